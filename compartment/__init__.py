@@ -1,0 +1,3 @@
+"""An encrypted, offline, single-file memory for AI agents."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Pure functions of text: claims, dates, terms and secret masking."""

@@ -1,0 +1,1 @@
+"""The MCP server, host set-up, hooks and importers. They use only the public API."""

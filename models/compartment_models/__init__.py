@@ -1,0 +1,1 @@
+"""Model weights that ship with Compartment, with their manifest and licences."""
