@@ -72,6 +72,12 @@ class Forbidden(VaultError):
     remedy = "Ask the vault's owner to do this."
 
 
+class UnknownFormat(InvalidInput):
+    code = "unknown_format"
+    exit_status = 9
+    remedy = "`compartment import --help` lists the formats that can be imported."
+
+
 class WrongPassphrase(VaultError):
     code = "wrong_passphrase"
     exit_status = 10

@@ -1,0 +1,117 @@
+"""What the vault gives back. A capability with results of its own keeps them in its own `records.py`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import Literal, TypeVar
+
+Kind = Literal["fact", "opinion"]
+DateLike = date | datetime | str
+
+T = TypeVar("T")
+
+
+class Page(list[T]):
+    """A list that may be one part of a longer one: pass `cursor` back to get the next part."""
+
+    def __init__(self, items: Iterable[T], total: int, cursor: str | None = None) -> None:
+        super().__init__(items)
+        self.total = total
+        self.cursor = cursor
+
+    def __reduce__(self) -> tuple[type[Page[T]], tuple[list[T], int, str | None]]:
+        return type(self), (list(self), self.total, self.cursor)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """One claim. `discovered` is a local day; the instants are in UTC."""
+
+    id: str
+    text: str
+    kind: Kind
+    source: str | None
+    agent: str | None
+    namespace: str
+    project: str | None
+    tags: tuple[str, ...]
+    auto_tags: tuple[str, ...]
+    importance: float
+    discovered: date
+    created: datetime
+    confirmed: datetime
+    expires: datetime | None
+    quarantined: bool
+    superseded_by: str | None
+    forgotten: datetime | None
+    pack: str | None
+    stale: str | None
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The reply to a write. `related` are live memories that this one may outdate."""
+
+    memory: Memory
+    status: Literal["stored", "duplicate"]
+    replaced: list[Memory]
+    related: list[Memory]
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A search result.
+
+    `score` orders the hits of one search, and `why` gives each channel's share of it. `relevance`, from 0
+    to 1, is what `min_relevance` cuts on. `passage` is the part of a long text that matched.
+    """
+
+    memory: Memory
+    score: float
+    strong: bool
+    why: dict[str, float]
+    relevance: float
+    passage: str
+
+
+@dataclass(frozen=True)
+class Status:
+    """The vault at a glance. `memories` counts the user's own live ones."""
+
+    path: Path
+    vault_id: str
+    format: int
+    size: int
+    model: str
+    model_sha256: str
+    model_problem: str | None
+    memories: int
+    reference_facts: int
+    superseded: int
+    in_bin: int
+    revision: int
+
+
+@dataclass(frozen=True)
+class Stats:
+    """Counts of the user's own live memories, largest first; `days` goes by `discovered`, in order."""
+
+    total: int
+    quarantined: int
+    kinds: dict[str, int]
+    agents: dict[str, int]
+    namespaces: dict[str, int]
+    projects: dict[str, int]
+    tags: dict[str, int]
+    days: list[tuple[date, int]]
+
+
+@dataclass(frozen=True)
+class Swept:
+    """What `expire` erased for good, and how many memories still wait in the bin."""
+
+    erased: int
+    in_bin: int
