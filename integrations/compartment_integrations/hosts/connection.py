@@ -1,0 +1,116 @@
+"""Connect, disconnect and list hosts. A step that fails is reported in the outcome, not raised."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from compartment import paths
+from compartment.errors import VaultError
+from compartment.paths import StrPath
+from compartment_integrations.hosts import claude_hooks, hermes_plugin, server_entry, skill
+from compartment_integrations.hosts.launch import Launch, server_launch
+from compartment_integrations.hosts.steps import Ask, Outcome, Step
+from compartment_integrations.hosts.table import Host, all_hosts, host_named
+
+
+@dataclass(frozen=True)
+class HostState:
+    name: str
+    title: str
+    found: bool
+    connected: bool
+    vault: Path | None = None  # The vault that it is connected to.
+    problem: str | None = None  # Why its settings could not be read.
+
+
+def list_hosts() -> list[HostState]:
+    states = []
+    for host in all_hosts():
+        servers, problems = configured_servers(host)
+        vault = next((launch.vault for launch in servers.values()), None)
+        problem = problems[0].message if problems else None
+        states.append(HostState(host.name, host.title, host.found, bool(servers), vault, problem))
+    return states
+
+
+def configured_servers(host: Host) -> tuple[dict[Path, Launch], list[VaultError]]:
+    """How the host starts Compartment's server, by settings file; and the files that cannot be read."""
+    launches, problems = {}, []
+    readers = {servers.path: partial(server_entry.configured, servers) for servers in host.servers}
+    if host.provider:
+        readers[host.folder / "config.yaml"] = partial(hermes_plugin.configured, host.folder)
+    for path, read in readers.items():
+        try:
+            if (launch := read()) and launch.is_our_server:
+                launches[path] = launch
+        except VaultError as error:
+            problems.append(error)
+    return launches, problems
+
+
+def connect(
+    name: str,
+    vault_path: StrPath | None = None,
+    *,
+    hooks: bool = True,
+    import_memories: bool = True,
+    capture_conversations: bool | None = None,
+    ask: Ask = lambda _question: False,
+    dry_run: bool = False,
+) -> Outcome:
+    """`ask` decides whether another program's entry is replaced. None leaves capture as it is."""
+    host, vault = host_named(name), Path(paths.vault_path(vault_path))
+    launch = server_launch(vault, host.name)
+    steps = [
+        server_entry.add(servers, launch, ask, dry_run=dry_run) for servers in host.servers if servers.in_use
+    ]
+    if host.provider:
+        steps += hermes_plugin.add(host.folder, vault, ask, dry_run=dry_run)
+    # Without a server the skill has no tools to call, and the user may just have said no.
+    if any(step.status != "failed" and step.part != hermes_plugin.PLUGIN for step in steps):
+        if host.hooks and hooks:
+            steps.append(claude_hooks.add(host.hooks, vault, capture=capture_conversations, dry_run=dry_run))
+        if host.skills:
+            steps.append(skill.add(host.skills, dry_run=dry_run))
+    return Outcome(host.name, host.title, tuple(steps))
+
+
+def disconnect(name: str, *, dry_run: bool = False) -> Outcome:
+    """Undo `connect`, last step first, so that each folder it created is empty in its turn. Memories stay."""
+    host = host_named(name)
+    steps: list[Step] = []
+    if host.skills:
+        steps += skill.remove(host.skills, dry_run=dry_run)
+    if host.hooks:
+        steps += claude_hooks.remove(host.hooks, dry_run=dry_run)
+    if host.provider:
+        steps += hermes_plugin.remove(host.folder, dry_run=dry_run)
+    for servers in reversed(host.servers):
+        steps += server_entry.remove(servers, dry_run=dry_run)
+    return Outcome(host.name, host.title, tuple(steps))
+
+
+def hooks_installed() -> bool:
+    try:
+        present = claude_hooks.configured(claude_settings())
+    except VaultError:
+        return False
+    return all(hook in present for hook in claude_hooks.HOOKS if not hook.captures)
+
+
+def install_hooks(
+    vault_path: StrPath | None = None, *, capture_conversations: bool | None = None, dry_run: bool = False
+) -> Outcome:
+    vault = Path(paths.vault_path(vault_path))
+    step = claude_hooks.add(claude_settings(), vault, capture=capture_conversations, dry_run=dry_run)
+    return Outcome("claude", "Claude", (step,))
+
+
+def uninstall_hooks(*, dry_run: bool = False) -> Outcome:
+    return Outcome("claude", "Claude", tuple(claude_hooks.remove(claude_settings(), dry_run=dry_run)))
+
+
+def claude_settings() -> Path:
+    return next(host.hooks for host in all_hosts() if host.hooks)

@@ -1,0 +1,85 @@
+"""The commands that hosts are told to run."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from compartment import paths
+from compartment.errors import FileUnusable
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A program with its arguments and added environment, as a host's settings hold it."""
+
+    command: str
+    args: tuple[str, ...]
+    env: Mapping[str, str]
+
+    @classmethod
+    def read(cls, entry: Any) -> Launch:
+        """Make what sense can be made of an entry that anyone may have written."""
+        entry = entry if isinstance(entry, dict) else {}
+        args, env = entry.get("args"), entry.get("env")
+        return cls(
+            str(entry.get("command") or entry.get("url") or ""),
+            tuple(map(str, args)) if isinstance(args, list) else (),
+            {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {},
+        )
+
+    def as_entry(self) -> dict[str, Any]:
+        return {"command": self.command, "args": list(self.args)} | (
+            {"env": dict(self.env)} if self.env else {}
+        )
+
+    def runs(self, name: str) -> bool:
+        # Windows paths split at either slash, and settings travel between systems.
+        return PureWindowsPath(self.command).name.lower() in (name, f"{name}.exe")
+
+    @property
+    def vault(self) -> Path | None:
+        return Path(self.args[self.args.index("--vault") + 1]) if "--vault" in self.args[:-1] else None
+
+    @property
+    def is_this_program(self) -> bool:
+        found = shutil.which(self.command) if self.command else None
+        return found is not None and os.path.samefile(found, program("compartment"))
+
+    @property
+    def is_our_server(self) -> bool:
+        """Whether this or another installation wrote it. An unrelated program shares our name."""
+        has_our_shape = self.args[:1] == ("--vault",) and self.args[2:4] == ("serve", "--caller")
+        return self.runs("compartment") and (has_our_shape or self.is_this_program)
+
+
+def server_launch(vault: Path, caller: str) -> Launch:
+    home = _moved_home()
+    args = ("--vault", str(vault), "serve", "--caller", caller)
+    return Launch(program("compartment"), args, {"COMPARTMENT_HOME": home} if home else {})
+
+
+def hook_launch(vault: Path, *arguments: str) -> Launch:
+    home = _moved_home()
+    args = (*arguments, "--vault", str(vault), *(("--home", home) if home else ()))
+    return Launch(program("compartment-hook"), args, {})
+
+
+def program(name: str) -> str:
+    """The absolute path of one of this installation's programs. Hosts do not share the user's PATH."""
+    user_scripts = sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))
+    folders = [sysconfig.get_path("scripts"), user_scripts, os.path.dirname(os.path.realpath(sys.argv[0]))]
+    for folder in folders:
+        if (path := Path(folder, f"{name}.exe" if sys.platform == "win32" else name)).is_file():
+            return str(path)
+    raise FileUnusable(f"The program `{name}` is not in {folders[0]}.", "Reinstall Compartment.")
+
+
+def _moved_home() -> str | None:
+    return paths.home() if os.environ.get("COMPARTMENT_HOME") else None

@@ -1,0 +1,100 @@
+"""Compartment's entry in a host's list of MCP servers."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from dataclasses import replace
+from typing import Any
+
+from compartment.errors import Conflict, VaultError
+from compartment_integrations.hosts.config_file import ConfigFile, snippet
+from compartment_integrations.hosts.formats import KeyPath
+from compartment_integrations.hosts.launch import Launch
+from compartment_integrations.hosts.steps import Ask, Step, add_to_config, remove_from_config
+from compartment_integrations.hosts.table import ServerList
+
+NAME = "compartment"
+PART = "MCP server"
+
+
+def configured(servers: ServerList) -> Launch | None:
+    """What the host runs under our name, whoever's program that is."""
+    config = ConfigFile(servers.path)
+    entry = config.get(*_keys(config, servers))
+    return None if entry is None else Launch.read(entry)
+
+
+def add(servers: ServerList, launch: Launch, ask: Ask, *, dry_run: bool) -> Step:
+    entry = ({"name": NAME} if servers.named_items else {}) | {**servers.defaults, **launch.as_entry()}
+    # Ask before the file is read for editing: its host may rewrite it while the user thinks.
+    agreed = None
+    with contextlib.suppress(VaultError):
+        if (present := configured(servers)) and _needs_consent(present):
+            question = f"`{NAME}` in {servers.path} runs another program, {present.command!r}. Replace it?"
+            agreed = present if ask(question) else None
+
+    def edit(config: ConfigFile) -> bool:
+        keys = _keys(config, servers)
+        present = Launch.read(config.get(*keys))
+        if config.get(*keys) is not None and _needs_consent(present) and present != agreed:
+            raise Conflict(
+                f"`{NAME}` there runs another program, {present.command!r}, and was left alone.",
+                "Pass --replace to replace it.",
+            )
+        if not present.is_our_server:
+            config.set(keys, entry)
+            return True
+        _update(config, keys, servers, present, launch)
+        return False
+
+    paste = snippet(servers.path, (*servers.keys, 0 if servers.named_items else NAME), entry)
+    return add_to_config(PART, servers.path, edit, paste, dry_run=dry_run)
+
+
+def remove(servers: ServerList, *, dry_run: bool) -> list[Step]:
+    def edit(config: ConfigFile) -> None:
+        keys = _keys(config, servers)
+        if not Launch.read(config.get(*keys)).is_our_server:
+            return
+        before = config.original(*servers.keys)
+        replaced = config.original(*servers.keys, _key(before, servers))
+        if replaced is None or Launch.read(replaced).is_our_server:
+            config.delete(keys)
+            config.prune(servers.keys)
+        else:
+            config.set(keys, replaced)
+
+    return remove_from_config(PART, servers.path, edit, dry_run=dry_run)
+
+
+def _needs_consent(present: Launch) -> bool:
+    left_by_an_old_installation = present.is_our_server and not os.path.exists(present.command)
+    return not (present.is_this_program or left_by_an_old_installation)
+
+
+def _update(config: ConfigFile, keys: KeyPath, servers: ServerList, present: Launch, launch: Launch) -> None:
+    """Keep what the user added, such as options after `serve` or a list of approved tools."""
+    options = present.args[present.args.index("serve") + 1 :] if "serve" in present.args else ()
+    names_caller = any(option.partition("=")[0] == "--caller" for option in options)
+    launch = replace(launch, args=(launch.args[:3] if names_caller else launch.args) + options)
+    config.set((*keys, "command"), launch.command)
+    config.set((*keys, "args"), list(launch.args))
+    for name, value in launch.env.items():
+        config.set((*keys, "env", name), value)
+    for name, value in servers.defaults.items():
+        if config.get(*keys, name) is None:
+            config.set((*keys, name), value)
+
+
+def _keys(config: ConfigFile, servers: ServerList) -> KeyPath:
+    return (*servers.keys, _key(config.get(*servers.keys), servers))
+
+
+def _key(entries: Any, servers: ServerList) -> str | int:
+    if not servers.named_items:
+        return NAME
+    names = (
+        [isinstance(item, dict) and item.get("name") for item in entries] if isinstance(entries, list) else []
+    )
+    return names.index(NAME) if NAME in names else len(names)

@@ -1,0 +1,182 @@
+"""The hosts that Compartment can connect, and where each keeps its settings on this machine."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from compartment.errors import InvalidInput
+
+
+@dataclass(frozen=True)
+class ServerList:
+    """A file's list of MCP servers."""
+
+    path: Path
+    keys: tuple[str, ...] = ("mcpServers",)
+    defaults: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # What this host's entries need besides a command.
+    named_items: bool = False  # A list of entries that each have a `name`, and not a table of names.
+    in_use: bool = True  # Lists that are not in use get no entry, but lose one on removal.
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    title: str
+    program: str
+    folder: Path
+    servers: tuple[ServerList, ...] = ()
+    skills: Path | None = None
+    hooks: Path | None = None  # The settings file that takes Claude Code's hooks.
+    provider: bool = False  # Whether it takes the Hermes plugin.
+    has_memory_files: bool = False
+
+    @property
+    def found(self) -> bool:
+        in_use = (servers.path for servers in self.servers if servers.in_use)
+        return self.folder.is_dir() or any(map(os.path.exists, in_use)) or bool(shutil.which(self.program))
+
+
+def all_hosts() -> list[Host]:
+    """Built on each call, since the paths follow the environment."""
+    home, stdio = Path.home(), {"type": "stdio"}
+    claude = _moved("CLAUDE_CONFIG_DIR", home / ".claude")
+    codex = _moved("CODEX_HOME", home / ".codex")
+    cursor = home / ".cursor"
+    gemini = _moved("GEMINI_CLI_HOME", home) / ".gemini"
+    hermes = _moved("HERMES_HOME", _local_data() / "hermes" if sys.platform == "win32" else home / ".hermes")
+    openclaw = _moved("OPENCLAW_STATE_DIR", _moved("OPENCLAW_HOME", home) / ".openclaw")
+    vscode = _applications() / "Code" / "User"
+    zed = {"win32": _applications() / "Zed", "darwin": home / ".config" / "zed"}.get(
+        sys.platform, _applications() / "zed"
+    )
+    claude_code = ServerList(_moved("CLAUDE_CONFIG_DIR", home) / ".claude.json", defaults=stdio)
+    # Without a timeout of its own, OpenClaw gives the tool list 1.5 s.
+    openclaw_servers = ServerList(
+        _moved("OPENCLAW_CONFIG_PATH", openclaw / "openclaw.json"),
+        ("mcp", "servers"),
+        {"requestTimeoutMs": 60_000},
+    )
+    codex_servers = ServerList(codex / "config.toml", ("mcp_servers",), {"startup_timeout_sec": 30})
+    vscode_servers = ServerList(vscode / "mcp.json", ("servers",), stdio)
+    return [
+        Host(
+            "claude",
+            "Claude",
+            "claude",
+            claude,
+            (claude_code, _claude_desktop()),
+            claude / "skills",
+            hooks=claude / "settings.json",
+            has_memory_files=True,
+        ),
+        Host(
+            "hermes", "Hermes", "hermes", hermes, (), hermes / "skills", provider=True, has_memory_files=True
+        ),
+        Host(
+            "openclaw",
+            "OpenClaw",
+            "openclaw",
+            openclaw,
+            (openclaw_servers,),
+            openclaw / "skills",
+            has_memory_files=True,
+        ),
+        Host("codex", "Codex", "codex", codex, (codex_servers,), codex / "skills"),
+        Host(
+            "cursor",
+            "Cursor",
+            "cursor",
+            cursor,
+            (ServerList(cursor / "mcp.json", defaults=stdio),),
+            cursor / "skills",
+        ),
+        Host(
+            "gemini",
+            "Gemini CLI",
+            "gemini",
+            gemini,
+            (ServerList(gemini / "settings.json"),),
+            gemini / "skills",
+        ),
+        Host(
+            "cline",
+            "Cline",
+            "cline",
+            home / ".cline",
+            _cline(home / ".cline", vscode),
+            home / ".cline" / "skills",
+        ),
+        Host("continue", "Continue", "cn", home / ".continue", _continue(home / ".continue")),
+        Host("zed", "Zed", "zed", zed, (ServerList(zed / "settings.json", ("context_servers",)),)),
+        Host(
+            "vscode",
+            "VS Code",
+            "code",
+            vscode,
+            (vscode_servers,),
+            _moved("COPILOT_HOME", home / ".copilot") / "skills",
+        ),
+    ]
+
+
+def host_named(name: str) -> Host:
+    hosts = {host.name: host for host in all_hosts()}
+    if name not in hosts:
+        raise InvalidInput(f"There is no host named {name[:40]!r}.", f"Choose from {', '.join(hosts)}.")
+    return hosts[name]
+
+
+def _claude_desktop() -> ServerList:
+    folder = _applications() / "Claude"
+    if sys.platform == "win32":
+        # The Microsoft Store's build reads a copy of the folder inside its package.
+        folder = next(_local_data().glob("Packages/Claude_*/LocalCache/Roaming/Claude"), folder)
+    return ServerList(folder / "claude_desktop_config.json", in_use=folder.is_dir())
+
+
+def _cline(folder: Path, vscode: Path) -> tuple[ServerList, ...]:
+    name = "settings/cline_mcp_settings.json"
+    extension = vscode / "globalStorage" / "saoudrizwan.claude-dev"
+    return (
+        ServerList(
+            _moved("CLINE_MCP_SETTINGS_PATH", folder / "data" / name),
+            in_use=(folder / "data").is_dir()
+            or "CLINE_MCP_SETTINGS_PATH" in os.environ
+            or not extension.is_dir(),
+        ),
+        ServerList(extension / name, in_use=extension.is_dir()),
+    )
+
+
+def _continue(folder: Path) -> tuple[ServerList, ...]:
+    # A config.yaml of our making would take the place of the user's models, so we never create one.
+    config = folder / "config.yaml"
+    return (
+        ServerList(config, named_items=True, in_use=config.exists()),
+        ServerList(folder / "mcpServers" / "compartment.json", in_use=not config.exists()),
+    )
+
+
+def _applications() -> Path:
+    if sys.platform == "win32":
+        return _moved("APPDATA", Path.home() / "AppData" / "Roaming")
+    if sys.platform == "darwin":
+        return Path.home() / "Library" / "Application Support"
+    return _moved("XDG_CONFIG_HOME", Path.home() / ".config")
+
+
+def _local_data() -> Path:
+    return _moved("LOCALAPPDATA", Path.home() / "AppData" / "Local")
+
+
+def _moved(variable: str, default: Path) -> Path:
+    value = os.environ.get(variable, "").strip()
+    return Path(value).expanduser().absolute() if value else default
