@@ -8,6 +8,7 @@ from itertools import pairwise
 from compartment.text.outline import FENCE, HEADING, ITEM, UNDERLINE, Block, is_table_rule, read_outline
 from compartment.text.sentences import cut_to_fit, join_lines, split_sentences
 
+_BOLD_MARK = re.compile(r"(?<!\w)\*\*|\*\*(?!\w)")
 _LEANS_BACK = re.compile(
     r"(?:It|Its|He|His|She|Her|They|Their|This|That|These|Those|Both|But|So|Then|Otherwise|However|Instead"
     r"|Therefore|Он|Она|Оно|Они|Его|Её|Их|Это|Этот|Эта|Эти|Но|Поэтому)\b|[他她它这那但]|所以|因此"
@@ -83,7 +84,7 @@ def _with_context(body: str, block: Block, limit: int, carried: set[Block]) -> s
     for parent in reversed(block.context):
         if len(parent.text) + len(": ") + len(body) > limit:
             break
-        label = parent.text.replace("**", "").rstrip(":：.。 ")
+        label = _BOLD_MARK.sub("", parent.text).rstrip(":：.。 ")
         body = f"{label}: {body}" if label else body
         carried.add(parent)
     return body

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Literal
 
 from compartment.text.sentences import join_lines, split_sentences
 
 HEADING = re.compile(r"(#{1,6})\s+(?=\S)")
 ITEM = re.compile(r"(?:[-*+–—]\s+|[•◦▪‣・]\s*|\(?[0-9]{1,3}[.)]\s+|[0-9]{1,3}[、）]\s*)(?=\S)")
-FENCE = re.compile(r"(?:`{3,}|~{3,})(?=[^`]*$)")
+FENCE = re.compile(r"(?:`{3,}+|~{3,}+)(?=[^`]*$)")
 UNDERLINE = re.compile(r"={3,}|-{3,}")
 _RULE = re.compile(r"[-=*_ ]{3,}|[-*+>#]")
 _CHECK_BOX = re.compile(r"\[([ xX])\]\s+")
 _BOLD_LINE = re.compile(r"\*\*([^*]+)\*\*:?")
+_LATER_NUMBER = re.compile(r"(?![01][.)])[0-9]")
 _QUOTE = re.compile(r"(?:> ?)+")
 # A heading's depth is 1 to 6. Lead-ins stand below those, and list items lower still, by their indent.
 _BOLD_DEPTH, _LEAD_IN_DEPTH, _ITEM_DEPTH = 7, 8, 9
@@ -88,22 +90,26 @@ class _Reader:
         self._leave(depth)
         self.parents.append((depth, self._add(text, kind)))
 
-    def _unwrap(self, first: str) -> str:
+    def _unwrap(self, first: str, *, in_list: bool) -> str:
         lines = [first]
-        while (line := self._peek()) and not _starts_block(line) and _runs_on(lines[-1], line):
+        while (line := self._peek()) and _runs_on(lines[-1], line):
+            # A sentence may wrap just before its last word, as in "the port is / 443. It is open".
+            wrapped_number = not in_list and lines[-1][-1].isalpha() and _LATER_NUMBER.match(line)
+            if _starts_block(line) and not wrapped_number:
+                break
             lines.append(line)
             self.position += 1
         return join_lines(lines)
 
     def _read_item(self, first: str, indent: int) -> None:
-        text = self._unwrap(first)
+        text = self._unwrap(first, in_list=True)
         if box := _CHECK_BOX.match(text):
             text = ("To do: " if box[1] == " " else "Done: ") + text[box.end() :]
         self._add_parent(text, "label" if _leads_in(text) else "prose", _ITEM_DEPTH + indent)
 
     def _read_paragraph(self, first: str, indent: int) -> None:
-        text = self._unwrap(first)
-        just_led_in = bool(self.parents) and self.parents[-1][1] is self.blocks[-1]
+        text = self._unwrap(first, in_list=False)
+        just_led_in = self.parents[-1:] == [(_LEAD_IN_DEPTH, block) for block in self.blocks[-1:]]
         if indent:
             self._leave(_ITEM_DEPTH + indent)
         else:
@@ -116,18 +122,21 @@ class _Reader:
             self._add(join_lines(earlier), "prose")
         self._add_parent(lead_in, "label", _ITEM_DEPTH + indent - 1 if indent else _LEAD_IN_DEPTH)
 
-    def _read_code(self, fence: str, info: str) -> None:
-        statements: list[str] = []
+    def _read_code(self, fence: str, language: str) -> None:
+        lines = []
         while self.position < len(self.lines):
             line = self.lines[self.position].strip()
             self.position += 1
             if line.startswith(fence) and not line.strip(fence[0]):
                 break
             if line:
-                statements.append(line)
-        code = " ".join(s[:-1] if s.endswith("\\") else s + _line_end(s) for s in statements[:-1])
-        code = " ".join([code, *statements[-1:]]).strip()
-        self._add(f"({info}) {code}" if info else code, "verbatim")
+                lines.append(line)
+        # Comments stay apart, since on one line a comment would swallow the code after it.
+        runs = [list(run) for _, run in groupby(lines, lambda line: line.startswith(("# ", "// ")))]
+        for *earlier, last in runs or [[""]]:
+            code = " ".join([*map(_as_statement, earlier), last])
+            self._add(f"({language}) {code}" if language else code, "verbatim")
+            language = ""
 
     def _read_table(self, header: str) -> None:
         names = _cells(header)
@@ -149,8 +158,8 @@ class _Reader:
         self._add("; ".join(name for name in names if name and name not in named), "verbatim")
 
 
-def _line_end(statement: str) -> str:
-    return "" if statement[-1] in ";,:{[(|&" else ";"
+def _as_statement(line: str) -> str:
+    return line.removesuffix("\\") if line[-1] in ";,:{[(|&\\" else line + ";"
 
 
 def _cells(row: str) -> list[str]:
