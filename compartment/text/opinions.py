@@ -27,7 +27,8 @@ _SETTINGS = _forms("answer theme explanation summary message tone quote indentat
 # What can be done in one language, on one day or by one channel. Coffee can be had morning and evening.
 _ARRANGED = _SETTINGS | _forms(
     "meeting standup call deploy deploying release review documentation comment temperature contacted "
-    "notification update work working exercise exercising workout report 1:1 travel travelling commute commuting"
+    "notification update work working exercise exercising workout report 1:1 "
+    "travel travelling commute commuting"
 )
 # Jobs for which people keep one tool.
 _JOBS = _forms(

@@ -30,6 +30,7 @@ class Block:
     text: str
     kind: Literal["prose", "verbatim", "label"]
     context: tuple[Block, ...]
+    line: int  # Where it starts, from 1.
 
 
 def is_table_rule(line: str) -> bool:
@@ -47,6 +48,7 @@ def read_outline(text: str) -> list[Block]:
 class _Reader:
     lines: list[str]
     position: int = 0
+    start: int = 0
     blocks: list[Block] = field(default_factory=list)
     parents: list[tuple[int, Block]] = field(default_factory=list)
 
@@ -55,6 +57,7 @@ class _Reader:
         indent = len(raw) - len(raw.lstrip())
         line = self._peek()
         self.position += 1
+        self.start = self.position
         if not line or _RULE.fullmatch(line):
             return
         if fence := FENCE.match(line):
@@ -82,7 +85,8 @@ class _Reader:
             self.parents.pop()
 
     def _add(self, text: str, kind: Literal["prose", "verbatim", "label"]) -> Block:
-        block = Block(" ".join(text.split()), kind, tuple(parent for _, parent in self.parents[-_DEEPEST:]))
+        context = tuple(parent for _, parent in self.parents[-_DEEPEST:])
+        block = Block(" ".join(text.split()), kind, context, self.start)
         self.blocks.append(block)
         return block
 

@@ -54,7 +54,7 @@ _ASSIGNED = re.compile(
     r"[ \t]{0,20}+(?:=>|:=|=(?!=)|:(?!:)(?:\*\*)?|：)[ \t]{0,20}+",
     re.IGNORECASE,
 )
-_FLAG = re.compile(rf"--[a-z-]{{0,30}}?{_NAME} (?!-)", re.IGNORECASE)
+_FLAG = re.compile(rf"--(?<![\w-]--)[a-z-]{{0,30}}?{_NAME} (?!-)", re.IGNORECASE)
 _TOLD = re.compile(
     rf"{_NAME}(?: (?:for|to|of|on|от|для)(?: \S{{1,40}}+){{1,4}}?)?"
     r"(?: (?:is|was)(?: now| still| set to)?:? | (?:set|changed|reset) to | [—–-] | ?[是为] ?)",

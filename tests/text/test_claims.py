@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compartment.text.claims import shape_fault, split_claims
+from compartment.text.outline import read_outline
 
 
 @pytest.mark.parametrize(
@@ -106,6 +107,11 @@ def test_a_heading_that_fits_no_piece_is_a_piece_of_its_own():
         "Staging hosts",
         "alpha runs the queue",
     ]
+
+
+def test_blocks_know_the_line_on_which_they_start():
+    blocks = read_outline("# Hosts\n\n- alpha is\n  down\n- beta")
+    assert [(block.line, block.text) for block in blocks] == [(1, "Hosts"), (3, "alpha is down"), (5, "beta")]
 
 
 MARKUP = ["\n", "\n\n", "\r\n", "\n- ", "\n  * ", "\n# ", "\n```", "\n---", "\n|-|--|\n", "\n> ", "\u2028"]
