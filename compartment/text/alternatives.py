@@ -88,7 +88,7 @@ architecture: monolith | microservice
 _BROAD = """
 language: python | go golang | rust | java | kotlin | typescript | javascript | ruby | c++ | c# | r | julia
   | swift | scala | elixir | php | bash | perl
-format: json | yaml | toml | xml | csv
+format: json | yaml | toml | xml | csv | markdown
 api: rest | graphql | grpc
 drink drinking: tea | coffee
 : email | slack | phone phone_call | sms
@@ -102,6 +102,7 @@ _MANNERS = """
 : celsius | fahrenheit
 : email | slack | phone | sms
 : home | office
+tone: formal | casual informal
 : train | plane | bus | car | bike
 """
 _TABLES: dict[Sort, str] = {"quality": _QUALITIES, "thing": _THINGS, "broad": _BROAD, "manner": _MANNERS}

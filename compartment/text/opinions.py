@@ -91,15 +91,23 @@ def _same_choice(new: Stance, old: Stance) -> bool:
         return False
     if new.rejected == old.rejected:
         return True
-    return not old.rejected or (
+    return (not old.rejected and _plainly_compares(new)) or (
         not new.rejected and new.attitude == old.attitude == "prefer" and not new.positive
     )
+
+
+def _plainly_compares(stance: Stance) -> bool:
+    """In "short emails to clients", what reads as the rejected side is really a scope."""
+    return not stance.rejected or bool(rows_of(stance.rejected[0]))
 
 
 def _overturns(new: Stance, old: Stance) -> bool:
     """One of the two names the other's choice as the thing that it turns down."""
     if not _same_scope(new, old):
-        return False
+        # "Reading on paper over screens" has one of its two sides in the scope.
+        return (new.choice, new.scope, new.rejected) == (old.choice, old.rejected, old.scope) and bool(
+            new.scope and old.scope
+        )
     if _names(new.rejected, new.choice, old.choice):
         # Tea over coffee and then water over tea can both hold, and so can a liking for the runner-up.
         ranks_three = old.rejected and not _names(old.rejected, old.choice, new.choice)
@@ -122,7 +130,7 @@ def _picks_rival(new: Stance, old: Stance) -> bool:
     """The two differ in one place only, and what stands there cannot both hold."""
     ours, theirs = set(new.choice + new.scope), set(old.choice + old.scope)
     shared = ours & theirs
-    if old.rejected and new.rejected and not rows_of(old.rejected[0]):
+    if not (_plainly_compares(new) and _plainly_compares(old)):
         return False
     for word in ours - shared:
         for other in theirs - shared:
@@ -156,7 +164,7 @@ def _excludes(row: Row, word: str, stance: Stance) -> bool:
     chosen = word in stance.choice
     firm = stance.attitude in ("prefer", "want")
     if row.sort == "manner":
-        alone = chosen or stance.scope == (word,)
+        alone = chosen or set(stance.scope) - row.subject == {word}
         return firm and alone and bool((others or set(stance.scope)) & _ARRANGED)
     if row.sort == "quality" and stance.attitude == "judge":
         return bool(stance.topic) and chosen and not others
@@ -175,5 +183,7 @@ def _refills_role(new: Stance, old: Stance) -> bool:
         return False
     if new.role and old.role:
         return new.named == old.named
-    both_known = rows_of(new.choice[0]) and rows_of(old.choice[0])
-    return new.named and old.named and not both_known and new.scope[-1] in _JOBS
+    ours, theirs = rows_of(new.choice[0]), rows_of(old.choice[0])
+    # Known names that share no row do different jobs, and a language or a format is no tool.
+    unlike = (ours and theirs) or any(row.sort != "thing" for row in ours + theirs)
+    return new.named and old.named and not unlike and new.scope[-1] in _JOBS
