@@ -1,3 +1,32 @@
-"""An encrypted, offline, single-file memory for AI agents."""
+"""An encrypted, offline, single-file memory for AI agents.
+
+Names load on first use: a hook that runs on every prompt imports this package too.
+"""
 
 __version__ = "0.1.0"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from compartment.errors import *  # noqa: F403
+    from compartment.keeper.control import *  # noqa: F403
+    from compartment.records import *  # noqa: F403
+    from compartment.vault import Vault as Vault
+else:
+    _PUBLIC = {
+        "compartment.errors": "AmbiguousId Busy Closed Conflict DiskFull FileUnusable Forbidden FormatTooNew "
+        "InvalidInput KeeperFailed KeeperOutdated Locked ModelMismatch ModelUnavailable NotFound NotOneClaim "
+        "TooLarge UnknownFormat VaultDamaged VaultEmpty VaultError VaultExists VaultMissing WrongPassphrase",
+        "compartment.keeper.control": "connect is_unlocked lock unlock",
+        "compartment.records": "Hit Memory Page Stats Status Stored Swept",
+        "compartment.vault": "Vault",
+    }
+    _MODULES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
+    __all__ = sorted(_MODULES)
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module 'compartment' has no attribute {name!r}")
+        return getattr(__import__(_MODULES[name], fromlist=[name]), name)
+
+    def __dir__():
+        return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Text to vectors, with ONNX models on the CPU."""

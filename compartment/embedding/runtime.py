@@ -1,0 +1,77 @@
+"""The only place that loads onnxruntime, so that its telemetry is always off."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from compartment.errors import ModelUnavailable
+
+# It writes a device id and looks up a host unless this is set before the import.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+Floats = NDArray[np.float32]
+
+_MAX_THREADS = 4
+_BATCH_TOKENS = 512
+
+
+class Network:
+    """An ONNX transformer with its tokenizer. Safe to share between threads."""
+
+    def __init__(self, weights: Path, tokenizer: Path, max_tokens: int, threads: int | None = None) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads or min(_MAX_THREADS, _usable_cores())
+        options.log_severity_level = 4
+        # Otherwise the worker threads go on burning a core after each answer.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self._truncation = Truncation(max_tokens)
+        try:
+            self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
+            self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # Neither library has an exception class of its own to catch.
+            raise ModelUnavailable(f"The model in {weights.parent} cannot be loaded: {error}") from error
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
+
+    def run(self, texts: Sequence[str | tuple[str, str]]) -> Iterator[tuple[list[int], Floats]]:
+        """Yield the model's first output for groups of texts, with the position of each text in `texts`.
+
+        A group has texts of one length, so there is no padding to waste time or to sway the int8 scales.
+        """
+        encodings = [
+            self._tokenizer.encode(
+                text, encode_special_tokens=True, padding=None, truncation=self._truncation
+            )
+            for text in texts
+        ]
+        by_length: dict[int, list[int]] = {}
+        for position, encoding in enumerate(encodings):
+            by_length.setdefault(len(encoding.ids), []).append(position)
+        for length, positions in by_length.items():
+            size = max(1, _BATCH_TOKENS // length)
+            for start in range(0, len(positions), size):
+                group = positions[start : start + size]
+                yield group, self._forward([encodings[position] for position in group])
+
+    def _forward(self, encodings: list[Any]) -> Floats:
+        ids = np.array([encoding.ids for encoding in encodings], np.int64)
+        feed = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.array([encoding.type_ids for encoding in encodings], np.int64),
+        }
+        output: Floats = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        return output
+
+
+def _usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1

@@ -1,0 +1,127 @@
+"""An open vault: the file, the model and the indexes, shared by every caller in this process."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+
+from compartment.embedding.embedder import Embedder, Vector, quantise, shared_embedder
+from compartment.embedding.manifest import find_model
+from compartment.errors import InvalidInput, ModelMismatch, ModelUnavailable
+from compartment.paths import StrPath
+from compartment.search.catalogue import Collection
+from compartment.search.index import Index
+from compartment.storage.connection import Connection, Row
+from compartment.storage.database import Database, refuse_existing
+from compartment.storage.instants import to_micros
+from compartment.storage.keys import KdfProfile
+from compartment.storage.layout import record_tables
+from compartment.storage.passages import Passage
+from compartment.storage.transactions import new_id
+from compartment.text.terms import terms
+from compartment.text.windows import windows
+
+Clock = Callable[[], datetime]
+
+
+class Engine:
+    def __init__(self, database: Database, clock: Clock | None = None) -> None:
+        """Take over an open file. If this fails, the file is closed."""
+        self.database = database
+        self._clock = clock
+        self._indexes: dict[str, tuple[Index, threading.Lock]] = {}
+        try:
+            with database.read() as db:
+                self.tables = record_tables(db)
+        except BaseException:
+            database.close()
+            raise
+
+    @classmethod
+    def create(
+        cls,
+        path: Path,
+        passphrase: str,
+        keyfile: StrPath | None,
+        kdf: KdfProfile,
+        model: str,
+        clock: Clock | None,
+    ) -> Engine:
+        """Make a vault, but only after the model has shown that it works."""
+        refuse_existing(path)
+        embedder = shared_embedder(find_model(model))
+        if embedder.identity != embedder.model.sha256:
+            raise ModelUnavailable(f"The {model} model's file is not the one that was shipped.")
+        embedder.embed(["A first sentence."])
+
+        def fill(db: Connection) -> None:
+            now = clock() if clock else datetime.now(UTC)
+            db.execute("INSERT INTO models VALUES (1, ?, ?)", (model, embedder.identity))
+            db.execute("INSERT INTO vault VALUES (?, ?, 1)", (new_id(), to_micros(now)))
+
+        return cls(Database.create(path, passphrase, keyfile, kdf, fill), clock)
+
+    def now(self) -> datetime:
+        return self._clock().astimezone(UTC) if self._clock else datetime.now(UTC)
+
+    def index(self, collection: Collection) -> tuple[Index, threading.Lock]:
+        """Return a collection's index, and the lock to hold while using it."""
+        if collection.table not in self._indexes:
+            self._indexes.setdefault(collection.table, (Index(collection), threading.Lock()))
+        return self._indexes[collection.table]
+
+    def model(self) -> Row:
+        """Return the `number`, `name` and `sha256` of the model in use. Another process may change it."""
+        with self.database.read() as db:
+            return model_in_use(db)
+
+    def embedder(self) -> Embedder:
+        return embedder_for(self.model())
+
+    def passages(self, texts: Sequence[str], headings: Sequence[str] | None = None) -> list[list[Passage]]:
+        """Make texts ready for `Transaction.insert`. This is the slow part of a write: do it beforehand."""
+        model = self.model()
+        spans = [windows(text) for text in texts]
+        pieces = [
+            (start, stop, (headings[position] if headings else "") + texts[position][start:stop])
+            for position, text_spans in enumerate(spans)
+            for start, stop in text_spans
+        ]
+        vectors = embedder_for(model).embed([piece for _, _, piece in pieces])
+        passages = (
+            Passage(start, stop, " ".join(terms(piece)), model["number"], vector_bytes(vector))
+            for (start, stop, piece), vector in zip(pieces, vectors, strict=True)
+        )
+        return [list(islice(passages, len(text_spans))) for text_spans in spans]
+
+    def close(self) -> None:
+        self.database.close()
+        self._indexes.clear()
+
+
+def model_in_use(db: Connection) -> Row:
+    row: Row = db.execute("SELECT models.* FROM models JOIN vault ON number = vault.model").fetchone()
+    return row
+
+
+def embedder_for(model: Row) -> Embedder:
+    """Return the embedder that made a vault's vectors. Any other would rank nonsense without a sign."""
+    try:
+        embedder = shared_embedder(find_model(model["name"]))
+    except InvalidInput:
+        raise ModelMismatch(
+            f"This vault uses the model {model['name']!r}, which is not known here."
+        ) from None
+    if embedder.identity != model["sha256"]:
+        raise ModelMismatch(
+            f"This vault was embedded with the {model['name']} model {model['sha256'][:12]}, "
+            f"but the installed one is {embedder.identity[:12]}."
+        )
+    return embedder
+
+
+def vector_bytes(vector: Vector | None) -> bytes:
+    return b"" if vector is None else quantise(vector).tobytes()

@@ -1,0 +1,1 @@
+"""Memories: atomic, dated, expiring facts and opinions."""

@@ -1,0 +1,210 @@
+"""The operations on memories, which `Vault` offers as its own methods."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Any, Literal
+
+from compartment.operations import Capability, operation, table
+from compartment.records import DateLike, Hit, Kind, Memory, Page, Stats, Status, Stored, Swept
+
+
+class Memories(Capability, name="memory"):
+    @operation("write")
+    def store(
+        self,
+        text: str,
+        *,
+        source: str | None = None,
+        kind: Kind = "fact",
+        tags: Iterable[str] = (),
+        namespace: str | None = None,
+        importance: float | None = None,
+        discovered: DateLike | None = None,
+        expires: DateLike | timedelta | None = None,
+        supersedes: Iterable[str] | None = None,
+        quarantined: bool = False,
+        project: str | None = None,
+    ) -> Stored:
+        """Keep one claim. It is on the disk when this returns.
+
+        Facts accumulate, and an opinion replaces one on the same matter. `supersedes` names the ids to
+        replace instead; an empty list keeps all. `expires` is a date or a duration such as "2w".
+        """
+        from compartment.memory import drafts, writing
+
+        draft = drafts.Drafter(self._session).draft(
+            text,
+            source,
+            kind,
+            tags,
+            namespace,
+            importance,
+            discovered,
+            expires,
+            supersedes,
+            quarantined,
+            project,
+        )
+        return writing.store(self._session, [draft])[0]
+
+    @operation("write")
+    def store_many(self, items: Iterable[str | Mapping[str, Any]]) -> list[Stored]:
+        """Keep several claims, all or none. Each is a text, or a mapping of `store`'s arguments."""
+        from compartment.memory import writing
+
+        drafts = writing.draft_items(self._session, list(items), table()["memory.store"].types)
+        return writing.store(self._session, drafts)
+
+    @operation("read")
+    def search(
+        self,
+        query: str,
+        *,
+        top_k: int = 8,
+        min_relevance: float | None = None,
+        tags: Iterable[str] = (),
+        namespace: str | None = None,
+        kind: Kind | None = None,
+        agent: str | None = None,
+        project: str | None = None,
+        since: DateLike | None = None,
+        until: DateLike | None = None,
+        history: bool = False,
+    ) -> list[Hit]:
+        """Return at most `top_k` memories that fit the query by meaning or wording, best first.
+
+        `project` favours and hides nothing; `history` takes in replaced memories. `min_relevance=0` turns
+        off the cut that leaves out what is off the subject.
+        """
+        from compartment.memory import filters, recall
+
+        chosen = filters.Filter(tags, namespace, kind, agent, None, since, until)
+        return recall.search(
+            self._session, recall.Search(query, chosen, top_k, min_relevance, project, history)
+        )
+
+    @operation("read")
+    def get(self, id: str) -> Memory:
+        """Return a memory, live or replaced, by its id or the start of it."""
+        from compartment.memory.table import find_memory, to_memory
+
+        with self._session.read() as snapshot:
+            return to_memory(find_memory(snapshot, id))
+
+    @operation("read")
+    def recent(self, limit: int = 10, *, namespace: str | None = None) -> list[Memory]:
+        """Return the live memories that were stored last, newest first."""
+        return list(self.list(namespace=namespace, limit=limit))
+
+    @operation("read")
+    def history(self, id: str) -> list[Memory]:
+        """Return a memory with all that it replaced and all that replaced it, oldest first."""
+        from compartment.memory import listing
+
+        return listing.history(self._session, id)
+
+    @operation("write")
+    def edit(
+        self,
+        id: str,
+        text: str | None = None,
+        *,
+        source: str | None = None,
+        kind: Kind | None = None,
+        tags: Iterable[str] | None = None,
+        importance: float | None = None,
+        expires: DateLike | timedelta | None = None,
+        quarantined: bool | None = None,
+        project: str | None = None,
+    ) -> Memory:
+        """Correct the fields that are given. The id stays, and an earlier wording stays in `history`.
+
+        `expires="never"` removes an expiry, and an empty `source` or `project` removes that.
+        """
+        from compartment.memory import editing
+
+        return editing.edit(
+            self._session, id, text, source, kind, tags, importance, expires, quarantined, project
+        )
+
+    @operation("write")
+    def forget(self, id: str, *, shred: bool = False) -> Memory:
+        """Put a memory in the bin for 30 days. `shred` erases it now, from every page and index."""
+        from compartment.memory import forgetting
+
+        return forgetting.forget(self._session, id, shred)
+
+    @operation("write")
+    def forget_many(
+        self,
+        *,
+        tags: Iterable[str] = (),
+        namespace: str | None = None,
+        kind: Kind | None = None,
+        agent: str | None = None,
+        project: str | None = None,
+        since: DateLike | None = None,
+        until: DateLike | None = None,
+        shred: bool = False,
+        dry_run: bool = False,
+    ) -> int:
+        """Forget every memory that meets a filter, replaced ones too, and return how many that is."""
+        from compartment.memory import filters, forgetting
+
+        chosen = filters.Filter(tags, namespace, kind, agent, project, since, until)
+        return forgetting.forget_many(self._session, chosen, shred, dry_run)
+
+    @operation("write")
+    def restore(self, id: str) -> Memory:
+        """Take a memory out of the bin, dropping a past expiry; or make a replaced one live again."""
+        from compartment.memory import forgetting
+
+        return forgetting.restore(self._session, id)
+
+    @operation("owner")
+    def expire(self) -> Swept:
+        """Erase what has waited 30 days in the bin. Opening a vault and the keeper do this too."""
+        from compartment.memory import forgetting
+
+        erased = forgetting.sweep(self._session)
+        self._session.engine.database.checkpoint()
+        return Swept(erased, self.status().in_bin)
+
+    @operation("read")
+    def status(self) -> Status:
+        """Say where the vault is, how much it holds, and whether its model is at hand."""
+        from compartment.memory import counting
+
+        return counting.status(self._session)
+
+    @operation("read")
+    def stats(self, *, namespace: str | None = None) -> Stats:
+        """Count the live memories by kind, agent, namespace, project, tag and day."""
+        from compartment.memory import counting
+
+        return counting.stats(self._session, namespace)
+
+    # Last, because from here on `list` in this class's annotations would mean the method.
+    @operation("read")
+    def list(
+        self,
+        *,
+        tags: Iterable[str] = (),
+        namespace: str | None = None,
+        kind: Kind | None = None,
+        agent: str | None = None,
+        project: str | None = None,
+        since: DateLike | None = None,
+        until: DateLike | None = None,
+        state: Literal["live", "superseded", "bin"] = "live",
+        order: Literal["newest", "expiring"] = "newest",
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Page[Memory]:
+        """Return the memories that meet a filter. "expiring" lists those with an expiry, soonest first."""
+        from compartment.memory import filters, listing
+
+        chosen = filters.Filter(tags, namespace, kind, agent, project, since, until)
+        return listing.list_memories(self._session, chosen, state, order, limit, cursor)

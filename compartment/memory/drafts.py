@@ -1,0 +1,113 @@
+"""A memory on its way in: checked, and with its defaults filled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from compartment.arguments import require_between
+from compartment.errors import NotOneClaim
+from compartment.memory.table import encode_tags
+from compartment.records import DateLike, Kind
+from compartment.session import Session
+from compartment.settings.definitions import read_setting
+from compartment.storage.instants import to_micros
+from compartment.text.claims import shape_fault, split_claims
+from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest
+from compartment.text.dates import local_day, parse_day, resolve_expiry
+from compartment.text.importance import importance_of
+
+
+@dataclass(frozen=True)
+class Draft:
+    """`importance` and `expires` stay None unless they were given, since a repeat applies only what was."""
+
+    text: str
+    source: str | None
+    kind: Kind
+    tags: list[str]
+    namespace: str
+    importance: float | None
+    discovered: date
+    expires: int | None
+    supersedes: list[str] | None
+    quarantined: bool
+    project: str | None
+
+    def columns(self, agent: str | None, now: int) -> dict[str, Any]:
+        return {
+            "namespace": self.namespace,
+            "text": self.text,
+            "digest": digest(self.text),
+            "kind": self.kind,
+            "source": self.source,
+            "agent": agent,
+            "project": self.project,
+            "tags": encode_tags(self.tags),
+            "importance": importance_of(self.text, self.kind) if self.importance is None else self.importance,
+            "quarantined": self.quarantined,
+            "discovered": self.discovered.isoformat(),
+            "created": now,
+            "confirmed": now,
+            "expires": self.expires,
+        }
+
+
+class Drafter:
+    """Checks what one call brings, against one reading of the clock and the settings."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        with session.read() as snapshot:
+            self._now: datetime = snapshot.now
+            self._limit: int = read_setting(snapshot, "max_memory_chars")
+
+    def draft(
+        self,
+        text: str,
+        source: str | None = None,
+        kind: Kind = "fact",
+        tags: Iterable[str] = (),
+        namespace: str | None = None,
+        importance: float | None = None,
+        discovered: DateLike | None = None,
+        expires: DateLike | timedelta | None = None,
+        supersedes: Iterable[str] | None = None,
+        quarantined: bool = False,
+        project: str | None = None,
+    ) -> Draft:
+        require_between("importance", importance, 0, 1)
+        return Draft(
+            text=self.claim(text),
+            source=clean_label(source, "source"),
+            kind=kind,
+            tags=clean_tags(tags),
+            namespace=self._session.namespace_to_write(namespace),
+            importance=importance,
+            discovered=self._day(discovered),
+            expires=self.expiry(expires),
+            supersedes=None if supersedes is None else list(supersedes),
+            quarantined=quarantined,
+            project=clean_label(project, "project"),
+        )
+
+    def claim(self, text: str) -> str:
+        text = clean_text(text)
+        if fault := shape_fault(text, self._limit):
+            raise NotOneClaim(
+                f"{fault[0].upper()}{fault[1:]}, and a memory holds one claim.",
+                pieces=split_claims(text, self._limit),
+            )
+        return text
+
+    def expiry(self, expires: DateLike | timedelta | None) -> int | None:
+        if expires is None:
+            return None
+        if isinstance(expires, str) and expires.strip().lower() == "never":
+            return None
+        return to_micros(resolve_expiry(expires, self._now))
+
+    def _day(self, discovered: DateLike | None) -> date:
+        return local_day(self._now) if discovered is None else parse_day(discovered, self._now)

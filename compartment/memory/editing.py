@@ -1,0 +1,86 @@
+"""Correcting a memory. Its id stays, and an earlier wording goes into its history."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from compartment.arguments import require_between
+from compartment.errors import Conflict, Forbidden, InvalidInput
+from compartment.memory.drafts import Drafter
+from compartment.memory.table import TABLE, encode_tags, find_memory, to_memory
+from compartment.memory.writing import live_twins, refuse_reference
+from compartment.records import DateLike, Kind, Memory
+from compartment.session import Session
+from compartment.storage.connection import Row
+from compartment.storage.passages import Passage
+from compartment.storage.transactions import Transaction, new_id
+from compartment.text.cleaning import clean_label, clean_tags, digest
+
+
+def edit(
+    session: Session,
+    id: str,
+    text: str | None,
+    source: str | None,
+    kind: Kind | None,
+    tags: Iterable[str] | None,
+    importance: float | None,
+    expires: DateLike | timedelta | None,
+    quarantined: bool | None,
+    project: str | None,
+) -> Memory:
+    drafter = Drafter(session)
+    require_between("importance", importance, 0, 1)
+    given: dict[str, tuple[object, Any]] = {
+        "source": (source, clean_label(source, "source")),
+        "kind": (kind, kind),
+        "tags": (tags, encode_tags(clean_tags(tags or ()))),
+        "importance": (importance, importance),
+        "expires": (expires, drafter.expiry(expires)),
+        "quarantined": (quarantined, quarantined),
+        "project": (project, clean_label(project, "project")),
+    }
+    changes = {column: value for column, (argument, value) in given.items() if argument is not None}
+    if text is None and not changes:
+        raise InvalidInput("There is nothing to change.", "Give a new text, tags, expiry or another field.")
+    text = None if text is None else drafter.claim(text)
+    passages = [] if text is None else session.engine.passages([text])[0]
+    with session.write() as transaction:
+        row = find_memory(transaction, id)
+        refuse_reference(row)
+        if quarantined and not row["quarantined"] and (text is not None or len(changes) > 1):
+            raise Forbidden(
+                f"A quarantined write cannot change the trusted memory {row['id'][:8]}.",
+                "Store it as a quarantined memory of its own.",
+            )
+        if text is not None and text != row["text"]:
+            row = _reword(transaction, row, text, passages)
+        if changes:
+            row = transaction.update(TABLE, row, changes, "edit")
+    return to_memory(row)
+
+
+def _reword(transaction: Transaction, row: Row, text: str, passages: list[Passage]) -> Row:
+    """The old record, passages and all, steps back under a new id, and a new record takes its id."""
+    if row["superseded_by"] is not None:
+        raise Conflict(
+            f"Memory {row['id'][:8]} was replaced by {row['superseded_by'][:8]}.",
+            "Edit that one: history is not reworded.",
+        )
+    if twins := [
+        twin for twin in live_twins(transaction, row["namespace"], text) if twin["key"] != row["key"]
+    ]:
+        raise Conflict(f"Memory {twins[0]['id'][:8]} already says that.", "Forget this one instead.")
+    transaction.update(
+        TABLE, row, {"id": new_id(), "superseded_by": row["id"], "revision_of": row["id"]}, "revise"
+    )
+    reworded = {
+        **{column: value for column, value in dict(row).items() if column != "key"},
+        "text": text,
+        "digest": digest(text),
+        "auto_tags": "[]",
+        "changed": max(transaction.micros, row["changed"] + 1),
+    }
+    return transaction.insert(TABLE, reworded, "edit", passages)

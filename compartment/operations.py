@@ -1,0 +1,138 @@
+"""The one table of operations: name, typed arguments and needed permission.
+
+A method marked `@operation` is a row. Its body runs only in the process that has the vault open; anywhere
+else the same call travels to the keeper. So modules that define operations import their heavy parts inside
+the bodies, and a thin client never loads them.
+"""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property, wraps
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast, get_type_hints
+
+from compartment.arguments import conform
+from compartment.errors import Forbidden
+
+if TYPE_CHECKING:
+    from compartment.session import Session
+
+#: "read" and "write" reach as far as the caller's namespaces do. "owner" is refused to a token's bearer.
+Permission = Literal["read", "write", "owner"]
+#: Called with the work done and, if it is known, the total. An exception from it stops the work unharmed.
+Progress = Callable[[int, int | None], None]
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+_table: dict[str, Operation] = {}
+
+
+class Operation:
+    name: str
+    capability: type[Capability]
+
+    def __init__(
+        self, method: Callable[..., Any], needs: Permission, resolve: Mapping[str, Callable[[Any], Any]]
+    ) -> None:
+        self.method = method
+        self.needs = needs
+        self.resolve = resolve
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        """The method's signature without `self`."""
+        whole = inspect.signature(self.method)
+        return whole.replace(parameters=list(whole.parameters.values())[1:])
+
+    @cached_property
+    def types(self) -> dict[str, Any]:
+        """The annotation of each argument."""
+        written = {name: parameter.annotation for name, parameter in self.signature.parameters.items()}
+        return get_type_hints(SimpleNamespace(__annotations__=written), self.method.__globals__)
+
+
+class Backend(Protocol):
+    """Where operations run: in this process, or in the keeper."""
+
+    def run(self, operation: Operation, arguments: dict[str, Any]) -> Any: ...
+
+    def close(self) -> None: ...
+
+
+class Local:
+    """The backend of a process that has the vault open. Every call is authorised and checked here."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def run(self, operation: Operation, arguments: dict[str, Any]) -> Any:
+        caller = self.session.caller
+        reach = caller.readable if operation.needs == "read" else caller.writable
+        if not caller.owner and (operation.needs == "owner" or reach == frozenset()):
+            raise Forbidden(f"This caller's token does not allow `{operation.name}`.")
+        checked = {name: conform(name, value, operation.types[name]) for name, value in arguments.items()}
+        if reach is not None and checked.get("namespace") not in (None, *reach):
+            raise Forbidden(f"This caller may not {operation.needs} the namespace {checked['namespace']!r}.")
+        return operation.method(operation.capability(self), **checked)
+
+    def close(self) -> None:
+        self.session.engine.close()
+
+
+class Capability:
+    """A group of operations. `class Graph(Capability, name="graph")` gives `graph.link` and so on."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        for attribute, member in vars(cls).items():
+            if row := getattr(member, "operation", None):
+                row.name, row.capability = f"{name}.{attribute.lstrip('_')}", cls
+                _table[row.name] = row
+
+    @property
+    def _session(self) -> Session:
+        """For the bodies of operations only."""
+        assert isinstance(self._backend, Local)
+        return self._backend.session
+
+
+def operation(needs: Permission, **resolve: Callable[[Any], Any]) -> Callable[[Method], Method]:
+    """Mark a method as an operation.
+
+    `resolve` maps an argument's name to a function that runs on it in the caller's own process, for what
+    only that process knows, such as the folder that a relative path starts from.
+    """
+
+    def decorate(method: Method) -> Method:
+        row = Operation(method, needs, resolve)
+
+        @wraps(method)
+        def call(self: Capability, /, *args: Any, **kwargs: Any) -> Any:
+            arguments = row.signature.bind(*args, **kwargs).arguments
+            for name in resolve.keys() & arguments.keys():
+                arguments[name] = resolve[name](arguments[name])
+            return self._backend.run(row, arguments)
+
+        call.operation = row  # type: ignore[attr-defined]
+        return cast(Method, call)
+
+    return decorate
+
+
+def capability_modules(name: str) -> list[ModuleType]:
+    """Import the module of this name from each package of ours that has one."""
+    files = sorted(Path(__file__).parent.glob(f"*/{name}.py"))
+    return [importlib.import_module(f"compartment.{file.parent.name}.{name}") for file in files]
+
+
+@cache
+def table() -> Mapping[str, Operation]:
+    """Return every operation by name. Each capability defines its own in its `api.py`."""
+    capability_modules("api")
+    return _table

@@ -1,0 +1,92 @@
+"""The small facts about every record, as columns in RAM, so that filters and counts need no query."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from compartment.search.arrays import Growing, Mask, Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    """A searchable table and the columns to hold in RAM, each an SQL expression.
+
+    `numbers` gives a numpy type with each expression. `labels` are strings that many records share;
+    `namespace` is always one of them.
+    """
+
+    table: str
+    numbers: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+
+class Catalogue:
+    """One row per record, in the order of keys. A removed record keeps its row, but is not `present`."""
+
+    def __init__(self, collection: Collection) -> None:
+        labels = {"namespace": "namespace", **collection.labels}
+        self.expressions = ["key", *(sql for sql, _ in collection.numbers.values()), *labels.values()]
+        self._columns = {
+            "key": Growing(np.int64),
+            **{name: Growing(dtype) for name, (_, dtype) in collection.numbers.items()},
+            **{name: Growing(np.int32) for name in labels},
+        }
+        self._codes: dict[str, dict[str | None, int]] = {name: {} for name in labels}
+        self._present = Growing(np.bool_)
+
+    def __len__(self) -> int:
+        return len(self.present)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """Return a column. That of a label holds a code for each distinct string."""
+        return self._columns[name].values
+
+    @property
+    def present(self) -> Mask:
+        return self._present.values
+
+    def rows_of(self, keys: Sequence[int] | NDArray[np.int64]) -> Rows:
+        return np.searchsorted(self["key"], keys)
+
+    def equals(self, name: str, label: str | None, rows: Rows | slice = slice(None)) -> Mask:
+        mask: Mask = self[name][rows] == self._codes[name].get(label, -1)
+        return mask
+
+    def where(self, name: str, accepts: Callable[[Any], bool]) -> Mask:
+        """Return which records have an accepted label. Each distinct label is judged once."""
+        codes = self._codes[name]
+        mask: Mask = np.fromiter(map(accepts, codes), np.bool_, len(codes))[self[name]]
+        return mask
+
+    def within(self, namespaces: frozenset[str] | None) -> Mask:
+        """Return a new mask of the records that a caller may see."""
+        if namespaces is None:
+            return self.present.copy()
+        return self.present & self.where("namespace", namespaces.__contains__)
+
+    def counts(self, name: str, mask: Mask) -> dict[str, int]:
+        """Return how many of the chosen records have each label, leaving out those that have none."""
+        totals = np.bincount(self[name][mask], minlength=len(self._codes[name])).tolist()
+        return {
+            label: total for label, total in zip(self._codes[name], totals, strict=True) if label and total
+        }
+
+    def append(self, records: Sequence[Sequence[Any]]) -> None:
+        """Add records, each the values of `expressions`, whose keys are higher than all before."""
+        for (name, column), values in zip(self._columns.items(), zip(*records, strict=True), strict=True):
+            column.extend(self._encoded(name, values))
+        self._present.extend(np.ones(len(records), np.bool_))
+
+    def replace(self, records: Sequence[Sequence[Any]]) -> None:
+        rows = self.rows_of([record[0] for record in records])
+        for (name, column), values in zip(self._columns.items(), zip(*records, strict=True), strict=True):
+            column.values[rows] = self._encoded(name, values)
+
+    def _encoded(self, name: str, values: Sequence[Any]) -> Sequence[Any]:
+        codes = self._codes.get(name)
+        return values if codes is None else [codes.setdefault(value, len(codes)) for value in values]

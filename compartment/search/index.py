@@ -1,0 +1,148 @@
+"""One searchable table in RAM. It is only a cache: the log of changes says what to read again."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from compartment.search.arrays import Growing, Mask, Rows
+from compartment.search.catalogue import Catalogue, Collection
+from compartment.search.keywords import Keywords
+from compartment.search.vectors import Vectors
+from compartment.storage import changes
+from compartment.storage.connection import Connection
+from compartment.storage.passages import WINDOW_BITS, vector_key
+
+_CHUNK_ROWS = 2048
+
+
+class Index:
+    """Records are rows of `catalogue`; their passages are rows of `vectors` and `keywords`.
+
+    Passages are read only once a search asks for them, since listing and counting need none.
+    """
+
+    def __init__(self, collection: Collection) -> None:
+        self.collection = collection
+        self.reset()
+
+    def reset(self) -> None:
+        self.catalogue = Catalogue(self.collection)
+        self.revision = -1
+        self._last_key = 0
+        self._reset_passages(model=0, dimensions=0)
+
+    def _reset_passages(self, model: int, dimensions: int) -> None:
+        self.model = model
+        #: Whether some record went before its passages were read.
+        self._gaps = not self.catalogue.present.all()
+        self._passage_keys = Growing(np.int64)
+        self._owners = Growing(np.int32)
+        self._passages_through = 0
+        self.vectors = Vectors(dimensions)
+        self.keywords = Keywords(self.collection.table, self._passage_keys)
+
+    @property
+    def owners(self) -> Rows:
+        """The catalogue row of each passage."""
+        return self._owners.values
+
+    @property
+    def passage_keys(self) -> Rows:
+        return self._passage_keys.values
+
+    def passages_of(self, records: Mask) -> Mask:
+        """Turn a mask of records into a mask of their passages."""
+        one_each = len(records) == len(self.owners) and not self._gaps
+        return records if one_each else records[self.owners]
+
+    def catch_up(self, db: Connection) -> None:
+        """Bring the catalogue to the state that `db` sees."""
+        revision = changes.revision(db)
+        if revision != self.revision:
+            with self._all_or_nothing():
+                self._read_changes(db)
+                self.revision = revision
+
+    def catch_up_passages(self, db: Connection, model: int, dimensions: int) -> None:
+        """Read the passages of the records that the catalogue has gained."""
+        if model != self.model:
+            self._reset_passages(model, dimensions)
+        if self._passages_through != self._last_key:
+            with self._all_or_nothing():
+                self._read_passages(db)
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """An interrupt halfway would leave columns of different lengths."""
+        try:
+            yield
+        except BaseException:
+            self.reset()
+            raise
+
+    def _read_changes(self, db: Connection) -> None:
+        if self._last_key:
+            keys = db.execute(
+                "SELECT DISTINCT record_key FROM changes WHERE revision > ? AND record_table = ?",
+                (self.revision, self.collection.table),
+            )
+            changed = [key for (key,) in keys]
+            if None in changed:
+                self.reset()
+            elif known := [key for key in changed if key <= self._last_key]:
+                self._read_again(db, known)
+        for records in self._records(db, "key > ?", self._last_key):
+            self.catalogue.append(records)
+            self._last_key = records[-1][0]
+
+    def _read_passages(self, db: Connection) -> None:
+        table = self.collection.table
+        first = not self._passages_through
+        if first:
+            # Terms are not read in bulk, so what was looked up while the vault was empty must go.
+            self.keywords.forget()
+            self.vectors.reserve(len(self.catalogue))
+        query = (
+            f"SELECT p.key, v.vector, {'NULL' if first else 'p.terms'} FROM {table}_passages AS p "
+            f"LEFT JOIN {table}_vectors AS v ON v.key = p.key + ? WHERE p.key >= ? ORDER BY p.key"
+        )
+        for chunk in _chunks(db, query, vector_key(self.model, 0), self._passages_through + 1 << WINDOW_BITS):
+            keys, vectors, terms = zip(*chunk, strict=True)
+            if not first:
+                self.keywords.extend(enumerate(terms, len(self.owners)))
+            self._passage_keys.extend(keys)
+            self._owners.extend(self.catalogue.rows_of(np.array(keys) >> WINDOW_BITS))
+            self.vectors.append(vectors)
+        self._passages_through = self._last_key
+
+    def _read_again(self, db: Connection, keys: list[int]) -> None:
+        gone = set(keys)
+        for records in self._records(db, "key IN (SELECT value FROM json_each(?))", json.dumps(keys)):
+            self.catalogue.replace(records)
+            gone.difference_update(record[0] for record in records)
+        if not gone:
+            return
+        rows = np.flatnonzero(np.isin(self.catalogue["key"], list(gone)))
+        self.catalogue.present[rows] = False
+        self.vectors.clear(np.flatnonzero(np.isin(self.owners, rows)))
+        self.keywords.forget()
+        self._gaps |= max(gone) > self._passages_through
+
+    def _records(self, db: Connection, condition: str, value: object) -> Iterator[list[Any]]:
+        columns = ", ".join(self.catalogue.expressions)
+        return _chunks(
+            db, f"SELECT {columns} FROM {self.collection.table} WHERE {condition} ORDER BY key", value
+        )
+
+
+def _chunks(db: Connection, query: str, *values: object) -> Iterator[list[Any]]:
+    cursor = db.cursor()
+    cursor.row_factory = None
+    cursor.execute(query, values)
+    while chunk := cursor.fetchmany(_CHUNK_ROWS):
+        yield chunk

@@ -1,0 +1,157 @@
+"""The one ranker. Meaning, wording and identifiers are independent evidence, joined by soft OR:
+
+    score = (-log(1 - p_meaning) - log(1 - p_wording) - log(1 - p_identifier)) * priors
+
+Priors multiply, so they cannot lift what matched nothing. Each channel first names its best passages, and
+only those are scored exactly.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from compartment.search.arrays import Mask, Rows, Scores, best
+from compartment.search.query import Query
+from compartment.search.view import View
+from compartment.text.periods import Period
+
+CANDIDATES = 64
+STRONG = 0.62
+
+_MAX_MEANING = 0.88
+_MAX_WORDING = 0.999
+# A unique identifier outweighs all that the other channels can give a passage that lacks it.
+_UNIQUE_IDENTIFIER = 12.0
+_PERIOD_BOOST = 3.0
+_DAYS_BEFORE = 3.0
+_DAYS_AFTER = 7.0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What each channel says of some passages. `cosine` is the model's own, 0 where it has no view."""
+
+    passages: Rows
+    meaning: Scores
+    wording: Scores
+    identifier: Scores
+    cosine: Scores
+    relevance: Scores
+
+    @property
+    def total(self) -> Scores:
+        return self.meaning + self.wording + self.identifier
+
+    def why(self, position: int) -> dict[str, float]:
+        """Return each channel's share of one passage's score."""
+        channels = {"meaning": self.meaning, "wording": self.wording, "identifier": self.identifier}
+        parts = {name: float(values[position]) for name, values in channels.items()}
+        total = sum(parts.values()) or 1.0
+        return {name: part / total for name, part in parts.items()}
+
+
+class Match:
+    """One query against one index."""
+
+    def __init__(self, view: View, query: Query) -> None:
+        self._view = view
+        self._index = view.index
+        self._query = query
+        self._mean = view.index.vectors.mean
+        self._visible = view.index.passages_of(view.visible)
+        self._population = int(np.count_nonzero(self._visible))
+
+    def candidates(self, records: Mask, count: int = CANDIDATES) -> Rows:
+        """Return the passages of these records that either channel likes best."""
+        allowed = self._index.passages_of(records)
+        worded = np.flatnonzero((self._coverage > 0) & allowed)
+        # Of passages with the same words, the later ones go forward.
+        found = [worded[best(self._coverage[worded] + worded * 1e-14, count)]]
+        found += (rows[allowed[rows]][-count:] for rows, _ in self._named)
+        if self._query.vector is not None:
+            found.append(self._index.vectors.nearest(self._query.vector - self._mean, allowed, count))
+        return np.unique(np.concatenate(found))
+
+    def evidence(self, passages: Rows) -> Evidence:
+        cosine, centred, judged = self._cosines(passages)
+        coverage = self._coverage[passages].astype(np.float64)
+        identifier = np.zeros(len(passages))
+        for rows, weight in self._named:
+            identifier += weight * np.isin(passages, rows)
+        calibration = self._view.calibration
+        closeness = np.clip((cosine - calibration.unrelated) / (1 - calibration.unrelated), 0, 1)
+        # Where the model has no view, wording must carry the judgement alone.
+        doubt = np.where(judged, (1 - closeness) * (1 - coverage**2), 1 - np.sqrt(coverage.clip(max=1)))
+        return Evidence(
+            passages,
+            meaning=-np.log1p(-centred.clip(0, _MAX_MEANING)),
+            wording=-np.log1p(-coverage.clip(0, _MAX_WORDING)),
+            identifier=identifier,
+            cosine=cosine,
+            relevance=1 - doubt.clip(0, 1) * np.exp(-identifier),
+        )
+
+    def _cosines(self, passages: Rows) -> tuple[Scores, Scores, Mask]:
+        """Return the plain cosines, those with the vault's mean taken away, and where they mean anything."""
+        query = self._query.vector
+        if query is None:
+            return np.zeros(len(passages)), np.zeros(len(passages)), np.zeros(len(passages), np.bool_)
+        mean = self._mean
+        vectors = self._index.vectors.unit(passages)
+        # einsum, because a matrix product this small would wake BLAS's threads for nothing.
+        cosine, towards_mean = np.einsum("ij,j->i", vectors, query), np.einsum("ij,j->i", vectors, mean)
+        shared, offset = float(mean @ mean), float(query @ mean)
+        lengths = np.sqrt((1 - 2 * towards_mean + shared) * (1 - 2 * offset + shared))
+        judged = self._index.vectors.readable(passages)
+        return cosine, judged * (cosine - towards_mean - offset + shared) / np.maximum(lengths, 1e-6), judged
+
+    @cached_property
+    def _coverage(self) -> Scores:
+        """For every passage, the share of the query's words that it holds, weighed by their rarity."""
+        db = self._view.snapshot.db
+        postings = [self._seen(self._index.keywords.holding(db, word)) for word in self._query.words]
+        rarities = [self._rarity(len(rows)) for rows in postings]
+        coverage = np.zeros(len(self._visible), np.float32)
+        for rows, rarity in zip(postings, rarities, strict=True):
+            coverage[rows] += rarity / sum(rarities)
+        return coverage
+
+    @cached_property
+    def _named(self) -> list[tuple[Rows, float]]:
+        """For each identifier of the query, its passages and its weight, which falls as they grow many."""
+        db, identifiers = self._view.snapshot.db, self._query.identifiers
+        postings = [self._seen(self._index.keywords.naming(db, identifier)) for identifier in identifiers]
+        return [(rows, _UNIQUE_IDENTIFIER / math.sqrt(len(rows))) for rows in postings if len(rows)]
+
+    def _seen(self, rows: Rows) -> Rows:
+        """Rarity is counted within the caller's reach, or a score would tell of other namespaces."""
+        return rows if self._view.snapshot.namespaces is None else rows[self._visible[rows]]
+
+    def _rarity(self, holders: int) -> float:
+        holders = max(holders, 1)
+        return math.log1p((max(self._population - holders, 0) + 0.5) / (holders + 0.5))
+
+
+def around(period: Period, days: NDArray[np.int32]) -> Mask:
+    """Return which days (ordinals) are near enough to a period for `period_prior` to matter."""
+    return (days >= period.first.toordinal() - _DAYS_BEFORE) & (days <= period.last.toordinal() + _DAYS_AFTER)
+
+
+def period_prior(period: Period, days: NDArray[np.int32]) -> Scores:
+    """Favour what was learned in a period, and less so just outside it: things are told after they happen."""
+    early = np.maximum(period.first.toordinal() - days, 0) / _DAYS_BEFORE
+    late = np.maximum(days - period.last.toordinal(), 0) / _DAYS_AFTER
+    prior: Scores = 1 + _PERIOD_BOOST * np.exp(-early - late)
+    return prior
+
+
+def best_of_each(owners: Rows, scores: Scores) -> Rows:
+    """Return the position of each owner's best passage, best first. Of equals, the later owner leads."""
+    order = np.lexsort((-owners, -scores))
+    _, firsts = np.unique(owners[order], return_index=True)
+    return order[np.sort(firsts)]

@@ -1,0 +1,77 @@
+"""The meaning channel: an exact SIMD scan of int8 vectors, one row per passage."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from compartment.embedding.embedder import Vector, quantise
+from compartment.search.arrays import Growing, Mask, Rows, Scores, best
+
+# The mean of a few vectors is mostly those vectors themselves, so it is shrunk as if by this many zeros.
+_MEAN_SHRINKAGE = 20
+
+
+class Vectors:
+    def __init__(self, dimensions: int) -> None:
+        self._dimensions = dimensions
+        self._matrix = Growing(np.int8, dimensions)
+        #: What turns a row into a unit vector; 0 for a passage that has none.
+        self._scales = Growing(np.float32)
+        self._sum = np.zeros(dimensions, np.float64)
+        self._count = 0
+
+    def reserve(self, extra: int) -> None:
+        self._matrix.reserve(extra)
+
+    def append(self, blobs: Sequence[bytes | None]) -> None:
+        blank = bytes(self._dimensions)
+        matrix = np.frombuffer(b"".join([blob or blank for blob in blobs]), np.int8).reshape(len(blobs), -1)
+        floats = matrix.astype(np.float32)
+        norms = np.sqrt(np.einsum("ij,ij->i", floats, floats))
+        scales = (norms > 0) / np.maximum(norms, 1)
+        self._matrix.extend(matrix)
+        self._scales.extend(scales)
+        self._sum += np.einsum("i,ij->j", scales, floats)
+        self._count += int(np.count_nonzero(scales))
+
+    def clear(self, rows: Rows) -> None:
+        self._sum -= self.unit(rows).sum(axis=0)
+        self._count -= int(np.count_nonzero(self._scales.values[rows]))
+        self._matrix.values[rows] = 0
+        self._scales.values[rows] = 0
+
+    @property
+    def mean(self) -> Vector:
+        """What all passages have in common. Taking it away leaves what tells them apart."""
+        return (self._sum / (self._count + _MEAN_SHRINKAGE)).astype(np.float32)
+
+    def unit(self, rows: Rows) -> NDArray[np.float32]:
+        """Return these passages' unit vectors; all zeros for one that the model could not read."""
+        vectors: NDArray[np.float32] = self._matrix.values[rows] * self._scales.values[rows, None]
+        return vectors
+
+    def readable(self, rows: Rows) -> Mask:
+        mask: Mask = self._scales.values[rows] > 0
+        return mask
+
+    def nearest(self, direction: Vector, allowed: Mask, count: int) -> Rows:
+        """Return the allowed passages that reach furthest in a direction, in no order."""
+        if np.count_nonzero(allowed) < len(allowed) // 4:
+            rows = np.flatnonzero(allowed)
+            return rows[best(self._reach(direction, rows), count)]
+        scores = self._reach(direction, slice(None))
+        scores[~allowed] = -np.inf
+        rows = best(scores, count)
+        return rows[allowed[rows]]
+
+    def _reach(self, direction: Vector, rows: Rows | slice) -> Scores:
+        matrix = self._matrix.values[rows]
+        if not len(matrix):
+            return np.zeros(0)
+        scores: Scores = np.asarray(numkong.cdist(quantise(direction)[None], matrix, metric="dot"))[0]
+        scores *= self._scales.values[rows]
+        return scores

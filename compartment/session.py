@@ -1,0 +1,68 @@
+"""One caller's way into an open vault. Whatever it hands out is confined to that caller's namespaces."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from compartment.caller import Caller
+from compartment.engine import Engine, embedder_for, model_in_use
+from compartment.errors import Forbidden
+from compartment.search.catalogue import Catalogue, Collection
+from compartment.search.index import Index
+from compartment.search.view import View
+from compartment.storage.transactions import Snapshot, Transaction
+from compartment.text.cleaning import clean_label
+
+_MAX_NAME_CHARS = 200
+
+
+class Session:
+    def __init__(self, engine: Engine, caller: Caller) -> None:
+        self.engine = engine
+        self.caller = caller._replace(agent=clean_label(caller.agent, "agent's name", _MAX_NAME_CHARS))
+
+    def now(self) -> datetime:
+        return self.engine.now()
+
+    def namespace_to_write(self, given: str | None) -> str:
+        """Return the namespace that a write goes to, if the caller may write there."""
+        namespace = clean_label(given, "namespace", _MAX_NAME_CHARS) or self.caller.default_namespace
+        if self.caller.writable is not None and namespace not in self.caller.writable:
+            raise Forbidden(f"This caller may not write to the namespace {namespace!r}.")
+        return namespace
+
+    @contextmanager
+    def read(self) -> Iterator[Snapshot]:
+        with self.engine.database.read() as db:
+            yield Snapshot(db, self.now(), self.caller.readable)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Yield a transaction, durable once the block ends. It holds up every other writer: keep it short."""
+        with self.engine.database.write() as db:
+            yield Transaction(db, self.now(), self.caller.writable, self.caller.agent, self.engine.tables)
+
+    @contextmanager
+    def browse(self, collection: Collection) -> Iterator[tuple[Catalogue, Snapshot]]:
+        """Yield a current catalogue, to filter and count. This needs no model."""
+        with self._index(collection) as (index, snapshot):
+            yield index.catalogue, snapshot
+
+    @contextmanager
+    def view(self, collection: Collection) -> Iterator[View]:
+        """Yield a current index, to search. It holds up every other search: embed before, rerank after."""
+        with self._index(collection) as (index, snapshot):
+            in_use = model_in_use(snapshot.db)
+            model = embedder_for(in_use).model
+            index.catch_up_passages(snapshot.db, in_use["number"], model.dimensions)
+            yield View(index, snapshot, index.catalogue.within(snapshot.namespaces), model.calibration)
+
+    @contextmanager
+    def _index(self, collection: Collection) -> Iterator[tuple[Index, Snapshot]]:
+        # The snapshot begins under the lock, so an index is never ahead of the snapshot that reads it.
+        index, lock = self.engine.index(collection)
+        with lock, self.read() as snapshot:
+            index.catch_up(snapshot.db)
+            yield index, snapshot

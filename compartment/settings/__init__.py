@@ -1,0 +1,1 @@
+"""Settings, kept inside the vault."""

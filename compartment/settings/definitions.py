@@ -1,0 +1,61 @@
+"""Every setting, with its default, its range and its meaning."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from compartment.arguments import conform, require_between
+from compartment.errors import InvalidInput, TooLarge
+
+if TYPE_CHECKING:
+    from compartment.storage.transactions import Snapshot
+
+_MAX_JSON_CHARS = 100_000
+
+
+class UnknownSetting(InvalidInput, KeyError):
+    """Also a KeyError, as a mapping's `get` and `in` expect."""
+
+
+class Setting(NamedTuple):
+    """A setting's type is that of its default. `highest` bounds a number, whose lowest value is 0."""
+
+    default: bool | int | float | list[str]
+    meaning: str
+    highest: float = 0
+
+
+DEFINITIONS = {
+    "max_memory_chars": Setting(200, "The longest memory. 0 turns all rules of shape off.", 200_000),
+    "min_relevance": Setting(0.3, "Hits less relevant than this are left out. 0 keeps all.", 1),
+    "auto_lock_minutes": Setting(0.0, "Lock after this long without use. 0 means never.", 525_600),
+}
+
+
+def definition(name: str) -> Setting:
+    if name not in DEFINITIONS:
+        raise UnknownSetting(
+            f"There is no setting named {name!r}.", f"Choose from: {', '.join(DEFINITIONS)}."
+        )
+    return DEFINITIONS[name]
+
+
+def encode(name: str, value: Any) -> str:
+    """Return a valid value in the form that the vault keeps."""
+    setting = definition(name)
+    value = conform(name, value, list[str] if isinstance(setting.default, list) else type(setting.default))
+    if setting.highest:
+        require_between(name, value, 0, setting.highest)
+    if len(encoded := json.dumps(value)) > _MAX_JSON_CHARS:
+        raise TooLarge(f"`{name}` is longer than {_MAX_JSON_CHARS:,} characters.", "Shorten it.")
+    return encoded
+
+
+def read_setting(snapshot: Snapshot, name: str) -> Any:
+    default = definition(name).default
+    row = snapshot.db.execute("SELECT value FROM settings WHERE id = ?", (name,)).fetchone()
+    value = json.loads(row[0]) if row else None
+    if value is not None:
+        return value
+    return list(default) if isinstance(default, list) else default

@@ -1,0 +1,1 @@
+"""The encrypted file: keys, connections, the schema, and the only code that changes a record."""

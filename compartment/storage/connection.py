@@ -1,0 +1,109 @@
+"""One keyed SQLCipher connection, and what its failures mean to a user."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from compartment.errors import Busy, DiskFull, FileUnusable, VaultDamaged, VaultError, WrongPassphrase
+from compartment.storage.keys import Key
+
+if TYPE_CHECKING:
+    # sqlcipher3 has no type information, and mirrors the standard module.
+    import sqlite3 as sqlite
+else:
+    from sqlcipher3 import dbapi2 as sqlite
+
+Connection = sqlite.Connection
+Row = sqlite.Row
+
+BUSY_SECONDS = 120
+
+_NETWORK_FILE_SYSTEMS = re.compile(r"nfs|cifs|smb|afs|9p|ceph|glusterfs|lustre|fuse\.(sshfs|rclone|davfs)")
+
+
+def connect(path: Path, key: Key) -> Connection:
+    """Open an existing file, prove the key, and set what every connection needs."""
+    with storage_errors(path):
+        db = sqlite.connect(
+            f"{path.as_uri()}?mode=rw",
+            uri=True,
+            timeout=BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            cached_statements=256,
+        )
+        try:
+            db.execute("PRAGMA cipher_log_level = NONE")
+            db.execute(f"PRAGMA key = {key.literal}")
+            _prove_key(db, path)
+            for pragma in (
+                "synchronous = FULL",
+                "fullfsync = ON",
+                "secure_delete = ON",
+                "temp_store = MEMORY",
+            ):
+                db.execute(f"PRAGMA {pragma}")
+        except BaseException:
+            db.close()
+            raise
+    db.row_factory = Row
+    return db
+
+
+def _prove_key(db: Connection, path: Path) -> None:
+    try:
+        db.execute("PRAGMA user_version").fetchone()
+    except sqlite.DatabaseError as error:
+        if "not a database" not in str(error):
+            raise
+        raise WrongPassphrase(
+            f"The passphrase does not open {path}.",
+            "Check it, and the keyfile if the vault has one. If both are right, the file's first page "
+            "is damaged: restore a backup.",
+        ) from None
+
+
+def journal_mode(path: Path) -> str:
+    """WAL needs shared memory, which network file systems do not keep coherent."""
+    if path.drive.startswith("\\\\"):
+        return "DELETE"
+    mounts = Path("/proc/self/mounts")
+    if sys.platform == "linux" and mounts.exists():
+        entries = (line.split() for line in mounts.read_text(errors="replace").splitlines())
+        types = {Path(entry[1].replace("\\040", " ")): entry[2] for entry in entries}
+        if _NETWORK_FILE_SYSTEMS.match(next((types[up] for up in path.parents if up in types), "")):
+            return "DELETE"
+    return "WAL"
+
+
+@contextmanager
+def storage_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite.DatabaseError as error:
+        if explained := _explain(str(error), path):
+            raise explained from error
+        raise
+
+
+def _explain(reason: str, path: Path) -> VaultError | None:
+    """Return None for what can only be a mistake in our SQL. The driver gives no error codes."""
+    if "is full" in reason:
+        return DiskFull(f"The disk that holds {path} is full, so this change was not made.")
+    if "disk I/O error" in reason:
+        return DiskFull(
+            f"The disk that holds {path} is full or failing, so this change was not made.",
+            "Free some space or check the disk, then try again. What was stored before is safe.",
+        )
+    if "is locked" in reason or "locking protocol" in reason:
+        return Busy(f"Another program has been holding {path} for too long.")
+    if "readonly" in reason or "unable to open" in reason:
+        return FileUnusable(f"Cannot write {path}.", "Make the file and its folder writable for you.")
+    if re.search("malformed|not a database|corrupt|SQL logic error|vtable constructor", reason):
+        return VaultDamaged(f"Part of {path} is damaged and cannot be read.")
+    return None

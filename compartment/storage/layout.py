@@ -1,0 +1,47 @@
+"""What the schema says about itself, so that erasing, merging and exporting cover every capability."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from compartment.storage.connection import Connection
+
+
+@dataclass(frozen=True)
+class RecordTable:
+    """A table of records.
+
+    A searchable one has a `text` column, and may have a generated `heading` column that is put before each
+    of its passages. `dependants` are the (table, column) pairs that say `REFERENCES name (id)`: their
+    records are erased together with the record they name.
+    """
+
+    name: str
+    columns: tuple[str, ...]
+    searchable: bool
+    dependants: tuple[tuple[str, str], ...]
+
+
+def record_tables(db: Connection) -> dict[str, RecordTable]:
+    names = [
+        name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage")
+    ]
+    columns = {
+        name: tuple(column for (column,) in db.execute("SELECT name FROM pragma_table_info(?)", (name,)))
+        for name in names
+    }
+    references = [
+        (target, name, column)
+        for name in names
+        for target, column in db.execute('SELECT "table", "from" FROM pragma_foreign_key_list(?)', (name,))
+    ]
+    return {
+        name: RecordTable(
+            name,
+            columns[name],
+            searchable=f"{name}_passages" in names,
+            dependants=tuple((table, column) for target, table, column in references if target == name),
+        )
+        for name in names
+        if {"key", "id", "changed"} <= set(columns[name])
+    }

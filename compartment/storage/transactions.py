@@ -1,0 +1,140 @@
+"""Reading and changing records. Every change passes here, to be confined, stamped and logged."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from compartment.errors import AmbiguousId, Forbidden, NotFound
+from compartment.storage import changes
+from compartment.storage.connection import Connection, Row
+from compartment.storage.instants import to_micros
+from compartment.storage.layout import RecordTable
+from compartment.storage.passages import Passage, delete_passages, insert_passages
+
+#: The columns that `state_changed` stamps, in a table that has it. `changed` stamps all the others.
+STATE_COLUMNS = frozenset({"superseded_by", "forgotten"})
+
+
+def new_id() -> str:
+    return os.urandom(16).hex()
+
+
+class Snapshot:
+    """One state of the vault, as far as the caller's `namespaces` reach (None: all of them)."""
+
+    def __init__(self, db: Connection, now: datetime, namespaces: frozenset[str] | None) -> None:
+        self.db = db
+        self.now = now
+        self.micros = to_micros(now)
+        self.namespaces = namespaces
+
+    def select(
+        self, table: str, where: str = "1", values: Sequence[object] = (), tail: str = ""
+    ) -> list[Row]:
+        """Return the records within reach that meet a condition. `tail` orders or limits them."""
+        if self.namespaces is not None:
+            where = f"({where}) AND namespace IN (SELECT value FROM json_each(?))"
+            values = [*values, json.dumps(sorted(self.namespaces))]
+        return self.db.execute(f"SELECT * FROM {table} WHERE {where} {tail}", values).fetchall()
+
+    def by_keys(self, table: str, keys: Sequence[int]) -> list[Row]:
+        """Return the records with these keys, in this order."""
+        found = self.select(table, "key IN (SELECT value FROM json_each(?))", [json.dumps(list(keys))])
+        rows = {row["key"]: row for row in found}
+        return [rows[key] for key in keys if key in rows]
+
+    def find(self, table: str, prefix: str, noun: str) -> Row:
+        """Return the one record whose id starts with `prefix`. One out of reach is as good as absent."""
+        start = prefix.strip().lower()
+        rows = (
+            self.select(table, "id >= ? AND id < ?", [start, start + "\U0010ffff"], "LIMIT 2")
+            if start
+            else []
+        )
+        if not rows:
+            raise NotFound(f"There is no {noun} with the id {prefix[:64]!r}.")
+        if len(rows) > 1:
+            raise AmbiguousId(f"More than one {noun} has an id that starts with {prefix!r}.")
+        return rows[0]
+
+
+class Transaction(Snapshot):
+    """A snapshot that may be changed. `action` is the verb that the audit log shows."""
+
+    def __init__(
+        self,
+        db: Connection,
+        now: datetime,
+        namespaces: frozenset[str] | None,
+        agent: str | None,
+        tables: Mapping[str, RecordTable],
+    ) -> None:
+        super().__init__(db, now, namespaces)
+        self.agent = agent
+        self.tables = tables
+
+    def insert(
+        self, table: str, values: Mapping[str, Any], action: str, passages: list[Passage] | None = None
+    ) -> Row:
+        """Add a record, with a new id and stamp unless `values` brings its own."""
+        self._confine(values)
+        values = {"id": new_id(), "changed": self.micros, **values}
+        marks = ", ".join("?" * len(values))
+        key = self.db.execute(
+            f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks})", tuple(values.values())
+        ).lastrowid
+        assert key is not None
+        if passages is not None:
+            insert_passages(self.db, table, key, passages)
+        return self._logged(table, key, action)
+
+    def update(self, table: str, row: Row, values: Mapping[str, Any], action: str) -> Row:
+        """Change columns of a record. Searchable text cannot change under its key: remove and insert."""
+        self._confine(values)
+        apart = STATE_COLUMNS if "state_changed" in self.tables[table].columns else frozenset()
+        stamps = {"state_changed" if column in apart else "changed" for column in values}
+        # A stamp grows even when the clock goes back.
+        values = {**{stamp: max(self.micros, row[stamp] + 1) for stamp in sorted(stamps)}, **values}
+        assignments = ", ".join(f"{column} = ?" for column in values)
+        self.db.execute(f"UPDATE {table} SET {assignments} WHERE key = ?", (*values.values(), row["key"]))
+        return self._logged(table, row["key"], action)
+
+    def remove(self, table: str, row: Row, action: str) -> None:
+        """Take a record out without a tombstone, so that its id can be inserted again."""
+        if self.tables[table].searchable:
+            delete_passages(self.db, table, row["key"])
+        self.db.execute(f"DELETE FROM {table} WHERE key = ?", (row["key"],))
+        self.log(action, table, row["id"], row["key"])
+
+    def erase(self, table: str, row: Row, action: str = "erase") -> None:
+        """Remove a record and its dependants for good. Copies stay in the log until a checkpoint."""
+        self.remove(table, row, action)
+        self.db.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", (table, row["id"], self.micros))
+        for other, column in self.tables[table].dependants:
+            for dependant in self.db.execute(
+                f"SELECT * FROM {other} WHERE {column} = ?", (row["id"],)
+            ).fetchall():
+                self.erase(other, dependant, action)
+
+    def log(
+        self, action: str, table: str | None = None, id: str | None = None, key: int | None = None
+    ) -> None:
+        """Add to the audit log. An entry that names a table but no key makes its indexes reload."""
+        changes.append(self.db, changes.Change(self.micros, self.agent, action, table, id, key))
+
+    def _logged(self, table: str, key: int, action: str) -> Row:
+        row: Row = self.db.execute(f"SELECT * FROM {table} WHERE key = ?", (key,)).fetchone()
+        self.log(action, table, row["id"], key)
+        return row
+
+    def _confine(self, values: Mapping[str, Any]) -> None:
+        if (
+            self.namespaces is not None
+            and "namespace" in values
+            and values["namespace"] not in self.namespaces
+        ):
+            raise Forbidden(f"This caller may not write to the namespace {values['namespace']!r}.")

@@ -1,0 +1,60 @@
+"""Text as it is stored: what is refused, and what counts as the same."""
+
+from __future__ import annotations
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable
+
+from compartment.errors import InvalidInput, TooLarge
+from compartment.text.display import UNPRINTABLE
+
+MAX_TEXT_CHARS = 200_000
+MAX_LABEL_CHARS = 1000
+MAX_TAG_CHARS = 100
+MAX_TAGS = 64
+
+
+def clean_text(text: str, limit: int = MAX_TEXT_CHARS) -> str:
+    """Return the text without the space around it, or say why it cannot be stored."""
+    if len(text) > limit:
+        raise TooLarge(f"The text has {len(text):,} characters, and the limit is {limit:,}.")
+    if "\0" in text:
+        raise InvalidInput("The text holds a NUL character.", "Remove it, or check the text's encoding.")
+    if not (text := text.strip()):
+        raise InvalidInput("The text is empty.", "Give something to store.")
+    return text
+
+
+def clean_label(label: str | None, what: str, limit: int = MAX_LABEL_CHARS) -> str | None:
+    """Return a one-line name such as a source or a project, or None for a blank one."""
+    if label is None:
+        return None
+    if len(label) > limit:
+        raise TooLarge(
+            f"The {what} has {len(label):,} characters, and the limit is {limit:,}.", "Shorten it."
+        )
+    label = normalise(label)
+    if UNPRINTABLE.search(label):
+        raise InvalidInput(f"The {what} holds a control character.", "Remove it.")
+    return label or None
+
+
+def clean_tags(tags: Iterable[str]) -> list[str]:
+    """Return tags in lower case, each once, in the order given."""
+    cleaned = dict.fromkeys(
+        tag.lower() for given in tags if (tag := clean_label(given, "tag", MAX_TAG_CHARS))
+    )
+    if len(cleaned) > MAX_TAGS:
+        raise TooLarge(f"That makes {len(cleaned)} tags, and the limit is {MAX_TAGS}.", "Use fewer.")
+    return list(cleaned)
+
+
+def normalise(text: str) -> str:
+    """Return the form in which duplicates are identical. Case and punctuation count: think of passwords."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def digest(text: str) -> int:
+    """Return 64 bits that equal texts share."""
+    return int.from_bytes(hashlib.sha256(normalise(text).encode()).digest()[:8], signed=True)

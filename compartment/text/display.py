@@ -1,0 +1,14 @@
+"""Stored text on its way to a terminal or a prompt."""
+
+from __future__ import annotations
+
+import re
+
+#: Controls, line separators, and the marks that reorder what follows them on a screen.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    """Return text in a form that can neither start a new line nor steer a terminal, cut to `limit`."""
+    line = UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], " ".join(text.split()))
+    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"

@@ -1,0 +1,92 @@
+"""The vault as a program sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from compartment.caller import Caller
+from compartment.errors import DiskFull, FileUnusable, VaultDamaged
+from compartment.memory.api import Memories
+from compartment.operations import Local
+from compartment.paths import StrPath, vault_path
+
+if TYPE_CHECKING:
+    from compartment.engine import Engine
+    from compartment.settings.api import Settings
+    from compartment.storage.keys import KdfProfile
+
+
+class Vault(Memories):
+    """An open vault, safe to share between threads. Get one from `create`, `open` or `compartment.connect`.
+
+    Each capability is imported when it is first used, which keeps a one-shot command quick.
+    """
+
+    @classmethod
+    def create(
+        cls,
+        path: StrPath,
+        passphrase: str,
+        *,
+        model: str = "english",
+        keyfile: StrPath | None = None,
+        agent: str | None = None,
+        kdf: KdfProfile | None = None,
+        clock: Callable[[], datetime] | None = None,
+    ) -> Self:
+        """Make a new vault, never over an existing file. With a `keyfile`, opening takes both factors."""
+        from compartment.engine import Engine
+        from compartment.storage.keys import STANDARD
+
+        engine = Engine.create(Path(vault_path(path)), passphrase, keyfile, kdf or STANDARD, model, clock)
+        return cls._on(engine, agent)
+
+    @classmethod
+    def open(
+        cls,
+        path: StrPath,
+        passphrase: str,
+        *,
+        keyfile: StrPath | None = None,
+        agent: str | None = None,
+        clock: Callable[[], datetime] | None = None,
+    ) -> Self:
+        """Open a vault in this process. `agent` is the name on what is written."""
+        from compartment.engine import Engine
+        from compartment.storage.database import Database
+
+        return cls._on(Engine(Database.open(Path(vault_path(path)), passphrase, keyfile), clock), agent)
+
+    @classmethod
+    def _on(cls, engine: Engine, agent: str | None) -> Self:
+        from compartment.memory.forgetting import sweep
+        from compartment.session import Session
+
+        try:
+            session = Session(engine, Caller(agent))
+            # A vault that cannot be swept just now must still open, to be read or rescued.
+            with suppress(DiskFull, FileUnusable, VaultDamaged):
+                sweep(session)
+        except BaseException:
+            engine.close()
+            raise
+        return cls(Local(session))
+
+    @property
+    def settings(self) -> Settings:
+        from compartment.settings.api import Settings
+
+        return Settings(self._backend)
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
