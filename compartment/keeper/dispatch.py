@@ -1,0 +1,48 @@
+"""From a request's JSON to a row of the table of operations."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from compartment import __version__
+from compartment.arguments import conform
+from compartment.caller import Caller
+from compartment.engine import Engine
+from compartment.errors import InvalidInput, KeeperOutdated
+from compartment.keeper.codec import decode, encode
+from compartment.keeper.transport import Channel
+from compartment.operations import Local, table
+from compartment.session import Session
+
+
+def require_known_version(request: dict[str, Any]) -> None:
+    version = conform("version", request.get("version"), str)
+    if _numbers(version) > _numbers(__version__):
+        raise KeeperOutdated(
+            f"This program is Compartment {version}, but the keeper that holds the vault is {__version__}."
+        )
+
+
+def dispatch(engine: Engine, request: dict[str, Any], channel: Channel) -> Any:
+    """Run a request's operation and return its encoded result."""
+    try:
+        name, arguments = str(request["operation"]), dict(decode(request.get("arguments", {})))
+    except (KeyError, TypeError, ValueError, AttributeError, ImportError, RecursionError) as error:
+        raise InvalidInput("The keeper cannot read this request.") from error
+    operation = table().get(name)
+    if operation is None or not arguments.keys() <= operation.types.keys():
+        raise KeeperOutdated(f"The keeper that holds the vault is older than this program's `{name[:80]}`.")
+    if request.get("progress") and "progress" in operation.types:
+        # A client that has gone makes this raise, which stops the work as its own Ctrl-C would.
+        arguments["progress"] = lambda done, total: channel.send({"progress": [done, total]})
+    try:
+        operation.signature.bind(**arguments)
+    except TypeError as error:
+        raise InvalidInput(f"`{name}` is {error}.") from None
+    caller = Caller(conform("agent", request.get("agent"), str | None))
+    return encode(Local(Session(engine, caller)).run(operation, arguments))
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d{1,9}", version)[:3]]

@@ -1,0 +1,123 @@
+"""`unlock --remember`: the credential in the system keyring, and whether it may be used unasked.
+
+A small file beside the user's state says that a vault is remembered. A lock marks it as held, which
+outlasts a reboot, and only an explicit unlock clears that mark.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from compartment.errors import KeeperFailed, VaultError, WrongPassphrase
+from compartment.keeper.transport import vault_name
+from compartment.paths import home
+
+_SERVICE = "compartment-vault"
+# These keep secrets in a plain or home-made file, or not at all.
+_UNFIT_BACKENDS = ("keyrings.alt", "keyring.backends.null", "keyring.backends.fail")
+
+
+class Credential(NamedTuple):
+    passphrase: str
+    keyfile: str | None
+
+
+def remember(vault: str, credential: Credential) -> None:
+    import keyring
+
+    with _keyring_errors():
+        chosen = keyring.get_keyring()
+        if type(getattr(chosen, "backends", [chosen])[0]).__module__.startswith(_UNFIT_BACKENDS):
+            raise keyring.errors.NoKeyringError("none is running")
+        keyring.set_password(_SERVICE, vault, json.dumps(credential))
+    _mark(vault, "free")
+
+
+def forget(vault: str) -> bool:
+    """Remove the credential, and say whether there was one."""
+    if not is_remembered(vault):
+        return False
+    import keyring
+
+    with _keyring_errors(), suppress(keyring.errors.PasswordDeleteError):
+        keyring.delete_password(_SERVICE, vault)
+    for state in ("free", "held"):
+        _marker(vault, state).unlink(missing_ok=True)
+    return True
+
+
+def is_remembered(vault: str) -> bool:
+    return _marker(vault, "free").exists() or _marker(vault, "held").exists()
+
+
+def recall(vault: str) -> Credential | None:
+    if not is_remembered(vault):
+        return None
+    import keyring
+
+    with _keyring_errors():
+        stored = keyring.get_password(_SERVICE, vault)
+    return Credential(*json.loads(stored)) if stored else None
+
+
+def hold(vault: str) -> None:
+    """Keep the vault locked until the next explicit unlock. A rename, so that it works on a full disk."""
+    with suppress(FileNotFoundError):
+        os.replace(_marker(vault, "free"), _marker(vault, "held"))
+
+
+def release(vault: str) -> None:
+    with suppress(FileNotFoundError):
+        os.replace(_marker(vault, "held"), _marker(vault, "free"))
+
+
+def may_wake(vault: str) -> bool:
+    return _marker(vault, "free").exists()
+
+
+def wake(vault: str) -> bool:
+    """Start the keeper of a remembered vault that nobody locked, and say whether that worked."""
+    if not may_wake(vault):
+        return False
+    from compartment.keeper.launch import launch
+
+    try:
+        if credential := recall(vault):
+            launch(vault, *credential)
+            return True
+    except WrongPassphrase:
+        hold(vault)
+    except VaultError:
+        pass  # The caller reports a locked vault, and an explicit unlock names the cause.
+    return False
+
+
+def _marker(vault: str, state: str) -> Path:
+    return Path(home(), "remembered", f"{vault_name(vault)}.{state}")
+
+
+def _mark(vault: str, state: str) -> None:
+    from compartment.files import file_errors
+
+    marker = _marker(vault, state)
+    with file_errors("write", marker):
+        marker.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        marker.touch(mode=0o600)
+
+
+@contextmanager
+def _keyring_errors() -> Iterator[None]:
+    from keyring.errors import KeyringError
+
+    try:
+        yield
+    except KeyringError as error:
+        raise KeeperFailed(
+            f"The system keyring cannot be used: {error}.",
+            "Unlock without --remember. On a headless machine, set COMPARTMENT_PASSPHRASE_COMMAND.",
+        ) from error
