@@ -1,0 +1,27 @@
+"""Every command, under the heading that `--help` gives it, and where to load it from."""
+
+SECTIONS = {
+    "Vault": {
+        "init": "compartment.cli.setup:init",
+        "unlock": "compartment.cli.locking:unlock",
+        "lock": "compartment.cli.locking:lock",
+        "status": "compartment.cli.overview:status",
+        "config": "compartment.cli.config:config",
+        "demo": "compartment.cli.demo:demo",
+    },
+    "Memories": {
+        "store": "compartment.cli.writing:store",
+        "search": "compartment.cli.reading:search",
+        "get": "compartment.cli.reading:get",
+        "list": "compartment.cli.reading:list_memories",
+        "recent": "compartment.cli.reading:recent",
+        "history": "compartment.cli.reading:history",
+        "edit": "compartment.cli.writing:edit",
+        "forget": "compartment.cli.forgetting:forget",
+        "restore": "compartment.cli.forgetting:restore",
+        "expire": "compartment.cli.forgetting:expire",
+    },
+    "Shell": {
+        "completion": "compartment.cli.setup:completion",
+    },
+}

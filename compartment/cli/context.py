@@ -1,0 +1,35 @@
+"""What every command knows: which vault is meant, and how to get into it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from compartment.errors import Locked
+from compartment.paths import vault_path
+
+if TYPE_CHECKING:
+    from compartment.vault import Vault
+
+
+class Context:
+    def __init__(self, vault: str | None, keyfile: str | None) -> None:
+        self.path = vault_path(vault)
+        self.keyfile = keyfile
+
+    def open(self, agent: str = "cli") -> Vault:
+        """Reach the vault through its keeper or else, given a passphrase, open it for this command alone."""
+        from compartment.keeper.control import connect
+        from compartment.vault import Vault
+
+        try:
+            vault = connect(self.path, agent=agent)
+        except Locked:
+            from compartment.cli.passphrases import ask_passphrase
+
+            vault = Vault.open(self.path, ask_passphrase(), keyfile=self.keyfile, agent=agent)
+        return click.get_current_context().with_resource(vault)
+
+
+pass_context = click.make_pass_decorator(Context)

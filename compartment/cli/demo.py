@@ -1,0 +1,69 @@
+"""The `demo` command: a throwaway vault at work."""
+
+from __future__ import annotations
+
+import secrets
+import tempfile
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import click
+
+from compartment.cli.output import dim
+from compartment.cli.showing import hit_lines, stored_lines
+from compartment.vault import Vault
+
+_MEMORIES = [
+    (200, "Staging uses port 7100.", "deploy.yml"),
+    (20, "Staging uses port 7200.", "deploy.yml"),
+    (90, "Marek Novak owns the billing service.", "team page"),
+    (60, "Dana is allergic to peanuts.", "chat"),
+    (30, "Commit 7c41e0a9 fixed the duplicate webhook bug.", "git log"),
+    (1, "We decided to move the job queue to Postgres.", "planning call"),
+    (12, "周五把redis缓存迁到新机房", "chat"),
+]
+_QUESTIONS = [
+    ("By meaning, with no word in common", "who do I ask about invoices and payments?"),
+    ("By the start of a hash", "7c41e0a"),
+    ("The newer of two rivals comes first", "which port does staging use?"),
+    ("By time", "what did we decide yesterday?"),
+    ("In another script", "缓存"),
+    ("Nothing, when nothing fits", "how to bake sourdough"),
+]
+
+
+@click.command()
+def demo() -> None:
+    """See a throwaway vault at work. Nothing is asked, and nothing is kept."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "demo.vault")
+        with Vault.create(path, secrets.token_urlsafe(), agent="demo") as vault:
+            _store(vault)
+            _search(vault)
+        leaked = sum(text.encode() in path.read_bytes() for _, text, _ in _MEMORIES)
+        _heading(f"Memories that can be read in the file without its passphrase: {leaked}")
+    click.echo("That vault is now deleted. `compartment init` makes your own.")
+
+
+def _store(vault: Vault) -> None:
+    today = datetime.now().astimezone().date()
+    vault.store_many(
+        {"text": text, "source": source, "discovered": today - timedelta(days=age)}
+        for age, text, source in _MEMORIES
+    )
+    click.echo(f"A new encrypted vault holds {len(_MEMORIES)} facts.")
+    _heading("A new opinion replaces the old one")
+    for opinion in ("Prefers tabs over spaces.", "Prefers spaces over tabs."):
+        click.echo("\n".join(stored_lines(vault.store(opinion, kind="opinion"))))
+
+
+def _search(vault: Vault) -> None:
+    for point, question in _QUESTIONS:
+        _heading(point)
+        click.echo(dim(f'$ compartment search "{question}"'))
+        lines = [line for hit in vault.search(question, top_k=2) for line in hit_lines(hit)]
+        click.echo("\n".join(lines) or "Nothing found.")
+
+
+def _heading(text: str) -> None:
+    click.secho(f"\n{text}", bold=True)

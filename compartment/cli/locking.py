@@ -1,0 +1,57 @@
+"""Commands that start and end the keeper."""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from compartment.cli.context import Context, pass_context
+from compartment.cli.output import json_option, report
+from compartment.cli.passphrases import ask_passphrase, given_passphrase
+from compartment.errors import WrongPassphrase
+from compartment.keeper import control, remembered
+from compartment.keeper.exchange import no_keeper
+
+
+@click.command()
+@click.option(
+    "--remember", is_flag=True, help="Keep the passphrase in the system keyring, to open after a reboot."
+)
+@json_option
+@pass_context
+def unlock(context: Context, remember: bool) -> None:
+    """Open the vault for every agent, until it is locked."""
+    if not os.path.exists(context.path):
+        raise no_keeper(context.path)
+    given = given_passphrase()
+    if not (given or remember) and control.is_unlocked(context.path):
+        report({"locked": False}, "The vault is already unlocked.")
+        return
+    if given or remember or not _unlock_from_keyring(context.path):
+        control.unlock(given or ask_passphrase(), context.path, keyfile=context.keyfile, remember=remember)
+    after = " After a reboot it opens by itself, unless it was locked." if remember else ""
+    report({"locked": False}, f"Unlocked.{after}")
+
+
+def _unlock_from_keyring(path: str) -> bool:
+    if credential := remembered.recall(path):
+        try:
+            control.unlock(credential.passphrase, path, keyfile=credential.keyfile)
+        except WrongPassphrase:
+            click.echo("The remembered passphrase no longer opens the vault.", err=True)
+        else:
+            return True
+    return False
+
+
+@click.command()
+@click.option("--forget", is_flag=True, help="Also take a remembered passphrase out of the system keyring.")
+@json_option
+@pass_context
+def lock(context: Context, forget: bool) -> None:
+    """Close the vault to every agent, at once."""
+    lines = ["Locked." if control.lock(context.path) else "The vault was not unlocked."]
+    if forget and remembered.forget(context.path):
+        lines.append("The passphrase is no longer in the system keyring.")
+    report({"locked": True}, lines)

@@ -1,0 +1,40 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+KINDS = click.Choice(["fact", "opinion"])
+
+namespace_option = click.option("-n", "--namespace", help="The namespace.")
+
+
+def tags_option(help: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-t",
+        "--tag",
+        "--tags",
+        "tags",
+        multiple=True,
+        callback=lambda _ctx, _option, given: [tag for tags in given for tag in tags.split(",")],
+        help=f"{help} Repeat it, or separate with commas.",
+    )
+
+
+def filter_options(command: Command) -> Command:
+    options = [
+        tags_option("Only those with this tag."),
+        click.option("-n", "--namespace", help="Only those in this namespace."),
+        click.option("--kind", type=KINDS, help="Only facts, or only opinions."),
+        click.option("--agent", help="Only those that this agent stored."),
+        click.option("--since", metavar="DATE", help="Only those from this day or instant on."),
+        click.option("--until", metavar="DATE", help="Only those up to this day or instant."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command

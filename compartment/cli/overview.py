@@ -1,0 +1,48 @@
+"""The `status` command."""
+
+from __future__ import annotations
+
+import click
+
+from compartment.cli.context import Context, pass_context
+from compartment.cli.output import counted, json_option, report, table
+from compartment.cli.passphrases import given_passphrase
+from compartment.errors import Locked
+from compartment.keeper.control import connect
+from compartment.plain import plain
+from compartment.records import Status
+from compartment.vault import Vault
+
+
+@click.command()
+@json_option
+@pass_context
+def status(context: Context) -> None:
+    """Show where the vault is, whether it is unlocked, and what it holds."""
+    try:
+        vault, locked = connect(context.path), False
+    except Locked:
+        if not (passphrase := given_passphrase()):
+            rows = [("vault", context.path), ("state", "locked: run `compartment unlock`")]
+            report({"path": context.path, "locked": True}, table(rows))
+            return
+        vault, locked = Vault.open(context.path, passphrase, keyfile=context.keyfile), True
+    with vault:
+        found = vault.status()
+    report({**plain(found), "locked": locked}, _lines(found, locked))
+
+
+def _lines(found: Status, locked: bool) -> list[str]:
+    return table(
+        [
+            ("vault", f"{found.path} ({found.size / 1e6:,.1f} MB)"),
+            ("state", "locked; opened for this command alone" if locked else "unlocked"),
+            (
+                "memories",
+                f"{found.memories:,} live, {found.superseded:,} replaced, {found.in_bin:,} in the bin",
+            ),
+            ("reference", counted(found.reference_facts, "fact") if found.reference_facts else None),
+            ("model", f"{found.model} ({found.model_sha256[:12]})"),
+            ("problem", found.model_problem),
+        ]
+    )

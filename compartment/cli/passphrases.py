@@ -1,0 +1,78 @@
+"""Getting a passphrase from the environment or the terminal. It is never an argument."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+
+import click
+
+from compartment.errors import InvalidInput, Locked
+from compartment.files import file_errors
+
+_SHORT = 10
+_MAX_BYTES = 65_536
+
+
+def given_passphrase() -> str | None:
+    """Return the passphrase that the environment holds, or that its file or command gives."""
+    if passphrase := os.environ.get("COMPARTMENT_PASSPHRASE"):
+        return passphrase
+    if path := os.environ.get("COMPARTMENT_PASSPHRASE_FILE"):
+        # Not the usual reader: a pipe is a good place for a passphrase, and no vault is open yet.
+        with file_errors("read", path), open(os.path.expanduser(path), "rb") as file:
+            return _first_line(file.read(_MAX_BYTES), path)
+    if command := os.environ.get("COMPARTMENT_PASSPHRASE_COMMAND"):
+        done = subprocess.run(
+            command, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False
+        )
+        if done.returncode:
+            raise InvalidInput(
+                f"COMPARTMENT_PASSPHRASE_COMMAND ended with status {done.returncode}.",
+                "Run it by hand to see why.",
+            )
+        return _first_line(done.stdout, "COMPARTMENT_PASSPHRASE_COMMAND")
+    return None
+
+
+def ask_passphrase(prompt: str = "Passphrase") -> str:
+    if passphrase := given_passphrase():
+        return passphrase
+    if not _can_ask():
+        raise Locked(
+            "The vault is locked, and there is no terminal to ask for its passphrase.",
+            "Run `compartment unlock` in a terminal, or set COMPARTMENT_PASSPHRASE.",
+        )
+    return str(click.prompt(prompt, hide_input=True, err=True))
+
+
+def ask_new_passphrase() -> str:
+    """Ask twice at the terminal."""
+    if not _can_ask():
+        raise InvalidInput(
+            "There is no terminal to ask for a new passphrase.",
+            "Run this in one, or set COMPARTMENT_PASSPHRASE.",
+        )
+    click.echo("Only this passphrase opens the vault, and nobody can reset it.", err=True)
+    while True:
+        passphrase = str(
+            click.prompt("New passphrase", hide_input=True, confirmation_prompt="Once more", err=True)
+        )
+        if len(passphrase) >= _SHORT or click.confirm(
+            "That is short enough to guess. Use it anyway?", err=True
+        ):
+            return passphrase
+
+
+def _can_ask() -> bool:
+    # The prompt reads from the terminal itself, so standard input may well be a pipe.
+    return sys.stdin.isatty() or sys.stderr.isatty()
+
+
+def _first_line(content: bytes, origin: str) -> str:
+    from compartment.cli.stdin import decode_text
+
+    if line := decode_text(content, origin).split("\n")[0].removesuffix("\r"):
+        return line
+    raise InvalidInput(f"{origin} gives an empty passphrase.", "Put the passphrase on its first line.")

@@ -1,0 +1,78 @@
+"""Commands that read memories."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from compartment.cli.context import Context, pass_context
+from compartment.cli.options import filter_options, namespace_option
+from compartment.cli.output import dim, json_option, report
+from compartment.cli.showing import hit_lines, memory_card, memory_line
+
+
+@click.command()
+@click.argument("query", nargs=-1)
+@click.option("-k", "--top-k", default=8, show_default=True, help="The most hits to show.")
+@click.option("--min-relevance", type=float, help="From 0, which leaves nothing out, to 1.")
+@filter_options
+@click.option("--project", help="Favour this project's memories.")
+@click.option("--history", is_flag=True, help="Take in replaced memories.")
+@click.option("--why", is_flag=True, help="Show why each hit matched.")
+@json_option
+@pass_context
+def search(context: Context, /, query: tuple[str, ...], why: bool, **options: Any) -> None:
+    """Find memories by meaning and by wording."""
+    hits = context.open().search(" ".join(query), **options)
+    report(hits, [line for hit in hits for line in hit_lines(hit, explain=why)] or "Nothing found.")
+
+
+@click.command()
+@click.argument("id")
+@json_option
+@pass_context
+def get(context: Context, id: str) -> None:
+    """Show one memory in full."""
+    memory = context.open().get(id)
+    report(memory, memory_card(memory))
+
+
+@click.command("list")
+@filter_options
+@click.option("--project", help="Only those of this project.")
+@click.option("--bin", "state", flag_value="bin", help="List the forgotten and the expired.")
+@click.option("--superseded", "state", flag_value="superseded", help="List the replaced.")
+@click.option("--expiring", is_flag=True, help="List those with an expiry, soonest first.")
+@click.option("--limit", default=50, show_default=True, help="How many to a page.")
+@click.option("--cursor", help="Go on after the page that gave this.")
+@json_option
+@pass_context
+def list_memories(context: Context, /, state: Any, expiring: bool, **options: Any) -> None:
+    """List memories, newest first."""
+    page = context.open().list(state=state or "live", order="expiring" if expiring else "newest", **options)
+    lines = [memory_line(memory) for memory in page]
+    if page.cursor:
+        lines.append(dim(f"{len(page):,} of {page.total:,}. For more, add --cursor {page.cursor}"))
+    report({"memories": page, "total": page.total, "cursor": page.cursor}, lines or "No memories.")
+
+
+@click.command()
+@click.option("--limit", default=10, show_default=True, help="How many to show.")
+@namespace_option
+@json_option
+@pass_context
+def recent(context: Context, limit: int, namespace: str | None) -> None:
+    """Show what was stored last."""
+    memories = context.open().recent(limit, namespace=namespace)
+    report(memories, [memory_line(memory) for memory in memories] or "No memories.")
+
+
+@click.command()
+@click.argument("id")
+@json_option
+@pass_context
+def history(context: Context, id: str) -> None:
+    """Show what a memory replaced and what replaced it."""
+    memories = context.open().history(id)
+    report(memories, map(memory_line, memories))

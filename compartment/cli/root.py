@@ -1,0 +1,83 @@
+"""The `compartment` command itself. Each subcommand is imported only when it is run."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import sys
+from typing import Any
+
+import click
+
+from compartment import __version__
+from compartment.cli.commands import SECTIONS
+from compartment.cli.context import Context
+from compartment.cli.output import report_error
+from compartment.errors import VaultError
+
+_SOURCES = {name: source for commands in SECTIONS.values() for name, source in commands.items()}
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_SOURCES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _SOURCES:
+            return None
+        module, attribute = _SOURCES[cmd_name].split(":")
+        command: click.Command = getattr(importlib.import_module(module), attribute)
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _SOURCES and not args[0].startswith("-") and not ctx.resilient_parsing:
+            import difflib
+
+            close = difflib.get_close_matches(args[0], _SOURCES, n=1)
+            ctx.fail(f"There is no command {args[0]!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _SOURCES))
+        for title, names in SECTIONS.items():
+            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+            limit = formatter.width - width - 6
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(width), c.get_short_help_str(limit)) for name, c in commands.items()]
+                )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except VaultError as error:
+            report_error(error)
+            ctx.exit(error.exit_status)
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.option("--vault", type=click.Path(), help="The vault file. [env: COMPARTMENT_VAULT]")
+@click.option(
+    "--keyfile",
+    type=click.Path(),
+    envvar="COMPARTMENT_KEYFILE",
+    help="The second factor. [env: COMPARTMENT_KEYFILE]",
+)
+@click.version_option(__version__, message="compartment %(version)s")
+@click.pass_context
+def root(ctx: click.Context, vault: str | None, keyfile: str | None) -> None:
+    """An encrypted, offline, single-file memory for AI agents.
+
+    Start with `compartment demo`, or `compartment init`.
+    """
+    ctx.obj = Context(vault, keyfile)
+
+
+def main() -> None:
+    # Memories are in any language, whatever the console's code page is.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    root(prog_name="compartment")

@@ -1,0 +1,52 @@
+"""Commands for a first run."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+from click.shell_completion import get_completion_class
+
+from compartment.cli.context import Context, pass_context
+from compartment.cli.output import json_option, report
+from compartment.cli.passphrases import ask_new_passphrase, given_passphrase
+from compartment.keeper.control import lock, unlock
+from compartment.vault import Vault
+
+
+@click.command()
+@click.option("--model", default="english", show_default=True, help="The embedding model.")
+@click.option("--keyfile", type=click.Path(), help="A file of yours that is needed beside the passphrase.")
+@click.option("--no-unlock", is_flag=True, help="Leave the new vault locked.")
+@json_option
+@pass_context
+def init(context: Context, model: str, keyfile: str | None, no_unlock: bool) -> None:
+    """Create a vault and unlock it."""
+    from compartment.storage.database import refuse_existing
+
+    if not Path(context.path).exists():
+        # The keeper of a deleted vault may not have noticed yet.
+        lock(context.path)
+    refuse_existing(Path(context.path))
+    passphrase, keyfile = given_passphrase() or ask_new_passphrase(), keyfile or context.keyfile
+    Vault.create(context.path, passphrase, model=model, keyfile=keyfile).close()
+    if not no_unlock:
+        unlock(passphrase, context.path, keyfile=keyfile)
+    lines = [f"Created {context.path}" + ("." if no_unlock else ", and unlocked it.")]
+    if keyfile:
+        lines.append(f"Keep a copy of {keyfile}: without it, unchanged, the vault does not open.")
+    lines.append('Try: compartment store "The staging API listens on port 8443."')
+    report({"path": context.path, "model": model, "locked": no_unlock}, lines)
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print the script for tab completion.
+
+    In your shell's start-up file: eval "$(compartment completion bash)"
+    """
+    writer = get_completion_class(shell)
+    assert writer
+    click.echo(writer(ctx.find_root().command, {}, "compartment", "_COMPARTMENT_COMPLETE").source())

@@ -1,0 +1,83 @@
+"""Memories as lines for people."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import click
+
+from compartment.cli.output import dim, table
+from compartment.records import Hit, Memory, Stored
+from compartment.text.display import one_line
+
+_LINE_CHARS = 700
+
+
+def local_time(instant: datetime | None) -> str | None:
+    """Return an instant in the user's zone; the end of a day as that day."""
+    if instant is None:
+        return None
+    local = instant.astimezone()
+    return f"{local:%Y-%m-%d}" if f"{local:%H%M%S}" == "235959" else f"{local:%Y-%m-%d %H:%M}"
+
+
+def memory_line(memory: Memory, text: str | None = None, *notes: str) -> str:
+    details = [
+        str(memory.discovered),
+        "opinion" if memory.kind == "opinion" else "",
+        memory.namespace if memory.namespace != "main" else "",
+        memory.source or "",
+        " ".join(f"#{tag}" for tag in memory.tags),
+        f"until {local_time(memory.expires)}" if memory.expires else "",
+        f"replaced by {memory.superseded_by[:8]}" if memory.superseded_by else "",
+        *notes,
+    ]
+    warnings = ["quarantined" if memory.quarantined else "", f"stale: {memory.stale}" if memory.stale else ""]
+    return (
+        f"{click.style(memory.id[:8], fg='cyan')}  "
+        + "".join(click.style(f"[{one_line(warning)}] ", fg="yellow") for warning in warnings if warning)
+        + one_line(text or memory.text, _LINE_CHARS)
+        + dim(f"  ({one_line(', '.join(filter(None, details)))})")
+    )
+
+
+def hit_lines(hit: Hit, *, explain: bool = False) -> Iterator[str]:
+    yield memory_line(hit.memory, hit.passage, "" if hit.strong else "weak match")
+    if explain:
+        shares = ", ".join(f"{channel} {share:.0%}" for channel, share in hit.why.items() if share >= 0.005)
+        yield dim(
+            f"{'':8}  score {hit.score:.2f}, relevance {hit.relevance:.2f}: {shares or 'the filter alone'}"
+        )
+
+
+def stored_lines(stored: Stored) -> Iterator[str]:
+    yield f"{'Stored' if stored.status == 'stored' else 'Already known'}: {memory_line(stored.memory)}"
+    for old in stored.replaced:
+        yield f"  replaces {old.id[:8]}  {one_line(old.text, _LINE_CHARS)}"
+    for other in stored.related:
+        yield f"  related: {memory_line(other)}"
+
+
+def memory_card(memory: Memory) -> list[str]:
+    fields = [
+        ("id", memory.id),
+        ("kind", memory.kind),
+        ("source", memory.source),
+        ("agent", memory.agent),
+        ("namespace", memory.namespace),
+        ("project", memory.project),
+        ("pack", memory.pack),
+        ("tags", ", ".join(memory.tags)),
+        ("added tags", ", ".join(memory.auto_tags)),
+        ("importance", f"{memory.importance:.2f}"),
+        ("discovered", str(memory.discovered)),
+        ("saved", local_time(memory.created)),
+        ("confirmed", local_time(memory.confirmed) if memory.confirmed != memory.created else None),
+        ("expires", local_time(memory.expires)),
+        ("replaced by", memory.superseded_by),
+        ("quarantined", "yes: it comes from an untrusted source" if memory.quarantined else None),
+        ("stale", memory.stale),
+    ]
+    text = [one_line(line) for line in memory.text.splitlines()]
+    return [*text, "", *table((name, value and one_line(value)) for name, value in fields)]

@@ -1,0 +1,150 @@
+"""Every test runs in a scratch home, with the real cipher and the real model."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import compartment
+from compartment import Vault
+from compartment.cli.root import root
+from compartment.storage.keys import INSECURE
+
+PASSPHRASE = "correct horse battery staple"
+
+_HOME_SETTINGS = ("COMPARTMENT_", "XDG_", "CLAUDE_", "CODEX_", "HERMES_", "OPENCLAW_", "CLINE_", "COPILOT_")
+
+
+def _move_home(monkeypatch, folder):
+    for name in list(os.environ):
+        if name.startswith(_HOME_SETTINGS) or name == "DBUS_SESSION_BUS_ADDRESS":
+            monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(folder))
+    monkeypatch.setenv("COMPARTMENT_HOME", str(folder / "compartment"))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _session_home(tmp_path_factory):
+    """Covers the fixtures that outlive one test."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        _move_home(monkeypatch, tmp_path_factory.mktemp("home"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    _move_home(monkeypatch, folder)
+    yield folder
+    compartment.lock(folder / "compartment" / "memory.vault")
+
+
+@pytest.fixture(scope="session")
+def passphrase():
+    return PASSPHRASE
+
+
+@pytest.fixture(scope="session")
+def blank_vault(tmp_path_factory):
+    """An empty vault file to copy, with a key that is cheap to derive."""
+    path = tmp_path_factory.mktemp("blank") / "memory.vault"
+    Vault.create(path, PASSPHRASE, kdf=INSECURE).close()
+    return path
+
+
+@pytest.fixture
+def path(home, blank_vault):
+    """An empty, locked vault at the default place."""
+    (home / "compartment").mkdir(exist_ok=True)
+    return Path(shutil.copy(blank_vault, home / "compartment" / "memory.vault"))
+
+
+class Clock:
+    """The real time until a test sets `now` or calls `advance`."""
+
+    def __init__(self):
+        self.now = None
+
+    def __call__(self):
+        return self.now or datetime.now(UTC)
+
+    def advance(self, **duration):
+        self.now = self() + timedelta(**duration)
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def vault(path, clock):
+    """The vault, open in this process."""
+    with Vault.open(path, PASSPHRASE, agent="tester", clock=clock) as opened:
+        yield opened
+
+
+@pytest.fixture
+def unlocked(path):
+    """The vault's path, with a keeper running. Starting one takes most of a second."""
+    compartment.unlock(PASSPHRASE, path)
+    return path
+
+
+@pytest.fixture
+def time_zone(monkeypatch):
+    """A function that moves this process to another zone."""
+
+    def move(name):
+        monkeypatch.setenv("TZ", name)
+        time.tzset()
+
+    yield move
+    monkeypatch.undo()
+    time.tzset()
+
+
+@pytest.fixture(scope="session")
+def executable():
+    """The installed `compartment` program."""
+    return shutil.which("compartment", path=Path(sys.executable).parent)
+
+
+@pytest.fixture
+def cli(monkeypatch):
+    """Run a command in this process, with the passphrase in the environment, and check its exit status."""
+    monkeypatch.setenv("COMPARTMENT_PASSPHRASE", PASSPHRASE)
+
+    def run(*arguments, status=0, input=None):
+        result = CliRunner().invoke(root, list(map(str, arguments)), input=input, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "--json" in arguments else result.output
+
+    return run
+
+
+@pytest.fixture
+def process(executable):
+    """Run a command as a process of its own, with no terminal."""
+
+    def run(*arguments, input="", **environment):
+        return subprocess.run(
+            [executable, *map(str, arguments)],
+            input=input,
+            capture_output=True,
+            encoding="utf-8",
+            env={**os.environ, **environment},
+            timeout=120,
+            check=False,
+        )
+
+    return run
