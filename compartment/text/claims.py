@@ -65,6 +65,9 @@ def _layout_fault(lines: list[str]) -> str | None:
 
 
 def _bodies(block: Block, limit: int) -> list[str]:
+    if 0 < len(block.key) < limit // 3:
+        cells = cut_to_fit(block.text[len(block.key) + 1 :], limit - len(block.key) - 1)
+        return [f"{block.key} {part}" for part in cells]
     if block.kind != "prose":
         return cut_to_fit(block.text, limit)
     bodies: list[str] = []

@@ -31,6 +31,7 @@ class Block:
     kind: Literal["prose", "verbatim", "label"]
     context: tuple[Block, ...]
     line: int  # Where it starts, from 1.
+    key: str = ""  # The start of `text` that says what a table row is about.
 
 
 def is_table_rule(line: str) -> bool:
@@ -84,9 +85,9 @@ class _Reader:
         while self.parents and self.parents[-1][0] >= depth:
             self.parents.pop()
 
-    def _add(self, text: str, kind: Literal["prose", "verbatim", "label"]) -> Block:
+    def _add(self, text: str, kind: Literal["prose", "verbatim", "label"], key: str = "") -> Block:
         context = tuple(parent for _, parent in self.parents[-_DEEPEST:])
-        block = Block(" ".join(text.split()), kind, context, self.start)
+        block = Block(" ".join(text.split()), kind, context, self.start, " ".join(key.split()))
         self.blocks.append(block)
         return block
 
@@ -158,7 +159,7 @@ class _Reader:
                 if cell:
                     pairs.append(f"{name}: {cell}" if name else cell)
                     named.add(name)
-            self._add("; ".join(pairs), "verbatim")
+            self._add("; ".join(pairs), "verbatim", key=f"{pairs[0]};" if len(pairs) > 1 else "")
         self._add("; ".join(name for name in names if name and name not in named), "verbatim")
 
 

@@ -85,7 +85,10 @@ _REWRITES = [
         (r"\bswitched to\b", "prefers"),
         (r"\b(?:prefers?|wants?) to be called (.+)", r"prefers \1 as a name"),
         (r"\b(?:favou?rite|preferred) (.+?)(?: is| are|:) (.+)", r"prefers \2 as a \1"),
-        (r"^(.+?) is (?:now )?(.+?) (?:favou?rite|preferred) (.+)", r"\2 prefers \1 as a \3"),
+        (
+            r"^(?!.*\b(?:thinks?|believes?|says|prefers?)\b)(.+?) is (?:now )?(.+?) (?:favou?rite|preferred) (.+)",
+            r"\2 prefers \1 as a \3",
+        ),
         (r"^(.*\b(?:thinks?|believes?) |)(.+?) (?:is|are) (?:now )?the best (.+)", r"\1prefers \2 as a \3"),
         (r"^(.*\b(?:thinks?|believes?) |)(.+?) (?:is|are) (?:much )?better than ", r"\1prefers \2 over "),
         (r"\b(?:thinks?|believes?) prefers\b", "prefers"),

@@ -102,6 +102,11 @@ def test_a_long_sentence_is_cut_at_a_clause_before_a_word():
     ]
 
 
+def test_every_piece_of_a_long_table_row_says_what_it_is_about():
+    table = "| Id | Role | Note |\n|--|--|--|\n| a1 | runs the queue | moves on Friday |"
+    assert split_claims(table, 36) == ["Id: a1; Role: runs the queue;", "Id: a1; Note: moves on Friday"]
+
+
 def test_a_heading_that_fits_no_piece_is_a_piece_of_its_own():
     assert split_claims("# Staging hosts\n- alpha runs the queue", 25) == [
         "Staging hosts",
