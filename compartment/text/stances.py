@@ -86,7 +86,8 @@ _REWRITES = [
         (r"\b(?:prefers?|wants?) to be called (.+)", r"prefers \1 as a name"),
         (r"\b(?:favou?rite|preferred) (.+?)(?: is| are|:) (.+)", r"prefers \2 as a \1"),
         (
-            r"^(?!.*\b(?:thinks?|believes?|says|prefers?)\b)(.+?) is (?:now )?(.+?) (?:favou?rite|preferred) (.+)",
+            r"^(?!.*\b(?:thinks?|believes?|says|prefers?)\b)"
+            r"(.+?) is (?:now )?(.+?) (?:favou?rite|preferred) (.+)",
             r"\2 prefers \1 as a \3",
         ),
         (r"^(.*\b(?:thinks?|believes?) |)(.+?) (?:is|are) (?:now )?the best (.+)", r"\1prefers \2 as a \3"),
