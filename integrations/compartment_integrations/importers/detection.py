@@ -1,0 +1,114 @@
+"""Tell a file's format by its shape. Names collide, so they only settle what the shape leaves open."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+
+from compartment.errors import UnknownFormat
+from compartment.transfer.records import Skipped
+
+from . import (
+    chatgpt,
+    claude_code,
+    claude_export,
+    compartment4,
+    hermes,
+    markdown,
+    mcp_memory,
+    mem0,
+    memory_rows,
+    openmemory,
+    plain_text,
+    table,
+)
+from .decoding import Text
+from .fields import Fields
+from .json_rows import Row, convert, json_rows, looks_like_json
+from .records import Notice, Reading, Record
+from .sources import Source
+from .written_dates import DateOrder
+
+_ROWS_TO_TELL_BY = 100
+_JSON_FORMATS: tuple[tuple[str, Callable[[Fields], bool], Callable[[Row], Iterable[Record]]], ...] = (
+    ("compartment 4.x export", compartment4.matches, compartment4.read),
+    ("ChatGPT export", chatgpt.matches, chatgpt.read),
+    ("Claude export", claude_export.matches_conversation, claude_export.read_conversation),
+    ("Claude memory", claude_export.matches_memory, claude_export.read_memory),
+    ("MCP memory server", mcp_memory.matches, mcp_memory.read),
+    ("mem0", mem0.matches, mem0.read),
+    ("OpenMemory", openmemory.matches, openmemory.read),
+)
+_JSON_NAMES = (".json", ".jsonl", ".ndjson")
+_TABLE_NAMES = (".csv", ".tsv", ".tab")
+_MARKDOWN_NAMES = (".md", ".markdown")
+_OTHER_NAMES = re.compile(r"\.(ya?ml|toml|ini|cfg|conf|env|xml|html?|log|sql|py|js|ts|sh|pem|key|vault)")
+
+
+def read_source(source: Source, *, encoding: str | None = None, dates: DateOrder | None = None) -> Reading:
+    """Raise `UnknownFormat` unless the file is in a format that can be imported."""
+    text = Text(source.stream, source.name, encoding)
+    reading = _read(text, source, dates)
+    return Reading(reading.format, chain(reading.records, _remarks(text)))
+
+
+def _read(text: Text, source: Source, dates: DateOrder | None) -> Reading:
+    suffix = source.path.suffix.lower()
+    if not text.head.strip():
+        return Reading("empty", iter(()))
+    if suffix in _JSON_NAMES or (suffix not in _MARKDOWN_NAMES and looks_like_json(text.head)):
+        return _read_json(text, source, dates)
+    if _OTHER_NAMES.fullmatch(suffix):
+        raise UnknownFormat(f"{source.name} is a {suffix} file, which is not a format for memories.")
+    if re.match(r"\s*<(\?xml|!doctype|html)", text.head, re.IGNORECASE):
+        raise UnknownFormat(f"{source.name} is XML or HTML.")
+    if hermes.matches(text.head):
+        return Reading("Hermes memory", hermes.read(text, source))
+    if suffix not in _MARKDOWN_NAMES and (header := table.find_header(text.head, suffix in _TABLE_NAMES)):
+        return Reading(
+            "table", convert(table.table_rows(text, header), partial(memory_rows.read, dates=dates))
+        )
+    if suffix in _TABLE_NAMES:
+        raise UnknownFormat(
+            f"{source.name} is a table with no column named `text`.",
+            "Give that name to the column of memories.",
+        )
+    if suffix in _MARKDOWN_NAMES or markdown.looks_like_markdown(text.head):
+        return markdown.read(text, source, dates)
+    return Reading("plain text", plain_text.read(text))
+
+
+def _read_json(text: Text, source: Source, dates: DateOrder | None) -> Reading:
+    rows = json_rows(text)
+    seen: list[Row | Skipped] = []
+    for row in rows:
+        seen.append(row)
+        if isinstance(row, Row) and not row.wrapper:
+            fields, everything = Fields(row.fields), chain(seen, rows)
+            if claude_code.matches(fields):
+                return Reading("Claude Code transcript", claude_code.read(everything, source.path.stem))
+            for name, matches, read in _JSON_FORMATS:
+                if matches(fields):
+                    return Reading(name, convert(everything, read))
+            if memory_rows.matches(fields):
+                return Reading("JSON rows", convert(everything, partial(memory_rows.read, dates=dates)))
+        if len(seen) == _ROWS_TO_TELL_BY:
+            break
+    if all(isinstance(row, Row) and row.wrapper for row in seen):
+        return Reading("empty", iter(()))
+    raise UnknownFormat(_describe(source.name, seen))
+
+
+def _describe(name: str, rows: list[Row | Skipped]) -> str:
+    first = next((row for row in rows if isinstance(row, Row)), rows[0])
+    if isinstance(first, Skipped):
+        return f"{name} holds no JSON records. Line {first.line}: {first.reason}"
+    keys = ", ".join(repr(key[:30]) for key in list(first.fields)[:8]) or "none"
+    return f"{name} is JSON in an unknown format. Its keys are {keys}."
+
+
+def _remarks(text: Text) -> Iterator[Notice]:
+    if text.guessed_encoding:
+        yield Notice("It is not UTF-8, and was read as Windows-1252. If that is wrong, name its --encoding.")

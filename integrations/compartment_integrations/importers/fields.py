@@ -1,0 +1,145 @@
+"""The values of a row, any of which may be missing, null or spelled another way."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from datetime import date, datetime
+from functools import lru_cache
+from typing import Any
+
+from compartment.errors import InvalidInput
+from compartment.text.dates import end_of_day, local_day, start_of_day
+
+from .written_dates import DateOrder, read_date
+
+_NOTHING = frozenset({"", "-", "–", "—", "null", "none", "n/a", "#n/a", "na", "nan", "never", "\\n"})
+_YES = frozenset({"true", "yes", "y", "1", "1.0", "x", "on"})
+_NO = frozenset({"false", "no", "n", "0", "0.0", "off"})
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def clean(value: object) -> str:
+    """Return a string or a number as text that can be stored, and anything else as no text."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float | date):
+        return ""
+    return _SURROGATE.sub("\ufffd", str(value)).replace("\0", "").strip()
+
+
+def tidy(value: object) -> str:
+    """Also take out what copying leaves in a memory's text: colour codes, and spaces that look like none."""
+    lines = _COLOUR_CODE.sub("", clean(value)).replace("\xa0", " ").split("\n")
+    return "\n".join(line.rstrip() for line in lines).strip()
+
+
+@lru_cache(maxsize=256)
+def plain_key(key: str) -> str:
+    """`Created At`, `createdAt` and `created_at` are one key."""
+    return re.sub(r"[\W_]+", "", key).casefold()
+
+
+def items(value: object) -> list[Any]:
+    """Return a list as it is, nothing as an empty list, and a lone value as a list of one."""
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+class Fields:
+    """Each method takes the names that a field goes by, and reads the first that has a value."""
+
+    def __init__(self, row: object, dates: DateOrder | None = None) -> None:
+        pairs = row.items() if isinstance(row, Mapping) else ()
+        self._values = {plain_key(str(key)): value for key, value in pairs}
+        self._dates = dates
+
+    def has(self, *names: str) -> bool:
+        return all(plain_key(name) in self._values for name in names)
+
+    def raw(self, name: str) -> Any:
+        """For text, in which a word such as `none` does not stand for a missing value."""
+        return self._values.get(plain_key(name))
+
+    def get(self, *names: str) -> Any:
+        for name in names:
+            value = self.raw(name)
+            if value is not None and not (isinstance(value, str) and value.strip().casefold() in _NOTHING):
+                return value
+        return None
+
+    def nested(self, name: str) -> Fields:
+        return Fields(self.get(name), self._dates)
+
+    def label(self, *names: str) -> str | None:
+        return " ".join(clean(self.get(*names)).split()) or None
+
+    def text(self, *names: str) -> str:
+        """Return text that the row cannot do without."""
+        for name in names:
+            if text := tidy(self.raw(name)):
+                return text
+        raise InvalidInput(f"It has no {names[0]}.", "")
+
+    def kind(self) -> str:
+        return "opinion" if (self.label("kind") or "").casefold() in ("opinion", "preference") else "fact"
+
+    def tags(self, *names: str) -> tuple[str, ...]:
+        found = (clean(tag).lstrip("#") for name in names for tag in _tag_list(self.get(name)))
+        return tuple(dict.fromkeys(filter(None, found)))
+
+    def flag(self, name: str) -> bool:
+        value = self.get(name)
+        word = str(value).strip().casefold()
+        if value is not None and word not in _YES | _NO:
+            raise InvalidInput(f"Its {name} is {str(value)[:40]!r}.", "Write true or false.")
+        return word in _YES
+
+    def fraction(self, name: str) -> float | None:
+        if (value := self.label(name)) is None:
+            return None
+        try:
+            number = float(value.replace(",", ".").removesuffix("%")) / (100 if value.endswith("%") else 1)
+        except ValueError:
+            number = math.nan
+        if not 0 <= number <= 1:
+            raise InvalidInput(f"Its {name} is {value[:40]!r}.", "Write a number from 0 to 1.")
+        return number
+
+    def day(self, *names: str) -> date | None:
+        moment = self._moment(names)
+        return local_day(moment) if isinstance(moment, datetime) else moment
+
+    def instant(self, *names: str) -> datetime | None:
+        """A day stands for its beginning."""
+        return self._instant(names, start_of_day)
+
+    def deadline(self, *names: str) -> datetime | None:
+        """A day stands for its end."""
+        return self._instant(names, end_of_day)
+
+    def instant_if_readable(self, *names: str) -> datetime | None:
+        """For a time that is not worth losing the text over."""
+        try:
+            return self.instant(*names)
+        except InvalidInput:
+            return None
+
+    def _instant(self, names: tuple[str, ...], of_day: Callable[[date], datetime]) -> datetime | None:
+        moment = self._moment(names)
+        return moment if moment is None or isinstance(moment, datetime) else of_day(moment)
+
+    def _moment(self, names: tuple[str, ...]) -> date | datetime | None:
+        value = self.get(*names)
+        return None if value is None else read_date(value, self._dates)
+
+
+def _tag_list(value: object) -> list[Any]:
+    if not isinstance(value, str):
+        return [Fields(tag).get("name") if isinstance(tag, Mapping) else tag for tag in items(value)]
+    if value.lstrip().startswith("["):
+        try:
+            return items(json.loads(value))
+        except (ValueError, RecursionError):
+            return [tag.strip(" '\"") for tag in value.strip(" []").split(",")]
+    return re.split(r"[,;|\n，、]|\s(?=#)", value)

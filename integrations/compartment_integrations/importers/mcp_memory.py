@@ -1,0 +1,48 @@
+"""The knowledge graph of the reference MCP memory server."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipped
+
+from .fields import Fields, items, tidy
+from .json_rows import Row
+from .records import Record
+
+_SOURCE = "MCP memory server"
+
+
+def matches(fields: Fields) -> bool:
+    return (
+        fields.has("name", "observations")
+        or fields.has("name", "entityType")
+        or fields.has("from", "to", "relationType")
+    )
+
+
+def read(row: Row) -> Iterator[Record]:
+    if row.wrapper:
+        return
+    fields = Fields(row.fields)
+    if fields.has("relationType") or fields.label("type") == "relation":
+        yield ImportedRelation(
+            line=row.line,
+            subject=fields.text("from"),
+            predicate=fields.text("relationType"),
+            object=fields.text("to"),
+        )
+    else:
+        yield from _entity(fields, row.line)
+
+
+def _entity(fields: Fields, line: int) -> Iterator[Record]:
+    name, entity_type = fields.text("name"), fields.label("entityType")
+    tags = (entity_type,) if entity_type else ()
+    # An entity without observations still says what kind of thing it is.
+    observations = items(fields.get("observations")) or [entity_type]
+    for observation in map(tidy, observations):
+        if observation:
+            yield ImportedMemory(line=line, text=observation, subject=name, source=_SOURCE, tags=tags)
+        else:
+            yield Skipped(line, "An observation has no text.")

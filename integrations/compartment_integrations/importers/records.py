@@ -1,0 +1,48 @@
+"""What a reader yields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeAlias
+
+from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipped
+
+
+@dataclass(frozen=True)
+class ImportedTurn:
+    id: str | None
+    speaker: str
+    text: str
+    at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedConversation:
+    """Turns of one conversation, in order. A long one may come in several parts with the same `id`."""
+
+    id: str
+    turns: tuple[ImportedTurn, ...]
+    agent: str
+    line: int = 0
+    title: str | None = None
+    folder: str | None = None
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something about the whole file that its owner should know."""
+
+    text: str
+
+
+Record: TypeAlias = ImportedMemory | ImportedRelation | ImportedConversation | Skipped | Notice
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A file whose format is known. `records` reads it as it is iterated."""
+
+    format: str
+    records: Iterator[Record]
