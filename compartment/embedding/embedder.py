@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
@@ -10,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from compartment.embedding.manifest import Model
+from compartment.embedding.loading import OnDemand
+from compartment.embedding.manifest import TOKENIZER, WEIGHTS, Model
 from compartment.errors import ModelUnavailable
 from compartment.text.scripts import has_letters, is_mostly_latin
 
@@ -26,8 +26,8 @@ class Embedder:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.identity = model.identity()
-        self._network: Network | None = None
-        self._loading = threading.Lock()
+        self._network = OnDemand(self._load)
+        self._centre = np.array(model.source.read("centre"), np.float32) if model.source else None
 
     def reads(self, text: str) -> bool:
         """Say whether the model's view of a text means anything. To MiniLM, all Chinese looks alike."""
@@ -35,33 +35,45 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> list[Vector | None]:
         """Return a unit vector for each text, or None for one that the model cannot read."""
-        vectors: list[Vector | None] = [None] * len(texts)
-        readable = [position for position, text in enumerate(texts) if self.reads(text)]
-        for group, states in self._loaded().run([texts[position] for position in readable]):
-            pooled = states[:, 0] if self.model.pooling == "cls" else states.sum(axis=1)
-            norms = np.sqrt(np.einsum("ij,ij->i", pooled, pooled))
-            if not 0 < norms.min() <= norms.max() < np.inf:
-                raise ModelUnavailable(f"The {self.model.name} model gave a meaningless vector.")
-            for position, vector in zip(group, pooled / norms[:, None], strict=True):
-                vectors[readable[position]] = vector
-        return vectors
+        readable = [self.reads(text) for text in texts]
+        chosen = [text for text, reads in zip(texts, readable, strict=True) if reads]
+        vectors = unit_vectors(self._network.get(), self.model, chosen)
+        if self._centre is not None:
+            # Granite gives any two texts a cosine near 0.7. Without what all share, unrelated ones get 0.
+            vectors = _normalised(vectors - self._centre, self.model)
+        rows = iter(vectors)
+        return [next(rows) if reads else None for reads in readable]
 
-    def _loaded(self) -> Network:
-        with self._loading:
-            if self._network is None:
-                from compartment.embedding.runtime import Network
+    def unload(self) -> None:
+        """Free the model's memory until it is needed again."""
+        self._network.drop()
 
-                folder = self.model.folder
-                self._network = Network(
-                    folder / "model.onnx", folder / "tokenizer.json", self.model.max_tokens
-                )
-            return self._network
+    def _load(self) -> Network:
+        from compartment.embedding.runtime import Network
+
+        return Network(self.model.folder / WEIGHTS, self.model.folder / TOKENIZER, self.model.max_tokens)
 
 
 @cache
 def shared_embedder(model: Model) -> Embedder:
     """Return the process's one copy of a model, however many vaults are open."""
     return Embedder(model)
+
+
+def unit_vectors(network: Network, model: Model, texts: Sequence[str]) -> NDArray[np.float32]:
+    """Return a row for each text, pooled as the model's publisher does it."""
+    pooled = np.empty((len(texts), model.dimensions), np.float32)
+    for positions, states in network.run(texts):
+        pooled[positions] = states[:, 0] if model.pooling == "cls" else states.sum(axis=1)
+    return _normalised(pooled, model)
+
+
+def _normalised(vectors: NDArray[np.float32], model: Model) -> NDArray[np.float32]:
+    norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    if len(norms) and not 0 < norms.min() <= norms.max() < np.inf:
+        raise ModelUnavailable(f"The {model.name} model gave a meaningless vector.")
+    units: NDArray[np.float32] = vectors / norms[:, None]
+    return units
 
 
 def quantise(vector: Vector) -> NDArray[np.int8]:

@@ -1,0 +1,95 @@
+"""Preparing a model on the user's machine. It appears whole and checked, or not at all."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from compartment import files
+from compartment.embedding.download import obtain
+from compartment.embedding.embedder import unit_vectors
+from compartment.embedding.manifest import RECEIPT, TOKENIZER, WEIGHTS, Model, Source
+from compartment.embedding.modernbert import ModernBert
+from compartment.embedding.runtime import Network
+from compartment.embedding.safetensors import Weights
+from compartment.errors import Busy, ModelUnavailable
+
+#: The cosine that every probe's vector must have with that of the publisher's float model.
+LEAST_AGREEMENT = 0.995
+
+
+def install(
+    model: Model, folder: Path | None = None, progress: Callable[[int, int], None] = lambda *_: None
+) -> float | None:
+    """Prepare a model from the publisher's files, in `folder` or else on the hub. `progress` counts bytes.
+
+    Return the lowest cosine with the float model, or None if the model was there already.
+    """
+    if (source := model.source) is None:
+        if model.state() != "bundled":
+            raise ModelUnavailable(f"The {model.name} model comes with Compartment, but its file is damaged.")
+        return None
+    with files.file_errors("write", model.folder), _workshop(model) as draft:
+        if model.state() == "installed":
+            return None
+        weights, head = draft / source.weights.name, source.tokenizer.size
+        obtain(source, source.tokenizer, folder, draft / TOKENIZER, lambda done: progress(done, source.size))
+        obtain(source, source.weights, folder, weights, lambda done: progress(head + done, source.size))
+        graph = ModernBert(source.read("architecture"), Weights(weights), model.max_tokens).build()
+        weights.unlink()
+        _write(draft / WEIGHTS, graph)
+        del graph
+        agreement = _agreement(model, source, draft)
+        if not agreement >= LEAST_AGREEMENT:
+            raise ModelUnavailable(
+                f"On this machine the prepared model strays from the publisher's (cosine {agreement:.3f}).",
+                "Upgrade onnxruntime and try again. The english model still works.",
+            )
+        _write(draft / "LICENSE", (source.notes / "LICENSE").read_bytes())
+        _write(draft / RECEIPT, json.dumps(model.receipt(draft), indent=2).encode())
+        if os.path.lexists(model.folder):
+            model.folder.rename(draft.with_name("replaced"))
+        files.publish(draft, model.folder, overwrite=True)
+    return agreement
+
+
+@contextmanager
+def _workshop(model: Model) -> Iterator[Path]:
+    """Yield an empty folder beside the model's, to one installer at a time, and clear up after it."""
+    workshop = model.folder.with_name(f".{model.name}.installing")
+    # The parent may be the folder of all the user's state, made here for the first time.
+    model.folder.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    model.folder.parent.mkdir(exist_ok=True)
+    try:
+        lock = FileLock(model.folder.with_name(f".{model.name}.lock")).acquire(blocking=False)
+    except Timeout:
+        raise Busy(f"Another program is installing the {model.name} model.") from None
+    with lock:
+        # A killed installer leaves its workshop behind.
+        shutil.rmtree(workshop, ignore_errors=True)
+        try:
+            (workshop / "draft").mkdir(parents=True)
+            yield workshop / "draft"
+        finally:
+            shutil.rmtree(workshop, ignore_errors=True)
+
+
+def _write(path: Path, content: bytes) -> None:
+    with files.write_atomically(path, mode=0o644) as file:
+        file.write(content)
+
+
+def _agreement(model: Model, source: Source, draft: Path) -> float:
+    """Integer kernels differ between processors, so the check is made where the model will run."""
+    probes = source.read("probes")
+    network = Network(draft / WEIGHTS, draft / TOKENIZER, model.max_tokens)
+    ours = unit_vectors(network, model, [probe["text"] for probe in probes])
+    theirs = np.array([probe["vector"] for probe in probes])
+    return float(((ours * theirs).sum(axis=1) / np.linalg.norm(theirs, axis=1)).min())

@@ -1,0 +1,56 @@
+"""Holding a network in memory only while it is of use."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from compartment.embedding.runtime import Network
+
+
+class OnDemand:
+    """A network that loads when first asked for and, given `idle_seconds`, is let go when left alone.
+
+    Letting go never disturbs a thread that is running it: that thread has a reference of its own.
+    """
+
+    def __init__(self, load: Callable[[], Network], idle_seconds: float | None = None) -> None:
+        self._load = load
+        self._idle_seconds = idle_seconds
+        self._network: Network | None = None
+        self._last_use = 0.0
+        self._lock = threading.Lock()
+
+    @property
+    def loaded(self) -> bool:
+        return self._network is not None
+
+    def get(self) -> Network:
+        with self._lock:
+            if self._network is None:
+                self._network = self._load()
+                if self._idle_seconds is not None:
+                    self._look_again(self._idle_seconds)
+            self._last_use = time.monotonic()
+            return self._network
+
+    def drop(self) -> None:
+        with self._lock:
+            self._network = None
+
+    def _look_again(self, delay: float) -> None:
+        timer = threading.Timer(delay, self._drop_if_idle)
+        timer.daemon = True
+        timer.start()
+
+    def _drop_if_idle(self) -> None:
+        assert self._idle_seconds is not None
+        with self._lock:
+            left = self._last_use + self._idle_seconds - time.monotonic()
+            if left > 0:
+                self._look_again(left)
+            else:
+                self._network = None
