@@ -10,8 +10,8 @@ from compartment.text.vocabulary import STOP_WORDS
 # Little words of German, Dutch, the Romance and Nordic languages, Polish, Czech, Turkish and Indonesian.
 # Those that are also common in English or in code ("die", "come", "os", "com") are left out.
 _FOREIGN_WORDS = """
-der das den dem des ein eine einen einem einer ist sind wird werden wurde und oder nicht mit für von vom zu zum
-zur auf aus bei bis im nach wie wer wo wann warum welche welcher ich wir sie es hat haben kann auch jeden
+der das den dem des ein eine einen einem einer ist sind wird werden wurde und oder nicht mit für von vom zu
+zum zur auf aus bei bis im nach wie wer wo wann warum welche welcher ich wir sie es hat haben kann auch jeden
 het een van niet voor zijn wordt hoe waar wat op naar met
 le la les un une du de et est sont pas pour dans avec sur au aux que qui quand quel quelle où ce cette nous
 vous je il elle ne se par pourquoi
@@ -30,7 +30,7 @@ _ENOUGH_CHARS = 600
 
 
 def is_english(text: str) -> bool:
-    """Say whether a text is English. Bare keywords and code count as English; a text with no letters does not."""
+    """Say whether a text is English. Bare keywords and code count; a text with no letters does not."""
     text = text[:_ENOUGH_CHARS]
     if not is_mostly_latin(text):
         return False

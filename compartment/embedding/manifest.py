@@ -69,7 +69,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Model:
-    """An embedding model. It is shipped, unless it has a `source`. `sha256` is the identity it should have."""
+    """An embedding model: shipped, unless it has a `source`. `sha256` is the identity it should have."""
 
     name: str
     title: str
