@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from compartment.errors import *  # noqa: F403
+    from compartment.graph.records import *  # noqa: F403
     from compartment.keeper.control import *  # noqa: F403
     from compartment.records import *  # noqa: F403
     from compartment.vault import Vault as Vault
@@ -16,6 +17,7 @@ else:
         "compartment.errors": "AmbiguousId Busy Closed Conflict DiskFull FileUnusable Forbidden FormatTooNew "
         "InvalidInput KeeperFailed KeeperOutdated Locked ModelMismatch ModelUnavailable NotFound NotOneClaim "
         "TooLarge UnknownFormat VaultDamaged VaultEmpty VaultError VaultExists VaultMissing WrongPassphrase",
+        "compartment.graph.records": "Entity Relation",
         "compartment.keeper.control": "connect is_unlocked lock unlock",
         "compartment.records": "Hit Memory Page Stats Status Stored Swept",
         "compartment.vault": "Vault",

@@ -16,6 +16,7 @@ from compartment.paths import StrPath, vault_path
 
 if TYPE_CHECKING:
     from compartment.engine import Engine
+    from compartment.graph.api import Graph
     from compartment.settings.api import Settings
     from compartment.storage.keys import KdfProfile
 
@@ -81,6 +82,12 @@ class Vault(Memories):
         from compartment.settings.api import Settings
 
         return Settings(self._backend)
+
+    @property
+    def graph(self) -> Graph:
+        from compartment.graph.api import Graph
+
+        return Graph(self._backend)
 
     def close(self) -> None:
         self._backend.close()

@@ -21,6 +21,11 @@ SECTIONS = {
         "restore": "compartment.cli.forgetting:restore",
         "expire": "compartment.cli.forgetting:expire",
     },
+    "Graph": {
+        "link": "compartment.cli.graph:link",
+        "relations": "compartment.cli.graph:relations",
+        "unlink": "compartment.cli.graph:unlink",
+    },
     "Shell": {
         "completion": "compartment.cli.setup:completion",
     },

@@ -26,6 +26,11 @@ def tags_option(help: str) -> Callable[[Command], Command]:
     )
 
 
+def paging_options(command: Command) -> Command:
+    cursor = click.option("--cursor", help="Go on after the page that gave this.")
+    return click.option("--limit", default=50, show_default=True, help="How many to a page.")(cursor(command))
+
+
 def filter_options(command: Command) -> Command:
     options = [
         tags_option("Only those with this tag."),

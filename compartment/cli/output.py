@@ -7,11 +7,16 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from compartment.errors import NotOneClaim, VaultError
+
+if TYPE_CHECKING:
+    from compartment.records import Page
+
+T = TypeVar("T")
 
 _JSON = "compartment.json"
 _PIECES_SHOWN = 12
@@ -39,6 +44,14 @@ def report(result: Any, lines: str | Iterable[str]) -> None:
     else:
         for line in [lines] if isinstance(lines, str) else lines:
             click.echo(line)
+
+
+def report_page(name: str, page: Page[T], line: Callable[[T], str]) -> None:
+    """Report a page of things, which are called `name`, and say how to get the next."""
+    lines = [line(item) for item in page]
+    if page.cursor:
+        lines.append(dim(f"{len(page):,} of {page.total:,}. For more, add --cursor {page.cursor}"))
+    report({name: page, "total": page.total, "cursor": page.cursor}, lines or f"No {name}.")
 
 
 def report_error(error: VaultError) -> None:

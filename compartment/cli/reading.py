@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import filter_options, namespace_option
-from compartment.cli.output import dim, json_option, report
+from compartment.cli.options import filter_options, namespace_option, paging_options
+from compartment.cli.output import json_option, report, report_page
 from compartment.cli.showing import hit_lines, memory_card, memory_line
 
 
@@ -44,17 +44,13 @@ def get(context: Context, id: str) -> None:
 @click.option("--bin", "state", flag_value="bin", help="List the forgotten and the expired.")
 @click.option("--superseded", "state", flag_value="superseded", help="List the replaced.")
 @click.option("--expiring", is_flag=True, help="List those with an expiry, soonest first.")
-@click.option("--limit", default=50, show_default=True, help="How many to a page.")
-@click.option("--cursor", help="Go on after the page that gave this.")
+@paging_options
 @json_option
 @pass_context
 def list_memories(context: Context, /, state: Any, expiring: bool, **options: Any) -> None:
     """List memories, newest first."""
     page = context.open().list(state=state or "live", order="expiring" if expiring else "newest", **options)
-    lines = [memory_line(memory) for memory in page]
-    if page.cursor:
-        lines.append(dim(f"{len(page):,} of {page.total:,}. For more, add --cursor {page.cursor}"))
-    report({"memories": page, "total": page.total, "cursor": page.cursor}, lines or "No memories.")
+    report_page("memories", page, memory_line)
 
 
 @click.command()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from datetime import timedelta
 
 from compartment.errors import Busy, Conflict, InvalidInput
@@ -69,17 +70,18 @@ def restore(session: Session, id: str) -> Memory:
 
 
 def sweep(session: Session) -> int:
-    """Erase what has waited out its time in the bin, and return how many memories that was."""
-    erased = 0
-    # Looking first spares the usual case, that nothing is due, a wait for the write lock.
-    while _is_anything_due(session):
-        with session.write() as transaction:
-            for row in _due(transaction, _SWEEP_BATCH):
-                transaction.erase(TABLE, row)
-                erased += 1
+    """Erase all records that have waited out their time in the bin, and return how many were memories."""
+    erased: Counter[str] = Counter()
+    for table in (name for name, layout in session.engine.tables.items() if "forgotten" in layout.columns):
+        # Looking first spares the usual case, that nothing is due, a wait for the write lock.
+        while _is_anything_due(session, table):
+            with session.write() as transaction:
+                for row in _due(transaction, table, _SWEEP_BATCH):
+                    transaction.erase(table, row)
+                    erased[table] += 1
     if erased:
         session.engine.database.checkpoint(wait=False)
-    return erased
+    return erased[TABLE]
 
 
 def clear_log(session: Session) -> None:
@@ -112,11 +114,12 @@ def _earlier_wordings(snapshot: Snapshot, row: Row) -> list[Row]:
     return snapshot.select(TABLE, "revision_of = ?", [row["id"]])
 
 
-def _is_anything_due(session: Session) -> bool:
+def _is_anything_due(session: Session, table: str) -> bool:
     with session.read() as snapshot:
-        return bool(_due(snapshot, 1))
+        return bool(_due(snapshot, table, 1))
 
 
-def _due(snapshot: Snapshot, limit: int) -> list[Row]:
+def _due(snapshot: Snapshot, table: str, limit: int) -> list[Row]:
     cutoff = to_micros(snapshot.now - timedelta(days=BIN_DAYS))
-    return snapshot.select(TABLE, "forgotten <= ? OR expires <= ?", [cutoff, cutoff], f"LIMIT {limit}")
+    condition = "forgotten <= ?1 OR expires <= ?1" if table == TABLE else "forgotten <= ?1"
+    return snapshot.select(table, condition, [cutoff], f"LIMIT {limit}")

@@ -1,0 +1,1 @@
+"""The graph: who and what is related how, and when."""

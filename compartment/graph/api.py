@@ -1,0 +1,67 @@
+"""`vault.graph`."""
+
+from __future__ import annotations
+
+from compartment.graph.records import Entity, Relation
+from compartment.operations import Capability, operation
+from compartment.records import DateLike, Page
+
+
+class Graph(Capability, name="graph"):
+    """Names match whatever their case."""
+
+    @operation("write")
+    def link(
+        self,
+        subject: str,
+        predicate: str,
+        object: str,
+        *,
+        valid_from: DateLike | None = None,
+        valid_to: DateLike | None = None,
+        memory: str | None = None,
+        namespace: str | None = None,
+    ) -> Relation:
+        """Record a relation, once. Linking it again with `valid_to` closes its window.
+
+        A relation that names its source `memory` is hidden while that is in the bin, and erased with it.
+        """
+        from compartment.graph import linking
+
+        return linking.link(
+            self._session, (subject, predicate, object), valid_from, valid_to, memory, namespace
+        )
+
+    @operation("write")
+    def unlink(self, id: str, *, shred: bool = False) -> Relation:
+        """Take back a relation that was never true. For 30 days, linking it again restores it."""
+        from compartment.graph import linking
+
+        return linking.unlink(self._session, id, shred)
+
+    @operation("read")
+    def relations(
+        self,
+        entity: str | None = None,
+        predicate: str | None = None,
+        as_of: DateLike | None = None,
+        *,
+        memory: str | None = None,
+        namespace: str | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Page[Relation]:
+        """Return relations, newest first. `entity` may be at either end; without `as_of`, past ones count."""
+        from compartment.graph import reading
+
+        chosen = reading.Selection(entity, predicate, as_of, memory, namespace)
+        return reading.relations(self._session, chosen, limit, cursor)
+
+    @operation("read")
+    def entities(
+        self, *, as_of: DateLike | None = None, namespace: str | None = None, limit: int | None = None
+    ) -> list[Entity]:
+        """Return the names in the graph, the best connected first."""
+        from compartment.graph import reading
+
+        return reading.entities(self._session, reading.Selection(as_of=as_of, namespace=namespace), limit)

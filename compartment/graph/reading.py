@@ -1,0 +1,84 @@
+"""Asking the graph."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+
+from compartment.arguments import require_between
+from compartment.errors import InvalidInput
+from compartment.graph.records import Entity, Relation
+from compartment.graph.table import fold, to_relation
+from compartment.memory.table import find_memory
+from compartment.records import DateLike, Page
+from compartment.session import Session
+from compartment.storage.transactions import Snapshot
+from compartment.text.cleaning import normalise
+from compartment.text.dates import parse_day
+
+_CONDITIONS = {
+    "entity": "(subject_folded = :entity OR object_folded = :entity)",
+    "predicate": "predicate_folded = :predicate",
+    "day": "coalesce(valid_from, :day) <= :day AND coalesce(valid_to, :day) >= :day",
+    "memory": "memory = :memory",
+    "namespace": "r.namespace = :namespace",
+    "reach": "r.namespace IN (SELECT value FROM json_each(:reach))",
+}
+
+
+@dataclass(frozen=True)
+class Selection:
+    entity: str | None = None
+    predicate: str | None = None
+    as_of: DateLike | None = None
+    memory: str | None = None
+    namespace: str | None = None
+
+    def sql(self, snapshot: Snapshot) -> tuple[str, dict[str, object]]:
+        """Return the FROM and WHERE of the chosen relations, `r`, and their sources, `m`, with its values."""
+        values: dict[str, object] = {
+            "entity": self.entity and fold(self.entity),
+            "predicate": self.predicate and fold(self.predicate),
+            "day": None if self.as_of is None else parse_day(self.as_of, snapshot.now).isoformat(),
+            "memory": self.memory and find_memory(snapshot, self.memory)["id"],
+            "namespace": self.namespace and normalise(self.namespace),
+            "reach": None if snapshot.namespaces is None else json.dumps(sorted(snapshot.namespaces)),
+        }
+        conditions = [
+            "r.forgotten IS NULL AND m.forgotten IS NULL AND (m.expires IS NULL OR m.expires > :now)",
+            *(_CONDITIONS[name] for name, value in values.items() if value is not None),
+        ]
+        source = "FROM relations AS r LEFT JOIN memories AS m ON m.id = r.memory"
+        return f"{source} WHERE {' AND '.join(conditions)}", {**values, "now": snapshot.micros}
+
+
+def relations(session: Session, chosen: Selection, limit: int | None, cursor: str | None) -> Page[Relation]:
+    require_between("limit", limit, 1, 10**9)
+    if cursor is not None and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 18):
+        raise InvalidInput("That is not a cursor of this listing.", "Use the cursor of the page before.")
+    with session.read() as snapshot:
+        source, values = chosen.sql(snapshot)
+        total = snapshot.db.execute(f"SELECT count(*) {source}", values).fetchone()[0]
+        rows = snapshot.db.execute(
+            f"SELECT r.*, m.quarantined {source} AND r.key < :before ORDER BY r.key DESC LIMIT :count",
+            {**values, "before": int(cursor or 2**62), "count": limit + 1 if limit else -1},
+        ).fetchall()
+    following = str(rows[-2]["key"]) if limit and len(rows) > limit else None
+    return Page((to_relation(row, bool(row["quarantined"])) for row in rows[:limit]), total, following)
+
+
+def entities(session: Session, chosen: Selection, limit: int | None) -> list[Entity]:
+    require_between("limit", limit, 1, 10**9)
+    with session.read() as snapshot:
+        source, values = chosen.sql(snapshot)
+        ends = " UNION ALL ".join(
+            f"SELECT {end} AS name, {end}_folded AS folded, r.key AS key {source}"
+            for end in ("subject", "object")
+        )
+        # With min(), SQLite takes `name` from the row that has the minimum.
+        rows = snapshot.db.execute(
+            f"SELECT name, count(*) AS relations, min(key) FROM ({ends}) GROUP BY folded "
+            "ORDER BY relations DESC, folded LIMIT :count",
+            {**values, "count": limit or -1},
+        )
+        return [Entity(row["name"], row["relations"]) for row in rows]
