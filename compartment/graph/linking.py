@@ -31,7 +31,7 @@ def link(
     )
     with session.write() as transaction:
         source = None if memory is None else find_memory(transaction, memory)
-        namespace = session.namespace_to_write(namespace or (source and source["namespace"]))
+        namespace = session.namespace_to_write(namespace or (source["namespace"] if source else None))
         if source and source["namespace"] != namespace:
             raise InvalidInput(
                 f"Memory {source['id'][:8]} is in the namespace {source['namespace']!r}, not {namespace!r}.",

@@ -22,7 +22,7 @@ def fold(name: str) -> str:
 
 def name_columns(subject: str, predicate: str, object: str) -> dict[str, str]:
     """Check the three names, and return their six columns."""
-    columns = {}
+    columns: dict[str, str] = {}
     for part, given in zip(PARTS, (subject, predicate, object), strict=True):
         if not (name := clean_label(given, part, _MAX_NAME_CHARS)):
             raise InvalidInput(f"The {part} is empty.", 'Give all three, as in "Dana" "works on" "billing".')

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from compartment.arguments import require_between
-from compartment.errors import NotOneClaim
+from compartment.errors import InvalidInput, NotOneClaim
 from compartment.memory.table import encode_tags
 from compartment.records import DateLike, Kind
 from compartment.session import Session
@@ -110,4 +110,9 @@ class Drafter:
         return to_micros(resolve_expiry(expires, self._now))
 
     def _day(self, discovered: DateLike | None) -> date:
-        return local_day(self._now) if discovered is None else parse_day(discovered, self._now)
+        today = local_day(self._now)
+        day = today if discovered is None else parse_day(discovered, self._now)
+        # It may be tomorrow already where the caller is.
+        if (day - today).days > 1:
+            raise InvalidInput(f"{day} is in the future.", "`discovered` is the day on which it was learned.")
+        return day
