@@ -20,6 +20,7 @@ else:
 
 Connection = sqlite.Connection
 Row = sqlite.Row
+DriverError = sqlite.Error
 
 BUSY_SECONDS = 120
 
@@ -51,6 +52,12 @@ def connect(path: Path, key: Key) -> Connection:
         except BaseException:
             db.close()
             raise
+    db.row_factory = Row
+    return db
+
+
+def connect_in_memory() -> Connection:
+    db = sqlite.connect(":memory:")
     db.row_factory = Row
     return db
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from compartment.storage.connection import Connection
+from compartment.storage.connection import Connection, Row
+from compartment.storage.joining import Record
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class RecordTable:
     columns: tuple[str, ...]
     searchable: bool
     dependants: tuple[tuple[str, str], ...]
+
+    def record(self, row: Row) -> Record:
+        """Return what is the same in every vault: the stored columns but `key`."""
+        return {column: row[column] for column in self.columns if column != "key"}
 
 
 def record_tables(db: Connection) -> dict[str, RecordTable]:

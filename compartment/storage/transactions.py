@@ -12,11 +12,9 @@ from compartment.errors import AmbiguousId, Forbidden, NotFound
 from compartment.storage import changes
 from compartment.storage.connection import Connection, Row
 from compartment.storage.instants import to_micros
+from compartment.storage.joining import STATE_COLUMNS
 from compartment.storage.layout import RecordTable
 from compartment.storage.passages import Passage, delete_passages, insert_passages
-
-#: The columns that `state_changed` stamps, in a table that has it. `changed` stamps all the others.
-STATE_COLUMNS = frozenset({"superseded_by", "forgotten"})
 
 
 def new_id() -> str:
@@ -113,11 +111,20 @@ class Transaction(Snapshot):
     def erase(self, table: str, row: Row, action: str = "erase") -> None:
         """Remove a record and its dependants for good. Copies stay in the log until a checkpoint."""
         self.remove(table, row, action)
-        self.db.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?, ?)", (table, row["id"], self.micros))
+        self.bury(table, row["id"], self.micros, action)
+
+    def bury(self, table: str, id: str, erased: int, action: str) -> None:
+        """Give an id that the vault does not hold a tombstone, and erase the records that depend on it."""
+        self.db.execute(
+            "INSERT INTO tombstones VALUES (?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET erased = min(erased, excluded.erased)",
+            (table, id, erased),
+        )
         for other, column in self.tables[table].dependants:
-            for dependant in self.db.execute(
-                f"SELECT * FROM {other} WHERE {column} = ?", (row["id"],)
-            ).fetchall():
+            # One at a time: erasing one may take another with it.
+            while dependant := self.db.execute(
+                f"SELECT * FROM {other} WHERE {column} = ? LIMIT 1", (id,)
+            ).fetchone():
                 self.erase(other, dependant, action)
 
     def log(

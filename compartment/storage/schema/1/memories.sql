@@ -5,6 +5,7 @@ CREATE TABLE memories (
     namespace     TEXT NOT NULL,
     text          TEXT NOT NULL,
     digest        INTEGER NOT NULL,  -- of the normalised text, to find duplicates
+    wording       TEXT NOT NULL DEFAULT '',  -- the stamp of `text`, set by an edit
     kind          TEXT NOT NULL CHECK (kind IN ('fact', 'opinion')),
     source        TEXT,
     agent         TEXT,
@@ -19,10 +20,10 @@ CREATE TABLE memories (
     created       INTEGER NOT NULL,
     confirmed     INTEGER NOT NULL,
     expires       INTEGER,
-    revision_of   TEXT REFERENCES memories (id),  -- set on the earlier wording of an edited memory
     changed       INTEGER NOT NULL,
     -- These have a stamp of their own, so that a later edit elsewhere cannot undo them in a merge.
     superseded_by TEXT,
+    revision_of   TEXT REFERENCES memories (id),  -- set on the earlier wording of an edited memory
     forgotten     INTEGER,
     state_changed INTEGER NOT NULL DEFAULT 0
 ) STRICT;

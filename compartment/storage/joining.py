@@ -1,0 +1,59 @@
+"""Two copies of a record become one. The result is the same in any order, and however often it is done."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Collection, Mapping
+from typing import Any
+
+Record = dict[str, Any]
+
+#: The columns that `state_changed` stamps, in a table that has it.
+STATE_COLUMNS = frozenset({"superseded_by", "revision_of", "forgotten"})
+#: The columns that `wording` stamps, in a table that has it. `changed` stamps all the others.
+WORDING_COLUMNS = frozenset({"text", "digest"})
+
+_OWN_STAMPS = {"state_changed": STATE_COLUMNS, "wording": WORDING_COLUMNS}
+
+
+def join(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Record:
+    """Take each group of columns from the copy with the later stamp. The values themselves break a tie."""
+    joined: Record = {}
+    for stamp, columns in _groups(ours.keys()).items():
+        one, other = ([copy[column] for column in columns] for copy in (ours, theirs))
+        if ours[stamp] != theirs[stamp]:
+            winner = one if ours[stamp] > theirs[stamp] else other
+        else:
+            winner = one if one == other else max(one, other, key=repr)
+        joined |= zip(columns, winner, strict=True)
+    return joined
+
+
+def earlier_wording(record: Mapping[str, Any]) -> Record:
+    """Return the columns that move a record's text into its own history.
+
+    Every vault derives the same id for it, so two of them never keep one wording twice, and the tombstone
+    of a shredded wording holds in both. The id says nothing about the text.
+    """
+    id = hashlib.sha256(f"{record['id']}:{record['wording']}".encode()).hexdigest()[:32]
+    return {"id": id, "superseded_by": record["id"], "revision_of": record["id"]}
+
+
+def next_wording(record: Mapping[str, Any], micros: int) -> Record:
+    """Return the stamps of a record whose text is being replaced."""
+    stamp = max(micros, int(record["wording"][:16] or "0", 16) + 1)
+    return {
+        "wording": f"{stamp:016x}{os.urandom(4).hex()}",
+        # Enough to outweigh a merge that set the record aside as a repeat, but nobody's decision.
+        "state_changed": record["state_changed"] + 2,
+    }
+
+
+def _groups(columns: Collection[str]) -> dict[str, list[str]]:
+    groups = {
+        stamp: sorted(stamped.intersection(columns) | {stamp})
+        for stamp, stamped in _OWN_STAMPS.items()
+        if stamp in columns
+    }
+    return {**groups, "changed": sorted(set(columns).difference(*groups.values()))}

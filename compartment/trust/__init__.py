@@ -1,0 +1,1 @@
+"""Backing up, verifying, salvaging and merging vaults, and reading their audit log."""

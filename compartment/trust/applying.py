@@ -1,0 +1,210 @@
+"""Taking in records from elsewhere, by their stamps. Merge, salvage and import all come through here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from compartment.errors import InvalidInput
+from compartment.session import Session
+from compartment.storage.connection import Connection, DriverError, Row, connect_in_memory
+from compartment.storage.joining import Record, earlier_wording, join
+from compartment.storage.layout import RecordTable
+from compartment.storage.passages import Passage
+from compartment.storage.transactions import Transaction
+
+#: "erased": the record, or one that it depends on, has a tombstone here, so it was left out.
+Outcome = Literal["added", "updated", "unchanged", "erased"]
+#: Finds the passages of a record where it comes from, to spare embedding it again.
+PassageSource = Callable[[str], list[Passage] | None]
+#: A searchable record's heading and text.
+_Wording = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class _Step:
+    outcome: Outcome
+    held: Row | None
+    record: Record
+    #: Set when the record needs new passages.
+    wording: _Wording | None = None
+
+
+class UnfitRecord(InvalidInput):
+    """The table does not take the row at `position`. Nothing of its batch was written."""
+
+    position = 0
+
+
+class _MovedOn(Exception):
+    """Another writer changed a record between embedding and writing."""
+
+
+def apply_records(
+    session: Session,
+    table: str,
+    rows: Sequence[Mapping[str, Any]],
+    *,
+    action: str = "import",
+    dry_run: bool = False,
+    passages_of: PassageSource | None = None,
+) -> list[Outcome]:
+    """Join a batch of rows, each with the stored columns but `key`, with the vault's own records.
+
+    Rows may come in any order, and again. Nothing is erased, and a wording that loses goes into its
+    record's history. Embedding comes first, then the batch is one transaction.
+    """
+    layout = session.engine.tables[table]
+    embedded: dict[_Wording, list[Passage]] = {}
+    with closing(_Form(session, layout)) as form:
+        records = [form.complete(row, position) for position, row in enumerate(rows)]
+        while True:
+            with session.read() as snapshot:
+                plans = _Planner(snapshot.db, session.engine.tables, form).plan(records)
+            steps = [step for plan in plans for step in plan if step.outcome in ("added", "updated")]
+            if dry_run or not steps:
+                return [_outcome(plan) for plan in plans]
+            _embed(session, steps, records, embedded, passages_of)
+            try:
+                with session.write() as transaction:
+                    planner = _Planner(transaction.db, transaction.tables, form)
+                    return [_write(transaction, planner, record, embedded, action) for record in records]
+            except _MovedOn:
+                continue
+
+
+class _Form:
+    """An empty twin of the table, in RAM. It checks a row, fills in defaults and works out its heading."""
+
+    def __init__(self, session: Session, table: RecordTable) -> None:
+        self.table = table
+        with session.read() as snapshot:
+            found = snapshot.db.execute("SELECT sql FROM sqlite_schema WHERE name = ?", (table.name,))
+            (definition,) = found.fetchone()
+        self._db = connect_in_memory()
+        self._db.execute(definition)
+
+    def complete(self, row: Mapping[str, Any], position: int) -> Record:
+        try:
+            return self.table.record(self._stored(row))
+        except (DriverError, OverflowError, UnicodeError) as error:
+            unfit = UnfitRecord(f"This is no valid record of `{self.table.name}`: {error}.")
+            unfit.position = position
+            raise unfit from None
+
+    def wording(self, record: Record) -> _Wording:
+        return _wording(self._stored(record))
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _stored(self, row: Mapping[str, Any]) -> Row:
+        given = [column for column in self.table.columns if column in row and column != "key"] or ["key"]
+        try:
+            self._db.execute(
+                f"INSERT INTO {self.table.name} ({', '.join(given)}) VALUES ({', '.join('?' * len(given))})",
+                [row.get(column) for column in given],
+            )
+            stored: Row = self._db.execute(f"SELECT * FROM {self.table.name}").fetchone()
+            return stored
+        finally:
+            self._db.rollback()
+
+
+class _Planner:
+    """Works out what records would change, as if the steps planned so far had been taken."""
+
+    def __init__(self, db: Connection, tables: Mapping[str, RecordTable], form: _Form) -> None:
+        self.table = form.table
+        self._db = db
+        self._form = form
+        self._parents = [
+            (parent.name, column)
+            for parent in tables.values()
+            for dependant, column in parent.dependants
+            if dependant == self.table.name
+        ]
+        self._planned: dict[str, Record] = {}
+
+    def plan(self, records: Sequence[Record]) -> list[list[_Step]]:
+        """Return the steps for each record: its own, then that of a wording which it displaces."""
+        self._planned.clear()
+        return [list(self._steps(record)) for record in records]
+
+    def _steps(self, theirs: Record) -> Iterator[_Step]:
+        name, id = self.table.name, theirs["id"]
+        held = self._db.execute(f"SELECT * FROM {name} WHERE id = ?", (id,)).fetchone()
+        ours = self._planned.get(id) or (held and self.table.record(held))
+        record = join(ours, theirs) if ours else theirs
+        named = [(parent, record[column]) for parent, column in self._parents]
+        if record == ours:
+            yield _Step("unchanged", held, record)
+        elif any(self._is_erased(*other) for other in [(name, id), *named]):
+            yield _Step("erased", held, record)
+            return
+        else:
+            self._planned[id] = record
+            wording = self._form.wording(record) if self.table.searchable else None
+            kept = wording and held and wording == _wording(held)
+            yield _Step("updated" if ours else "added", held, record, None if kept else wording)
+        if ours and "wording" in ours and ours["wording"] != theirs["wording"]:
+            loser = min(ours, theirs, key=lambda copy: copy["wording"])
+            yield from self._steps(loser | earlier_wording(loser))
+
+    def _is_erased(self, table: str, id: str | None) -> bool:
+        found = self._db.execute("SELECT 1 FROM tombstones WHERE record_table = ? AND id = ?", (table, id))
+        return found.fetchone() is not None
+
+
+def _wording(row: Row) -> _Wording:
+    return dict(row).get("heading") or "", row["text"]
+
+
+def _outcome(plan: Sequence[_Step]) -> Outcome:
+    gained_history = any(step.outcome in ("added", "updated") for step in plan)
+    return "updated" if plan[0].outcome == "unchanged" and gained_history else plan[0].outcome
+
+
+def _embed(
+    session: Session,
+    steps: Sequence[_Step],
+    records: Sequence[Record],
+    embedded: dict[_Wording, list[Passage]],
+    passages_of: PassageSource | None,
+) -> None:
+    arrived = {record["id"]: record for record in records}
+    for step in steps:
+        as_it_came = arrived.get(step.record["id"]) == step.record
+        if passages_of and step.wording and as_it_came and (found := passages_of(step.record["id"])):
+            embedded[step.wording] = found
+    wanted = [step.wording for step in steps]
+    # A record that comes twice in a batch may end with the wording that the vault has now.
+    wanted += [_wording(step.held) for step in steps if step.held and step.wording]
+    if missing := list(dict.fromkeys(wording for wording in wanted if wording and wording not in embedded)):
+        headings, texts = zip(*missing, strict=True)
+        embedded |= zip(missing, session.engine.passages(texts, headings), strict=True)
+
+
+def _write(
+    transaction: Transaction,
+    planner: _Planner,
+    record: Record,
+    embedded: Mapping[_Wording, list[Passage]],
+    action: str,
+) -> Outcome:
+    table = planner.table.name
+    (plan,) = planner.plan([record])
+    for step in plan:
+        if step.outcome not in ("added", "updated"):
+            continue
+        if step.held and not step.wording:
+            transaction.update(table, step.held, step.record, action)
+            continue
+        if step.wording and step.wording not in embedded:
+            raise _MovedOn
+        if step.held:
+            transaction.remove(table, step.held, action)
+        transaction.insert(table, step.record, action, embedded[step.wording] if step.wording else None)
+    return _outcome(plan)
