@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from compartment.embedding.embedder import Embedder, Vector, quantise, shared_embedder
 from compartment.embedding.manifest import find_model
-from compartment.errors import InvalidInput, ModelMismatch, ModelUnavailable
+from compartment.errors import Conflict, InvalidInput, ModelMismatch, ModelUnavailable
 from compartment.paths import StrPath
 from compartment.search.catalogue import Collection
 from compartment.search.index import Index
@@ -25,6 +27,7 @@ from compartment.text.terms import terms
 from compartment.text.windows import windows
 
 Clock = Callable[[], datetime]
+T = TypeVar("T")
 
 
 class Engine:
@@ -33,6 +36,8 @@ class Engine:
         self.database = database
         self._clock = clock
         self._indexes: dict[str, tuple[Index, threading.Lock]] = {}
+        self._last_model: Row | None = None
+        self._switches = 0
         try:
             with database.read() as db:
                 self.tables = record_tables(db)
@@ -52,10 +57,7 @@ class Engine:
     ) -> Engine:
         """Make a vault, but only after the model has shown that it works."""
         refuse_existing(path)
-        embedder = shared_embedder(find_model(model))
-        if embedder.identity != embedder.model.sha256:
-            raise ModelUnavailable(f"The {model} model's file is not the one that was shipped.")
-        embedder.embed(["A first sentence."])
+        embedder = proven_embedder(model)
 
         def fill(db: Connection) -> None:
             now = clock() if clock else datetime.now(UTC)
@@ -76,7 +78,33 @@ class Engine:
     def model(self) -> Row:
         """Return the `number`, `name` and `sha256` of the model in use. Another process may change it."""
         with self.database.read() as db:
-            return model_in_use(db)
+            return self.model_in(db)
+
+    def model_in(self, db: Connection) -> Row:
+        """Return the model in use as `db` sees it, and take note if that is news."""
+        model = model_in_use(db)
+        last, self._last_model = self._last_model, model
+        if last and model["number"] != last["number"]:
+            self._switches += 1
+            if model["sha256"] != last["sha256"]:
+                with suppress(ModelMismatch, ModelUnavailable):
+                    embedder_for(last).unload()
+        return model
+
+    def with_one_model(self, work: Callable[[], T], *, reads_only: bool) -> T:
+        """Do some work, and do it again if a re-embedding ended between its embedding and its use of that.
+
+        A write is then refused, with nothing stored. A search would compare the vectors of two models.
+        """
+        switches = self._switches
+        try:
+            result = work()
+        except Conflict:
+            self.model()
+            if self._switches == switches:
+                raise
+            return work()
+        return work() if reads_only and self._switches != switches else result
 
     def embedder(self) -> Embedder:
         return embedder_for(self.model())
@@ -120,6 +148,15 @@ def embedder_for(model: Row) -> Embedder:
             f"This vault was embedded with the {model['name']} model {model['sha256'][:12]}, "
             f"but the installed one is {embedder.identity[:12]}."
         )
+    return embedder
+
+
+def proven_embedder(name: str) -> Embedder:
+    """Return a model that has shown that it is intact and works, so that a vault may come to depend on it."""
+    embedder = shared_embedder(find_model(name))
+    if embedder.identity != embedder.model.sha256:
+        raise ModelUnavailable(f"The {name} model's file is not the one that was shipped.")
+    embedder.embed(["A first sentence."])
     return embedder
 
 

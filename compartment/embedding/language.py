@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import locale
+import os
 import re
 
 from compartment.text.scripts import is_mostly_latin
@@ -43,3 +45,14 @@ def is_english(text: str) -> bool:
         elif word.islower() or (position == 0 and word.istitle()):
             foreign += 1 if word.lower() in _FOREIGN else 0 if word.isascii() else 0.5
     return foreign <= english or foreign < max(1.5, 0.15 * len(words))
+
+
+def user_speaks_english() -> bool:
+    """Say whether the locale is English, or names no language at all."""
+    settings = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
+    try:
+        # Windows sets none of these, and spells the language out: "Russian_Russia".
+        name = next(filter(None, settings), None) or locale.getlocale()[0] or "C"
+    except ValueError:
+        return True
+    return re.split(r"[^a-z]", name.lower())[0] in ("", "c", "posix", "utf", "en", "english")

@@ -130,6 +130,14 @@ def find_model(name: str) -> Model:
     return models[name]
 
 
+def switching_hint() -> str:
+    """Tell the user how to move a vault to the multilingual model."""
+    steps = "`compartment reindex --re-embed --model multilingual`"
+    if not find_model("multilingual").folder.exists():
+        steps = f"`compartment models install multilingual`, then {steps}"
+    return f"To search other languages by meaning, run {steps}."
+
+
 @cache
 def _models(state_folder: str) -> dict[str, Model]:
     models = {}

@@ -1,0 +1,1 @@
+"""Rebuilding what search relies on, and moving a vault to another model."""
