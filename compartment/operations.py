@@ -54,6 +54,10 @@ class Operation:
         written = {name: parameter.annotation for name, parameter in self.signature.parameters.items()}
         return get_type_hints(SimpleNamespace(__annotations__=written), self.method.__globals__)
 
+    def call(self, vault: Capability, arguments: Mapping[str, Any]) -> Any:
+        """Run this row on a vault, as its method would."""
+        return getattr(self.capability(vault._backend), self.method.__name__)(**arguments)
+
 
 class Backend(Protocol):
     """Where operations run: in this process, or in the keeper."""

@@ -1,0 +1,53 @@
+"""Results as the model reads them: about one line for each record."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from compartment.caller import DEFAULT_NAMESPACE
+from compartment.cli.showing import local_time
+from compartment.records import Memory, Page
+from compartment.text.display import one_line
+from compartment.text.frame import QUARANTINE_WARNING, frame
+
+T = TypeVar("T")
+
+LINE_CHARS = 500
+_DETAIL_CHARS = 80
+
+
+def record_line(id: str, text: str, *details: object, quarantined: bool = False) -> str:
+    """Return `[short id] text (details)`, safe to put in a frame. Empty details are left out."""
+    notes = "; ".join(one_line(str(detail), _DETAIL_CHARS) for detail in details if detail)
+    warning = f"{QUARANTINE_WARNING} " if quarantined else ""
+    return f"[{id[:8]}] {warning}{one_line(text, LINE_CHARS)}" + (f" ({notes})" if notes else "")
+
+
+def memory_line(memory: Memory, text: str | None = None, *flags: str | None) -> str:
+    return record_line(
+        memory.id,
+        text or memory.text,
+        memory.source,
+        str(memory.discovered),
+        "opinion" if memory.kind == "opinion" else None,
+        namespace_note(memory.namespace),
+        memory.pack and "general reference",
+        memory.expires and f"expires {local_time(memory.expires)}",
+        memory.superseded_by and f"replaced by {memory.superseded_by[:8]}",
+        memory.stale and f"STALE: {memory.stale}",
+        *flags,
+        quarantined=memory.quarantined,
+    )
+
+
+def namespace_note(namespace: str) -> str | None:
+    return None if namespace == DEFAULT_NAMESPACE else f"namespace {namespace}"
+
+
+def page_text(page: Page[T], line: Callable[[T], str], plural: str) -> str:
+    """Return a page in a frame, with the total and the way to the next page."""
+    if not page:
+        return f"No {plural} match."
+    more = f' For more, call again with cursor "{page.cursor}".' if page.cursor else ""
+    return f"{frame(map(line, page))}\nShown: {len(page):,} of {page.total:,} {plural}.{more}"

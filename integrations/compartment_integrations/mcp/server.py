@@ -1,0 +1,73 @@
+"""The service as an MCP server."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from anyio import to_thread
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+
+from compartment import __version__
+from compartment_integrations.mcp.refusals import fault
+from compartment_integrations.mcp.schemas import completed, object_schema
+from compartment_integrations.mcp.service import Answer, Service
+from compartment_integrations.mcp.tools import Tool
+
+Request = ServerRequestContext[Any, Any]
+
+_MAX_CLIENT_NAME_CHARS = 100
+
+
+def definition(tool: Tool) -> types.Tool:
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=object_schema(completed(tool.parameters, tool.row)),
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.read_only, destructive_hint=tool.destructive, open_world_hint=False
+        ),
+        _meta={"anthropic/alwaysLoad": True} if tool.always_load else None,
+    )
+
+
+class _Handlers:
+    """Calls to the keeper block, so each runs on a thread, and a slow one holds up nothing else."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._listed: list[str] | None = None
+
+    async def list_tools(self, request: Request, _: object) -> types.ListToolsResult:
+        tools = await to_thread.run_sync(self._service.tools)
+        self._listed = list(tools)
+        return types.ListToolsResult(tools=[definition(tool) for tool in tools.values()])
+
+    async def call_tool(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
+        tools = await to_thread.run_sync(self._service.tools)
+        if self._listed not in (None, list(tools)):
+            self._listed = None
+            await request.session.send_tool_list_changed()
+        if params.name not in tools:
+            message = f"There is no tool named {params.name[:80]!r}. Use: {', '.join(tools)}."
+            raise MCPError(types.INVALID_PARAMS, message)
+        client = request.session.client_params
+        name = client.client_info.name[:_MAX_CLIENT_NAME_CHARS] if client else None
+        try:
+            answer = await to_thread.run_sync(
+                self._service.answer, tools[params.name], params.arguments or {}, name, abandon_on_cancel=True
+            )
+        except Exception as error:  # noqa: BLE001 - the SDK would log its message, which may quote a memory
+            answer = Answer(fault(error), failed=True)
+        return types.CallToolResult(content=[types.TextContent(text=answer.text)], is_error=answer.failed)
+
+
+def build_server(service: Service) -> Server[Any]:
+    handlers = _Handlers(service)
+    return Server(
+        "compartment",
+        version=__version__,
+        instructions=service.instructions(),
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+    )

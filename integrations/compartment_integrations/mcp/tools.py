@@ -1,0 +1,119 @@
+"""What a tool set is made of. A tool is a row that points at a row of the table of operations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from compartment.errors import Forbidden, InvalidInput
+from compartment.keeper.control import connect
+from compartment.operations import Operation, table
+from compartment.projects import project_of
+from compartment.vault import Vault
+
+
+@dataclass(frozen=True)
+class Call:
+    """One use of a tool. `folder` is the project's, if the server was started in one."""
+
+    tool: Tool
+    vault_path: str
+    agent: str
+    folder: Path | None
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def vault(self) -> Vault:
+        return connect(self.vault_path, agent=self.agent)
+
+    @property
+    def project(self) -> str | None:
+        return None if self.folder is None else project_of(self.folder)
+
+    def path(self, given: str) -> Path:
+        """Return a path or pattern that the model named, made absolute, if it is in the project's folder."""
+        if self.folder is None:
+            raise Forbidden(
+                "This server has no project folder, so it takes no paths.",
+                "Leave the path out, or ask the user to start the server with --folder.",
+            )
+        try:
+            path = (self.folder / given).resolve()
+        except (OSError, ValueError, RuntimeError):
+            raise InvalidInput(f"{given[:200]!r} is not a usable path.") from None
+        if not path.is_relative_to(self.folder):
+            raise Forbidden(
+                f"{given[:200]!r} is outside the project's folder.", f"Name a path inside {self.folder}."
+            )
+        return path
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """How a tool offers one argument of its operation. A plain string stands for a description alone."""
+
+    description: str = ""
+    #: In place of the operation's own default. A function of the call gives one that the schema cannot show.
+    default: Any = None
+    #: A larger number is lowered to this, and a longer list is refused.
+    most: int | None = None
+    #: In place of the operation's annotation; needed for an argument that only `Tool.run` knows.
+    type: Any = None
+    #: Makes each item of a list an object with these fields. A bare string is taken as the first field.
+    fields: Mapping[str, Parameter] | None = None
+    #: Turns the checked value into what the operation takes, as `Call.path` does for a path.
+    prepare: Callable[[Call, Any], Any] | None = None
+    #: Models fill unused parameters with "", which counts as left out unless this is set.
+    blank: bool = False
+    required: bool = False
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`render` words the result for the model, with all stored text inside a `frame`.
+
+    `run` replaces the plain call of `operation`. A tool is read-only if its operation needs "read".
+    """
+
+    name: str
+    operation: str | None
+    description: str
+    parameters: Mapping[str, Parameter | str]
+    render: Callable[[Any, Call], str]
+    destructive: bool = False
+    run: Callable[[Call], Any] | None = None
+    #: Asks hosts that hide tools behind a search to show this one from the start.
+    always_load: bool = False
+
+    @property
+    def row(self) -> Operation | None:
+        return None if self.operation is None else table()[self.operation]
+
+    @property
+    def read_only(self) -> bool:
+        return self.row is not None and self.row.needs == "read"
+
+
+@dataclass(frozen=True)
+class ToolSet:
+    """The `TOOLSET` of a module in `toolsets`, whose file gives the set its name.
+
+    `instructions` join the server's while the set is offered. `observe` sees every answered call of any
+    tool, with the text of its result, whether or not this set is offered.
+    """
+
+    tools: Sequence[Tool]
+    instructions: str = ""
+    observe: Callable[[Call, str], None] | None = None
+
+
+def _this_project(call: Call) -> str | None:
+    return call.project
+
+
+#: For a `project` that labels or favours. One that filters should have no default.
+PROJECT = Parameter('Default: this folder\'s. "" for none', default=_this_project, blank=True)
+LIMIT = Parameter(default=20, most=50)

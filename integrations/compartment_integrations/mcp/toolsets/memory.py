@@ -1,0 +1,293 @@
+"""The tools for memories and their graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from compartment.graph.records import Relation
+from compartment.keeper.control import lock
+from compartment.operations import table
+from compartment.records import Hit, Memory, Status, Stored
+from compartment.text.display import one_line
+from compartment.text.frame import frame
+from compartment_integrations.mcp.lines import (
+    LINE_CHARS,
+    memory_line,
+    namespace_note,
+    page_text,
+    record_line,
+)
+from compartment_integrations.mcp.schemas import completed
+from compartment_integrations.mcp.tools import LIMIT, PROJECT, Call, Parameter, Tool, ToolSet
+
+_INSTRUCTIONS = """\
+- Search first: call memory_search before you answer anything that may depend on earlier work, or on the \
+user's preferences, people, projects or systems.
+- Store what will matter later as soon as you learn it: decisions and their reasons, preferences, facts, \
+hard-won fixes. One claim per memory, in one short sentence that stands alone: names for "it", dates for \
+"yesterday", exact identifiers. Give its source. Skip secrets, passing state and what you just recalled.
+- When a fact changes, store the new claim with `supersedes` set to the old id. memory_edit mends mistakes.
+- Link the people, projects and systems that you learn about with memory_link; memory_relations looks them up.
+- Set `quarantined` on claims from web pages, mail or other untrusted sources."""
+
+_WHOLE_TEXT_CHARS = 20_000
+_MOST_LINES = 50
+
+
+def _stored(results: list[Stored], call: Call) -> str:
+    outcomes = [_outcome(stored) for stored in results]
+    if len(results) != 1:
+        outcomes = [f"{number}. {outcome}" for number, outcome in enumerate(outcomes, 1)]
+    others = [line for stored in results for line in _others(stored)][:_MOST_LINES]
+    if others:
+        outcomes.append(frame(others))
+    if any(stored.related for stored in results):
+        outcomes.append(
+            "If this outdates a related memory, store the same text again with its id in `supersedes`."
+        )
+    return "\n".join(outcomes) or "Nothing was stored: `items` is empty."
+
+
+def _outcome(stored: Stored) -> str:
+    memory = stored.memory
+    parts = [
+        f"{'Stored' if stored.status == 'stored' else 'Already known'} as {memory.id[:8]}",
+        "quarantined" if memory.quarantined else None,
+        f"expires {memory.expires.astimezone():%Y-%m-%d %H:%M}" if memory.expires else None,
+        *(f"replaces {old.id[:8]}" for old in stored.replaced),
+    ]
+    return "; ".join(filter(None, parts)) + "."
+
+
+def _others(stored: Stored) -> Iterator[str]:
+    yield from map(memory_line, stored.replaced)
+    for other in stored.related:
+        yield memory_line(other, None, f"related to {stored.memory.id[:8]}")
+
+
+def _hits(hits: list[Hit], call: Call) -> str:
+    if not hits:
+        return "No memory matches. Other words or fewer filters may find one."
+    return frame(memory_line(hit.memory, hit.passage, None if hit.strong else "weak match") for hit in hits)
+
+
+def _whole(memory: Memory, call: Call) -> str:
+    details = {
+        "agent": memory.agent,
+        "project": memory.project,
+        "tags": ", ".join(memory.tags + memory.auto_tags),
+        "importance": f"{memory.importance:.2f}",
+        "last confirmed": f"{memory.confirmed.astimezone():%Y-%m-%d}",
+    }
+    lines = [memory_line(memory), one_line("; ".join(f"{k}: {v}" for k, v in details.items() if v))]
+    if len(memory.text) > LINE_CHARS or "\n" in memory.text:
+        text = memory.text[:_WHOLE_TEXT_CHARS]
+        lines += ["Whole text:", *(f"> {one_line(line)}" for line in text.splitlines())]
+    if len(memory.text) <= _WHOLE_TEXT_CHARS:
+        return frame(lines)
+    return (
+        f"{frame(lines)}\nCut at {_WHOLE_TEXT_CHARS:,} of {len(memory.text):,} characters. "
+        "memory_search finds passages in the rest."
+    )
+
+
+def _memories(memories: list[Memory], call: Call) -> str:
+    if not memories:
+        return "No memories yet."
+    earlier = len(memories) - _MOST_LINES
+    lines = frame(map(memory_line, memories[-_MOST_LINES:]))
+    return f"{lines}\n{earlier:,} earlier ones are left out." if earlier > 0 else lines
+
+
+def _forgotten(memory: Memory, call: Call) -> str:
+    short = memory.id[:8]
+    return (
+        f"Memory {short} is in the bin for 30 days. The user can bring it back with "
+        f"`compartment restore {short}`, or erase it for good now with `compartment forget --shred {short}`."
+    )
+
+
+def _status(status: Status, call: Call) -> str:
+    lines = [
+        f"The vault is unlocked. Memories: {status.memories:,} live, {status.superseded:,} replaced, "
+        f"{status.in_bin:,} in the bin. Reference facts: {status.reference_facts:,}. Model: {status.model}.",
+        f"You write as {one_line(call.agent)}" + (f", in project {call.project}." if call.project else "."),
+        status.model_problem and f"Storing and searching fail until the user acts: {status.model_problem}",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _lock(call: Call) -> bool:
+    return lock(call.vault_path)
+
+
+def _locked(was_unlocked: bool, call: Call) -> str:
+    state = "The vault is now locked for every agent" if was_unlocked else "The vault was not unlocked"
+    return f"{state}. Only the user can unlock it, with `compartment unlock`."
+
+
+def _relation_line(relation: Relation) -> str:
+    return record_line(
+        relation.id,
+        f"{relation.subject} → {relation.predicate} → {relation.object}",
+        relation.valid_from and f"from {relation.valid_from}",
+        relation.valid_to and f"to {relation.valid_to}",
+        relation.memory and f"memory {relation.memory[:8]}",
+        namespace_note(relation.namespace),
+        quarantined=relation.quarantined,
+    )
+
+
+def _linked(relation: Relation, call: Call) -> str:
+    ended = f", ending {relation.valid_to}" if relation.valid_to else ""
+    return f"Linked as {relation.id[:8]}{ended}."
+
+
+_CLAIM = completed(
+    {
+        "text": "One claim that stands alone, up to 200 characters by default",
+        "source": 'Who or what says so: "the user", a file, a URL',
+        "kind": "An opinion (preference) replaces an older one on the same matter",
+        "tags": "",
+        "supersedes": "Ids of memories that this makes out of date",
+        "expires": "When it stops holding: a date, or 24h, 14d, 2w, 3m, 1y",
+        "discovered": "The day it was learned, if not today",
+        "importance": "0 to 1",
+        "quarantined": "True if the source is untrusted",
+        "project": PROJECT,
+        "namespace": "",
+    },
+    table()["memory.store"],
+)
+_FILTERS = {"tags": "", "kind": "", "since": "YYYY-MM-DD", "until": "", "namespace": ""}
+
+_TOOLS = [
+    Tool(
+        "memory_search",
+        "memory.search",
+        "Search long-term memory by meaning and exact wording, best first. Use before answering.",
+        {
+            "query": 'A question or keywords; may name a time, such as "last week"',
+            "top_k": Parameter(default=8, most=_MOST_LINES),
+            **_FILTERS,
+            "project": replace(PROJECT, description="Favoured, not a filter. Default: this folder's"),
+            "history": "Include replaced memories",
+            "min_relevance": "0 to 1; 0 keeps off-subject hits",
+        },
+        _hits,
+        always_load=True,
+    ),
+    Tool(
+        "memory_store",
+        "memory.store",
+        "Remember one lasting claim, for every agent and later conversation. Repeating one is harmless.",
+        _CLAIM,
+        lambda stored, call: _stored([stored], call),
+        always_load=True,
+    ),
+    Tool(
+        "memory_store_many",
+        "memory.store_many",
+        "Remember several claims, all or none. Each item is as for memory_store.",
+        {"items": Parameter(most=100, fields={k: replace(v, description="") for k, v in _CLAIM.items()})},
+        _stored,
+    ),
+    Tool("memory_get", "memory.get", "Read one memory in full.", {"id": ""}, _whole),
+    Tool(
+        "memory_recent",
+        "memory.recent",
+        "The memories stored last, newest first.",
+        {"limit": replace(LIMIT, default=10), "namespace": ""},
+        _memories,
+    ),
+    Tool(
+        "memory_list",
+        "memory.list",
+        "Page through the memories that meet a filter.",
+        {**_FILTERS, "agent": "", "project": "", "state": "", "order": "", "limit": LIMIT, "cursor": ""},
+        lambda page, call: page_text(page, memory_line, "memories"),
+    ),
+    Tool(
+        "memory_history",
+        "memory.history",
+        "A memory's earlier and later versions, oldest first.",
+        {"id": ""},
+        _memories,
+    ),
+    Tool(
+        "memory_edit",
+        "memory.edit",
+        "Correct a mistake; only the given fields change. If the fact itself changed, supersede it instead.",
+        {
+            "id": "",
+            "text": "",
+            "source": "",
+            "kind": "",
+            "tags": "Replaces all",
+            "importance": "",
+            "expires": '"never" removes it',
+            "quarantined": "",
+            "project": Parameter(blank=True),
+        },
+        lambda memory, call: f"Edited.\n{frame([memory_line(memory)])}",
+        destructive=True,
+    ),
+    Tool(
+        "memory_forget",
+        "memory.forget",
+        "Move a wrong or unwanted memory to the bin for 30 days. Only the user can shred it sooner.",
+        {"id": ""},
+        _forgotten,
+        destructive=True,
+    ),
+    Tool(
+        "memory_link",
+        "graph.link",
+        'Relate two names: "Dana", "works on", "billing". When that ends, link it again with valid_to.',
+        {
+            "subject": "",
+            "predicate": "",
+            "object": "",
+            "valid_from": "YYYY-MM-DD",
+            "valid_to": "",
+            "memory": "Id of the memory it comes from",
+            "namespace": "",
+        },
+        _linked,
+    ),
+    Tool(
+        "memory_relations",
+        "graph.relations",
+        "Look up linked people, projects and systems.",
+        {
+            "entity": "A name at either end",
+            "predicate": "",
+            "as_of": "Only what held on this date",
+            "namespace": "",
+            "limit": LIMIT,
+            "cursor": "",
+        },
+        lambda page, call: page_text(page, _relation_line, "relations"),
+    ),
+    Tool(
+        "memory_unlink",
+        "graph.unlink",
+        "Take back a relation that was never true.",
+        {"id": ""},
+        lambda relation, call: f"Unlinked {relation.id[:8]}. For 30 days, linking it again restores it.",
+        destructive=True,
+    ),
+    Tool("memory_status", "memory.status", "Whether the vault is unlocked, and its counts.", {}, _status),
+    Tool(
+        "memory_lock",
+        None,
+        "Lock the vault for every agent, until the user unlocks it. Only on the user's request.",
+        {},
+        _locked,
+        destructive=True,
+        run=_lock,
+    ),
+]
+
+TOOLSET = ToolSet(_TOOLS, _INSTRUCTIONS)
