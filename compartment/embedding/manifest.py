@@ -22,10 +22,15 @@ RECEIPT = "receipt.json"
 
 @dataclass(frozen=True)
 class Calibration:
-    """The cosines that a model typically gives to unrelated texts, and to statements on one matter."""
+    """The cosines that a model typically gives to unrelated texts, and to statements on one matter.
+
+    `wording` is the weight of shared words beside this model's view. A model that matches across languages
+    gives them less, since a stray word in the query's language would beat the answer in another.
+    """
 
     unrelated: float
     related: float
+    wording: float
 
     @property
     def span(self) -> float:
