@@ -26,6 +26,9 @@ SECTIONS = {
         "relations": "compartment.cli.graph:relations",
         "unlink": "compartment.cli.graph:unlink",
     },
+    "Agents": {
+        "serve": "compartment_integrations.mcp.command:serve",
+    },
     "Shell": {
         "completion": "compartment.cli.setup:completion",
     },
