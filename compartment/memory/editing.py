@@ -14,8 +14,9 @@ from compartment.memory.writing import live_twins, refuse_reference
 from compartment.records import DateLike, Kind, Memory
 from compartment.session import Session
 from compartment.storage.connection import Row
+from compartment.storage.joining import earlier_wording, next_wording
 from compartment.storage.passages import Passage
-from compartment.storage.transactions import Transaction, new_id
+from compartment.storage.transactions import Transaction
 from compartment.text.cleaning import clean_label, clean_tags, digest
 
 
@@ -73,11 +74,10 @@ def _reword(transaction: Transaction, row: Row, text: str, passages: list[Passag
         twin for twin in live_twins(transaction, row["namespace"], text) if twin["key"] != row["key"]
     ]:
         raise Conflict(f"Memory {twins[0]['id'][:8]} already says that.", "Forget this one instead.")
-    transaction.update(
-        TABLE, row, {"id": new_id(), "superseded_by": row["id"], "revision_of": row["id"]}, "revise"
-    )
+    transaction.update(TABLE, row, earlier_wording(dict(row)), "revise")
     reworded = {
         **{column: value for column, value in dict(row).items() if column != "key"},
+        **next_wording(dict(row), transaction.micros),
         "text": text,
         "digest": digest(text),
         "auto_tags": "[]",
