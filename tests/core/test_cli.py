@@ -1,0 +1,148 @@
+import json
+import os
+import sys
+
+import pytest
+
+import compartment
+from compartment import errors
+
+
+def test_init_gives_a_working_unlocked_vault_and_never_overwrites_it(process, passphrase, home):
+    assert process("init", COMPARTMENT_PASSPHRASE=passphrase).returncode == 0
+    text = "Đà Lạt 茶 чай 🙂"
+    assert text in process("store", text, PYTHONIOENCODING="cp1252").stdout
+    assert process("init", COMPARTMENT_PASSPHRASE="another").returncode == errors.VaultExists.exit_status
+    found = process("search", "чай", "--json", PYTHONIOENCODING="cp1252").stdout
+    assert text in found
+    assert json.loads(found)[0]["memory"]["agent"] == "cli"
+    process("lock")
+    assert process("recent").returncode == errors.Locked.exit_status
+    assert json.loads(process("status", "--json").stdout)["locked"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_at_a_terminal_the_passphrase_is_asked_for_and_not_shown(executable, path, passphrase):
+    import pty
+
+    pid, terminal = pty.fork()
+    if not pid:
+        os.execv(executable, [executable, "store", "It rains."])
+    screen = b""
+    while b"Passphrase" not in screen:
+        screen += os.read(terminal, 1000)
+    os.write(terminal, passphrase.encode() + b"\n")
+    while b"It rains." not in screen:
+        screen += os.read(terminal, 1000)
+    assert os.waitpid(pid, 0)[1] == 0
+    os.close(terminal)
+    assert passphrase.encode() not in screen
+    assert not compartment.is_unlocked()
+
+
+def test_a_memorys_life_from_store_to_shred(cli, path):
+    old = cli("store", "Staging uses port 7100.", "-t", "ops,net", "-s", "chat", "--json")["memory"]["id"]
+    assert old[:8] in cli("store", "Staging uses port 7200.")
+    new = cli("store", "Staging uses port 7200.", "--supersedes", old[:8], "--json")["memory"]["id"]
+    assert [memory["id"] for memory in cli("history", old, "--json")] == [old, new]
+    assert "ops, net" in cli("get", old)
+    assert cli("edit", new, "--tag", "x", "--expires", "2w", "--json")["tags"] == ["x"]
+    assert "wording" in cli("search", "staging", "port", "--why")
+    assert "restore" in cli("forget", new)
+    assert cli("search", "staging") == "Nothing found.\n"
+    assert new[:8] in cli("list", "--bin")
+    assert cli("expire", "--json") == {"erased": 0, "in_bin": 1}
+    cli("restore", new)
+    assert [memory["id"] for memory in cli("recent", "--json")] == [new]
+    assert "7200" not in cli("forget", new, "--shred")
+    assert cli("list", "--json") == {"memories": [], "total": 0, "cursor": None}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_list_is_refused_with_its_pieces_and_split_stores_them(cli, path, encoding):
+    notes = "- Café opens at nine.\r\n- Dana is on call.\r\n".encode(encoding)
+    refusal = cli("store", "-", input=notes, status=errors.NotOneClaim.exit_status)
+    assert "--split" in refusal
+    assert "- Dana is on call." in refusal
+    stored = cli("store", "-", "--split", "--json", input=notes)
+    assert [item["memory"]["text"] for item in stored] == ["Café opens at nine.", "Dana is on call."]
+
+
+def test_stored_text_cannot_steer_the_terminal_and_quarantine_is_always_flagged(cli, path):
+    id = cli("store", "Look \x1b[2J\u202ehere", "--quarantined", "--json")["memory"]["id"]
+    for command in (["search", "look"], ["list"], ["recent"], ["get", id], ["history", id], ["forget", id]):
+        shown = cli(*command)
+        assert "Look \\x1b[2J\\u202ehere" in shown
+        assert "quarantined" in shown
+
+
+def test_config_shows_changes_and_resets(cli, path):
+    assert cli("config", "max_memory_chars", "300") == "max_memory_chars is now 300.\n"
+    assert cli("config", "--json")["max_memory_chars"] == 300
+    assert "whole number" in cli("config", "max_memory_chars", "many", status=2)
+    assert "Choose from" in cli("config", "colour", status=2)
+    assert cli("config", "max_memory_chars", "--reset", "--json") == {"max_memory_chars": 200}
+
+
+def test_the_graph_has_commands(cli, path):
+    id = cli("link", "Dana", "works on", "billing", "--valid-from", "2024-01-01", "--json")["id"]
+    assert "Dana → works on → billing" in cli("relations", "DANA")
+    assert cli("relations", "--as-of", "2023-01-01") == "No relations.\n"
+    cli("unlink", id[:8])
+    assert cli("relations", "--json")["total"] == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "error"),
+    [(None, errors.VaultMissing), (b"", errors.VaultEmpty), (b"some notes " * 500, errors.VaultDamaged)],
+)
+def test_a_missing_empty_or_foreign_file_is_named_and_left_alone(cli, tmp_path, content, error):
+    file = tmp_path / "a.vault"
+    if content is not None:
+        file.write_bytes(content)
+    reply = cli("--vault", file, "store", "It rains.", "--json", status=error.exit_status)["error"]
+    assert (reply["code"], bool(reply["remedy"])) == (error.code, True)
+    assert [left.read_bytes() for left in tmp_path.iterdir()] == ([] if content is None else [content])
+
+
+def test_a_wrong_passphrase_gets_one_message(process, path):
+    done = process("recent", COMPARTMENT_PASSPHRASE="wrong")
+    assert (done.returncode, done.stdout) == (errors.WrongPassphrase.exit_status, "")
+    assert done.stderr.startswith("Error: The passphrase does not open")
+    assert len(done.stderr.splitlines()) == 2
+
+
+def test_every_error_has_a_code_and_an_exit_status_of_its_own_and_is_exported():
+    kinds = [kind for kind in vars(errors).values() if isinstance(kind, type) and issubclass(kind, Exception)]
+    assert len({kind.code for kind in kinds}) == len({kind.exit_status for kind in kinds}) == len(kinds)
+    assert all(getattr(compartment, kind.__name__) is kind for kind in kinds)
+
+
+def test_the_passphrase_may_come_from_a_file_or_a_command(cli, path, passphrase, tmp_path, monkeypatch):
+    file = tmp_path / "secret"
+    file.write_bytes(f"\ufeff{passphrase}\r\n".encode())
+    monkeypatch.delenv("COMPARTMENT_PASSPHRASE")
+    monkeypatch.setenv("COMPARTMENT_PASSPHRASE_COMMAND", "exit 3")
+    assert "status 3" in cli("recent", status=2)
+    monkeypatch.setenv("COMPARTMENT_PASSPHRASE_COMMAND", f"echo {passphrase}")
+    assert cli("recent", "--json") == []
+    monkeypatch.delenv("COMPARTMENT_PASSPHRASE_COMMAND")
+    monkeypatch.setenv("COMPARTMENT_PASSPHRASE_FILE", str(file))
+    assert cli("recent", "--json") == []
+
+
+def test_a_mistyped_command_gets_a_suggestion(cli):
+    assert "Did you mean 'search'?" in cli("serach", status=2)
+
+
+def test_the_shell_can_complete_commands(cli, process):
+    assert "_COMPARTMENT_COMPLETE" in cli("completion", "bash")
+    completed = process(_COMPARTMENT_COMPLETE="bash_complete", COMP_WORDS="compartment sea", COMP_CWORD="1")
+    assert completed.stdout.split() == ["plain,search"]
+
+
+def test_the_demo_answers_its_questions_and_leaves_nothing(cli, home):
+    shown = cli("demo")
+    assert shown.count("Nothing found.") == 1
+    assert shown.index("port 7200") < shown.index("port 7100")
+    assert list(home.iterdir()) == []

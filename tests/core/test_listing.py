@@ -1,0 +1,40 @@
+from datetime import date
+
+import pytest
+
+from compartment import InvalidInput
+
+
+def test_pages_neither_repeat_nor_skip_while_others_write(either):
+    stored = [item.memory.id for item in either.store_many(f"Fact {number}." for number in range(25))]
+    page = either.list(limit=10)
+    assert (len(page), page.total) == (10, 25)
+    seen = list(page)
+    while page.cursor:
+        either.store(f"Meanwhile {len(seen)}.")
+        page = either.list(limit=10, cursor=page.cursor)
+        seen += page
+    assert [memory.id for memory in seen] == stored[::-1]
+    with pytest.raises(InvalidInput):
+        either.list(cursor="nonsense")
+
+
+def test_what_expires_soonest_is_listed_first(either):
+    for text, expires in (("Later.", "2w"), ("Never.", None), ("Soon.", "1d")):
+        either.store(text, expires=expires)
+    assert [memory.text for memory in either.list(order="expiring")] == ["Soon.", "Later."]
+    assert [memory.text for memory in either.recent(2)] == ["Soon.", "Never."]
+
+
+def test_stats_count_the_live_memories(either):
+    either.store("One.", tags=["a", "b"], discovered="2024-01-02", project="api")
+    either.store(
+        "Likes two.", tags=["b"], discovered="2024-01-01", kind="opinion", namespace="x", quarantined=True
+    )
+    either.forget(either.store("Three.", tags=["c"]).memory.id)
+    stats = either.stats()
+    assert (stats.total, stats.quarantined, stats.agents, stats.projects) == (2, 1, {"tester": 2}, {"api": 1})
+    assert list(stats.tags.items()) == [("b", 2), ("a", 1)]
+    assert stats.days == [(date(2024, 1, 1), 1), (date(2024, 1, 2), 1)]
+    assert either.stats(namespace="x").kinds == {"opinion": 1}
+    assert (either.status().memories, either.status().in_bin) == (2, 1)
