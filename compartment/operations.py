@@ -81,7 +81,10 @@ class Local:
         checked = {name: conform(name, value, operation.types[name]) for name, value in arguments.items()}
         if reach is not None and checked.get("namespace") not in (None, *reach):
             raise Forbidden(f"This caller may not {operation.needs} the namespace {checked['namespace']!r}.")
-        return operation.method(operation.capability(self), **checked)
+        return self.session.engine.with_one_model(
+            lambda: operation.method(operation.capability(self), **checked),
+            reads_only=operation.needs == "read",
+        )
 
     def close(self) -> None:
         self.session.engine.close()

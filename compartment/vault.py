@@ -13,6 +13,7 @@ from compartment.errors import DiskFull, FileUnusable, VaultDamaged
 from compartment.memory.api import Memories
 from compartment.operations import Local
 from compartment.paths import StrPath, vault_path
+from compartment.reindex.api import Reindexing
 
 if TYPE_CHECKING:
     from compartment.engine import Engine
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from compartment.storage.keys import KdfProfile
 
 
-class Vault(Memories):
+class Vault(Memories, Reindexing):
     """An open vault, safe to share between threads. Get one from `create`, `open` or `compartment.connect`.
 
     Each capability is imported when it is first used, which keeps a one-shot command quick.

@@ -29,6 +29,10 @@ SECTIONS = {
     "Agents": {
         "serve": "compartment_integrations.mcp.command:serve",
     },
+    "Models": {
+        "models": "compartment.cli.models:models",
+        "reindex": "compartment.cli.models:reindex",
+    },
     "Shell": {
         "completion": "compartment.cli.setup:completion",
     },

@@ -28,11 +28,11 @@ def status(context: Context) -> None:
             return
         vault, locked = Vault.open(context.path, passphrase, keyfile=context.keyfile), True
     with vault:
-        found = vault.status()
-    report({**plain(found), "locked": locked}, _lines(found, locked))
+        found, advice = vault.status(), vault.model_advice()
+    report({**plain(found), "locked": locked, "advice": advice}, _lines(found, locked, advice))
 
 
-def _lines(found: Status, locked: bool) -> list[str]:
+def _lines(found: Status, locked: bool, advice: str | None) -> list[str]:
     return table(
         [
             ("vault", f"{found.path} ({found.size / 1e6:,.1f} MB)"),
@@ -44,5 +44,6 @@ def _lines(found: Status, locked: bool) -> list[str]:
             ("reference", counted(found.reference_facts, "fact") if found.reference_facts else None),
             ("model", f"{found.model} ({found.model_sha256[:12]})"),
             ("problem", found.model_problem),
+            ("advice", advice),
         ]
     )

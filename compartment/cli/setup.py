@@ -22,12 +22,16 @@ from compartment.vault import Vault
 @pass_context
 def init(context: Context, model: str, keyfile: str | None, no_unlock: bool) -> None:
     """Create a vault and unlock it."""
+    from compartment.embedding.language import user_speaks_english
+    from compartment.embedding.manifest import find_model, switching_hint
     from compartment.storage.database import refuse_existing
 
     if not Path(context.path).exists():
         # The keeper of a deleted vault may not have noticed yet.
         lock(context.path)
     refuse_existing(Path(context.path))
+    # A model that is not there is refused before the passphrase is asked for.
+    find_model(model).identity()
     passphrase, keyfile = given_passphrase() or ask_new_passphrase(), keyfile or context.keyfile
     Vault.create(context.path, passphrase, model=model, keyfile=keyfile).close()
     if not no_unlock:
@@ -35,6 +39,8 @@ def init(context: Context, model: str, keyfile: str | None, no_unlock: bool) -> 
     lines = [f"Created {context.path}" + ("." if no_unlock else ", and unlocked it.")]
     if keyfile:
         lines.append(f"Keep a copy of {keyfile}: without it, unchanged, the vault does not open.")
+    if find_model(model).latin_only and not user_speaks_english():
+        lines.append(f"The {model} model understands English only. {switching_hint()}")
     lines.append('Try: compartment store "The staging API listens on port 8443."')
     report({"path": context.path, "model": model, "locked": no_unlock}, lines)
 
