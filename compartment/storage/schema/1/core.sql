@@ -9,10 +9,11 @@ CREATE TABLE vault (
     model   INTEGER NOT NULL  -- the number of the model that searches use
 ) STRICT;
 
+-- The model in use and, during a re-embedding, the next one.
 CREATE TABLE models (
     number INTEGER PRIMARY KEY,
     name   TEXT NOT NULL,
-    sha256 TEXT NOT NULL UNIQUE
+    sha256 TEXT  -- NULL once its vectors only wait to be deleted
 ) STRICT;
 
 CREATE TABLE settings (
