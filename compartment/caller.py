@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 DEFAULT_NAMESPACE = "main"
+MAX_NAME_CHARS = 200
+
+#: "read" and "write" reach as far as the caller's namespaces do. "owner" is refused to a token's bearer.
+Permission = Literal["read", "write", "owner"]
 
 
 class Caller(NamedTuple):
@@ -17,6 +21,15 @@ class Caller(NamedTuple):
     owner: bool = True
     readable: frozenset[str] | None = None
     writable: frozenset[str] | None = None
+
+    def reach(self, needs: Permission) -> frozenset[str] | None:
+        """Return the namespaces in which the caller has a permission. What is not granted reaches none."""
+        if needs == "read":
+            return self.readable
+        return self.writable if needs == "write" or self.owner else frozenset()
+
+    def may(self, needs: Permission) -> bool:
+        return self.reach(needs) != frozenset()
 
     @property
     def default_namespace(self) -> str:

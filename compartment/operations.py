@@ -13,16 +13,15 @@ from collections.abc import Callable, Mapping
 from functools import cache, cached_property, wraps
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar, cast, get_type_hints
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, get_type_hints
 
 from compartment.arguments import conform
+from compartment.caller import Permission
 from compartment.errors import Forbidden
 
 if TYPE_CHECKING:
     from compartment.session import Session
 
-#: "read" and "write" reach as far as the caller's namespaces do. "owner" is refused to a token's bearer.
-Permission = Literal["read", "write", "owner"]
 #: Called with the work done and, if it is known, the total. An exception from it stops the work unharmed.
 Progress = Callable[[int, int | None], None]
 
@@ -75,12 +74,15 @@ class Local:
 
     def run(self, operation: Operation, arguments: dict[str, Any]) -> Any:
         caller = self.session.caller
-        reach = caller.readable if operation.needs == "read" else caller.writable
-        if not caller.owner and (operation.needs == "owner" or reach == frozenset()):
+        if not caller.may(operation.needs):
             raise Forbidden(f"This caller's token does not allow `{operation.name}`.")
         checked = {name: conform(name, value, operation.types[name]) for name, value in arguments.items()}
+        reach = caller.reach(operation.needs)
         if reach is not None and checked.get("namespace") not in (None, *reach):
-            raise Forbidden(f"This caller may not {operation.needs} the namespace {checked['namespace']!r}.")
+            raise Forbidden(
+                f"This caller may not {operation.needs} the namespace {checked['namespace'][:80]!r}.",
+                f"Use: {', '.join(sorted(reach))}.",
+            )
         return self.session.engine.with_one_model(
             lambda: operation.method(operation.capability(self), **checked),
             reads_only=operation.needs == "read",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from compartment.caller import Caller
+from compartment.caller import MAX_NAME_CHARS, Caller
 from compartment.engine import Engine, embedder_for
 from compartment.errors import Forbidden
 from compartment.search.catalogue import Catalogue, Collection
@@ -15,22 +15,24 @@ from compartment.search.view import View
 from compartment.storage.transactions import Snapshot, Transaction
 from compartment.text.cleaning import clean_label
 
-_MAX_NAME_CHARS = 200
-
 
 class Session:
     def __init__(self, engine: Engine, caller: Caller) -> None:
         self.engine = engine
-        self.caller = caller._replace(agent=clean_label(caller.agent, "agent's name", _MAX_NAME_CHARS))
+        self.caller = caller._replace(agent=clean_label(caller.agent, "agent's name", MAX_NAME_CHARS))
 
     def now(self) -> datetime:
         return self.engine.now()
 
     def namespace_to_write(self, given: str | None) -> str:
         """Return the namespace that a write goes to, if the caller may write there."""
-        namespace = clean_label(given, "namespace", _MAX_NAME_CHARS) or self.caller.default_namespace
+        namespace = clean_label(given, "namespace", MAX_NAME_CHARS) or self.caller.default_namespace
         if self.caller.writable is not None and namespace not in self.caller.writable:
-            raise Forbidden(f"This caller may not write to the namespace {namespace!r}.")
+            allowed = ", ".join(sorted(self.caller.writable))
+            raise Forbidden(
+                f"This caller may not write to the namespace {namespace!r}.",
+                f"Set `namespace` to one of: {allowed}." if allowed else None,
+            )
         return namespace
 
     @contextmanager

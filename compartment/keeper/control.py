@@ -14,14 +14,22 @@ from compartment.vault import Vault
 __all__ = ["connect", "is_unlocked", "lock", "unlock"]
 
 
-def connect(path: StrPath | None = None, *, agent: str | None = None, background: bool = False) -> Vault:
+def connect(
+    path: StrPath | None = None,
+    *,
+    agent: str | None = None,
+    token: str | None = None,
+    background: bool = False,
+) -> Vault:
     """Return the unlocked vault through its keeper. While it is locked, every call raises `Locked`.
 
-    Calls of a `background` client, such as a display that polls, do not put off the automatic lock.
+    A `token` confines every call to its scopes, and its name stands in for `agent`. Calls of a `background`
+    client, such as a display that polls, do not put off the automatic lock.
     """
-    remote = Remote(vault_path(path), {"agent": agent, "background": background})
-    remote.call("keeper.hello", {})
-    return Vault(remote)
+    vault, identity = vault_path(path), {"agent": agent, "token": token, "background": background}
+    greeting = "keeper.hello" if token is None else "tokens.current"
+    Remote(vault, {**identity, "background": True}).call(greeting, {})
+    return Vault(Remote(vault, identity))
 
 
 def unlock(

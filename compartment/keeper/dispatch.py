@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from compartment import __version__
+from compartment.access.tokens import authenticate
 from compartment.arguments import conform
 from compartment.caller import Caller
 from compartment.engine import Engine
@@ -26,6 +27,7 @@ def require_known_version(request: dict[str, Any]) -> None:
 
 def dispatch(engine: Engine, request: dict[str, Any], channel: Channel) -> Any:
     """Run a request's operation and return its encoded result."""
+    caller = _caller_of(engine, request)
     try:
         name, arguments = str(request["operation"]), dict(decode(request.get("arguments", {})))
     except (KeyError, TypeError, ValueError, AttributeError, ImportError, RecursionError) as error:
@@ -40,8 +42,14 @@ def dispatch(engine: Engine, request: dict[str, Any], channel: Channel) -> Any:
         operation.signature.bind(**arguments)
     except TypeError as error:
         raise InvalidInput(f"`{name}` is {error}.") from None
-    caller = Caller(conform("agent", request.get("agent"), str | None))
     return encode(Local(Session(engine, caller)).run(operation, arguments))
+
+
+def _caller_of(engine: Engine, request: dict[str, Any]) -> Caller:
+    """A token's bearer goes by the token's name, whatever it calls itself."""
+    if (token := conform("token", request.get("token"), str | None)) is not None:
+        return authenticate(engine, token)
+    return Caller(conform("agent", request.get("agent"), str | None))
 
 
 def _numbers(version: str) -> list[int]:

@@ -2,12 +2,15 @@
 
 import os
 import re
+import subprocess
 import sysconfig
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
+import httpx2
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 
 COMPARTMENT = str(Path(sysconfig.get_path("scripts"), "compartment"))
@@ -40,8 +43,14 @@ class Agent:
 @contextmanager
 def attach(server, **options):
     client = Client(server, client_info=Implementation(name="test-client", version="1"), **options)
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
-        yield Agent(portal, client)
+    with start_blocking_portal() as portal:
+        connection = portal.wrap_async_context_manager(client)
+        connection.__enter__()
+        try:
+            yield Agent(portal, client)
+        finally:
+            # A failed assertion that passed through the client would come out in nested exception groups.
+            connection.__exit__(None, None, None)
 
 
 def serve(*arguments, vault=None, cwd=None, env=None, **options):
@@ -51,6 +60,27 @@ def serve(*arguments, vault=None, cwd=None, env=None, **options):
         command=COMPARTMENT, args=list(map(str, command)), env={**os.environ, **(env or {})}, cwd=cwd
     )
     return attach(server, **options)
+
+
+@contextmanager
+def serve_http(*arguments, vault):
+    """Start an HTTP server on a free port, and yield its URL."""
+    command = [COMPARTMENT, "--vault", vault, "serve", "--http", "--port", "0", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield re.search(r"http://\S+", process.stderr.readline())[0]
+        finally:
+            process.terminate()
+
+
+def over_http(url, token, **options):
+    @asynccontextmanager
+    async def transport():
+        http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60)
+        async with http, streamable_http_client(url, http_client=http) as streams:
+            yield streams
+
+    return attach(transport(), **options)
 
 
 def first_id(text):

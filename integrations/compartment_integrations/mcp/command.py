@@ -9,6 +9,9 @@ from pathlib import Path
 import click
 
 from compartment.cli.context import Context, pass_context
+from compartment.errors import InvalidInput
+
+_PORT = 7411
 
 
 @click.command()
@@ -19,18 +22,49 @@ from compartment.cli.context import Context, pass_context
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="The project's folder. Default: the one that the server starts in.",
 )
+@click.option("--http", is_flag=True, help="Serve on 127.0.0.1, to bearers of a token.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help=f"With --http. Default: {_PORT}; 0 picks a free one."
+)
 @pass_context
-def serve(context: Context, caller: str | None, tools: str | None, folder: Path | None) -> None:
-    """Offer the vault to an agent over MCP."""
-    from compartment_integrations.mcp.server import build_server
-    from compartment_integrations.mcp.service import Service, chosen_sets
-    from compartment_integrations.mcp.stdio import serve_stdio
+def serve(
+    context: Context, caller: str | None, tools: str | None, folder: Path | None, http: bool, port: int | None
+) -> None:
+    """Offer the vault to an agent over MCP.
 
+    On standard input and output, a token in COMPARTMENT_TOKEN confines the server.
+    """
+    from compartment_integrations.mcp.service import Service, chosen_sets
+
+    if port is not None and not http:
+        raise click.UsageError("--port goes with --http.")
+    if caller is not None and http:
+        raise click.UsageError("With --http, each token's name labels what it writes. Leave out --caller.")
     sets = None if tools is None else chosen_sets(tools)
+    # Where an HTTP server happens to start says nothing about its clients' work.
+    folder = folder.resolve() if folder else None if http else _starting_folder()
+    service = Service(context.path, sets, caller, folder)
     # The keeper has committed every answered write, and the thread that reads the input would delay an exit.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    service = Service(context.path, sets, caller, folder.resolve() if folder else _starting_folder())
-    serve_stdio(build_server(service))
+    if http:
+        from compartment_integrations.mcp.http import HOST, listen, serve_http
+
+        listener = listen(_PORT if port is None else port)
+        click.echo(f"Serving MCP at http://{HOST}:{listener.getsockname()[1]}/mcp", err=True)
+        serve_http(service, listener)
+    else:
+        token = _token()
+        from compartment_integrations.mcp.stdio import serve_stdio
+
+        serve_stdio(service, token)
+
+
+def _token() -> str | None:
+    token = os.environ.get("COMPARTMENT_TOKEN")
+    # A host that failed to fill in the variable must not get the whole vault instead.
+    if token is not None and not token.strip():
+        raise InvalidInput("COMPARTMENT_TOKEN is set, but empty.", "Give it a token, or remove it.")
+    return token and token.strip()
 
 
 def _starting_folder() -> Path | None:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from anyio import to_thread
@@ -9,14 +12,15 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
 from compartment import __version__
+from compartment.caller import MAX_NAME_CHARS
+from compartment.text.display import one_line
 from compartment_integrations.mcp.refusals import fault
 from compartment_integrations.mcp.schemas import completed, object_schema
 from compartment_integrations.mcp.service import Answer, Service
 from compartment_integrations.mcp.tools import Tool
 
 Request = ServerRequestContext[Any, Any]
-
-_MAX_CLIENT_NAME_CHARS = 100
+TokenOf = Callable[[Request], str | None]
 
 
 def definition(tool: Tool) -> types.Tool:
@@ -34,14 +38,17 @@ def definition(tool: Tool) -> types.Tool:
 class _Handlers:
     """Calls to the keeper block, so each runs on a thread, and a slow one holds up nothing else."""
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, token_of: TokenOf) -> None:
         self._service = service
+        self._token_of = token_of
         self._listed: list[str] | None = None
 
     async def list_tools(self, request: Request, _: object) -> types.ListToolsResult:
         tools = await to_thread.run_sync(self._service.tools)
-        self._listed = list(tools)
-        return types.ListToolsResult(tools=[definition(tool) for tool in tools.values()])
+        # Only the one client on standard input stays to hear of a change.
+        self._listed = list(tools) if request.request is None else None
+        usable = await to_thread.run_sync(self._service.usable, tools.values(), self._token_of(request))
+        return types.ListToolsResult(tools=[definition(tool) for tool in usable])
 
     async def call_tool(self, request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
         tools = await to_thread.run_sync(self._service.tools)
@@ -52,18 +59,22 @@ class _Handlers:
             message = f"There is no tool named {params.name[:80]!r}. Use: {', '.join(tools)}."
             raise MCPError(types.INVALID_PARAMS, message)
         client = request.session.client_params
-        name = client.client_info.name[:_MAX_CLIENT_NAME_CHARS] if client else None
+        name = one_line(client.client_info.name, MAX_NAME_CHARS) if client else None
+        call = partial(
+            self._service.answer, tools[params.name], params.arguments or {}, name, self._token_of(request)
+        )
         try:
-            answer = await to_thread.run_sync(
-                self._service.answer, tools[params.name], params.arguments or {}, name, abandon_on_cancel=True
-            )
-        except Exception as error:  # noqa: BLE001 - the SDK would log its message, which may quote a memory
+            answer = await to_thread.run_sync(call, abandon_on_cancel=True)
+        except Exception as error:  # noqa: BLE001 - its message may quote a memory
             answer = Answer(fault(error), failed=True)
         return types.CallToolResult(content=[types.TextContent(text=answer.text)], is_error=answer.failed)
 
 
-def build_server(service: Service) -> Server[Any]:
-    handlers = _Handlers(service)
+def build_server(service: Service, token_of: TokenOf) -> Server[Any]:
+    """`token_of` gives the token that confines a request, or None for the vault's owner."""
+    # The SDK's complaints quote requests, and hosts keep a server's standard error in files.
+    logging.getLogger("mcp").setLevel(logging.CRITICAL)
+    handlers = _Handlers(service, token_of)
     return Server(
         "compartment",
         version=__version__,

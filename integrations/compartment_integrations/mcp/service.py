@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from compartment.errors import InvalidInput, VaultError
+from compartment.access.scopes import bearer
+from compartment.caller import Caller
+from compartment.errors import Forbidden, InvalidInput, VaultError
 from compartment.keeper.client import result_of
 from compartment.keeper.exchange import exchange
 from compartment.settings.definitions import definition
@@ -23,7 +25,7 @@ Compartment is the user's encrypted long-term memory, shared by all their agents
 user and go on without it; never ask for the passphrase."""
 
 # One host waits only 1.5 s for the list of tools.
-_SETTING_PATIENCE_SECONDS = 0.5
+_PATIENCE_SECONDS = 0.5
 
 
 class Answer(NamedTuple):
@@ -50,9 +52,26 @@ class Service:
     def tools(self) -> dict[str, Tool]:
         return {tool.name: tool for toolset in self._offered() for tool in toolset.tools}
 
-    def answer(self, tool: Tool, given: Mapping[str, Any], client: str | None) -> Answer:
-        call = Call(tool, self._vault, self._caller or client or "mcp", self._folder)
+    def usable(self, tools: Iterable[Tool], token: str | None) -> list[Tool]:
+        """Leave out the tools that a token is known not to allow: the model pays for each one listed."""
+        with suppress(Forbidden):
+            if token is not None and (caller := self.bearer(token)):
+                return [tool for tool in tools if caller.may(tool.needs)]
+        return list(tools)
+
+    def bearer(self, token: str, patience: float = _PATIENCE_SECONDS) -> Caller | None:
+        """Return who bears a token, or None while the vault cannot say. A bad one raises `Forbidden`."""
         try:
+            known = self._ask("tokens.current", token, patience)
+        except Forbidden:
+            raise
+        except VaultError:
+            return None
+        return bearer(known.name, known.scopes)
+
+    def answer(self, tool: Tool, given: Mapping[str, Any], client: str | None, token: str | None) -> Answer:
+        try:
+            call = Call(tool, self._vault, self._agent(tool, client, token), self._folder, token)
             call.arguments.update(understood(given, completed(tool.parameters, tool.row), call))
             text = tool.render(_run(call), call)
         except VaultError as error:
@@ -64,14 +83,25 @@ class Service:
                     toolset.observe(call, text)
         return Answer(text, failed=False)
 
+    def _agent(self, tool: Tool, client: str | None, token: str | None) -> str:
+        if token is None:
+            return self._caller or client or "mcp"
+        if tool.needs == "owner":
+            raise Forbidden(f"No token allows {tool.name}.")
+        caller = self.bearer(token)
+        return (caller and caller.agent) or "mcp"
+
     def _offered(self) -> list[ToolSet]:
         if self._follows_setting:
             # The setting is inside the vault. While that is locked or slow, the last choice seen holds.
             with suppress(VaultError):
-                request = {"operation": "settings.read", "background": True}
-                settings = result_of(exchange(self._vault, request, timeout=_SETTING_PATIENCE_SECONDS))
-                self._sets = settings.get("mcp_tools", self._sets)
+                self._sets = self._ask("settings.read").get("mcp_tools", self._sets)
         return [toolset for name, toolset in toolsets().items() if name in self._sets or "all" in self._sets]
+
+    def _ask(self, operation: str, token: str | None = None, patience: float = _PATIENCE_SECONDS) -> Any:
+        """Ask the keeper briefly, in a way that neither starts it nor puts off the automatic lock."""
+        request = {"operation": operation, "token": token, "background": True}
+        return result_of(exchange(self._vault, request, timeout=patience))
 
 
 def chosen_sets(text: str) -> list[str]:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import anyio
-from mcp.server import NotificationOptions, Server
+from mcp.server import NotificationOptions
 from mcp.server.stdio import stdio_server
 
+from compartment_integrations.mcp.server import build_server
+from compartment_integrations.mcp.service import Service
 
-def serve_stdio(server: Server[Any]) -> None:
+
+def serve_stdio(service: Service, token: str | None) -> None:
     """Serve until the input ends. Meanwhile the SDK points descriptor 1 at standard error."""
+    server = build_server(service, lambda _request: token)
 
     async def run() -> None:
         options = server.create_initialization_options(NotificationOptions(tools_changed=True))

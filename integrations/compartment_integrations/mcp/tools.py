@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from compartment.caller import Permission
 from compartment.errors import Forbidden, InvalidInput
 from compartment.keeper.control import connect
 from compartment.operations import Operation, table
@@ -23,11 +24,12 @@ class Call:
     vault_path: str
     agent: str
     folder: Path | None
+    token: str | None = field(default=None, repr=False)
     arguments: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def vault(self) -> Vault:
-        return connect(self.vault_path, agent=self.agent)
+        return connect(self.vault_path, agent=self.agent, token=self.token)
 
     @property
     def project(self) -> str | None:
@@ -93,8 +95,13 @@ class Tool:
         return None if self.operation is None else table()[self.operation]
 
     @property
+    def needs(self) -> Permission:
+        """The keeper cannot check a tool that has no operation, so that is for the owner alone."""
+        return "owner" if self.row is None else self.row.needs
+
+    @property
     def read_only(self) -> bool:
-        return self.row is not None and self.row.needs == "read"
+        return self.needs == "read"
 
 
 @dataclass(frozen=True)

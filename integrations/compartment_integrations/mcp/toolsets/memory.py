@@ -109,10 +109,12 @@ def _forgotten(memory: Memory, call: Call) -> str:
 
 
 def _status(status: Status, call: Call) -> str:
+    token = table()["tokens.current"].call(call.vault, {}) if call.token else None
     lines = [
         f"The vault is unlocked. Memories: {status.memories:,} live, {status.superseded:,} replaced, "
         f"{status.in_bin:,} in the bin. Reference facts: {status.reference_facts:,}. Model: {status.model}.",
         f"You write as {one_line(call.agent)}" + (f", in project {call.project}." if call.project else "."),
+        one_line(f"Your token allows: {', '.join(token.scopes)}.") if token else None,
         status.model_problem and f"Storing and searching fail until the user acts: {status.model_problem}",
     ]
     return "\n".join(filter(None, lines))

@@ -1,0 +1,1 @@
+"""Tokens, which confine an agent to some namespaces."""
