@@ -16,6 +16,7 @@ from compartment.paths import StrPath, vault_path
 from compartment.reindex.api import Reindexing
 
 if TYPE_CHECKING:
+    from compartment.access.api import Tokens
     from compartment.engine import Engine
     from compartment.graph.api import Graph
     from compartment.settings.api import Settings
@@ -89,6 +90,12 @@ class Vault(Memories, Reindexing):
         from compartment.graph.api import Graph
 
         return Graph(self._backend)
+
+    @property
+    def tokens(self) -> Tokens:
+        from compartment.access.api import Tokens
+
+        return Tokens(self._backend)
 
     def close(self) -> None:
         self._backend.close()

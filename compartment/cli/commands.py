@@ -28,6 +28,7 @@ SECTIONS = {
     },
     "Agents": {
         "serve": "compartment_integrations.mcp.command:serve",
+        "token": "compartment.cli.tokens:token",
     },
     "Models": {
         "models": "compartment.cli.models:models",

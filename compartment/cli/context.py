@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from compartment.errors import Locked
+from compartment.errors import Forbidden, Locked
 from compartment.paths import vault_path
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ class Context:
         self.path = vault_path(vault)
         self.keyfile = keyfile
 
-    def open(self, agent: str = "cli") -> Vault:
+    def open(self, agent: str = "cli", passphrase: str | None = None) -> Vault:
         """Reach the vault through its keeper or else, given a passphrase, open it for this command alone."""
         from compartment.keeper.control import connect
         from compartment.vault import Vault
@@ -28,8 +28,21 @@ class Context:
         except Locked:
             from compartment.cli.passphrases import ask_passphrase
 
-            vault = Vault.open(self.path, ask_passphrase(), keyfile=self.keyfile, agent=agent)
+            vault = Vault.open(self.path, passphrase or ask_passphrase(), keyfile=self.keyfile, agent=agent)
         return click.get_current_context().with_resource(vault)
+
+    def open_with_passphrase(self) -> tuple[Vault, str]:
+        """For what needs the passphrase even when the vault is unlocked. It is asked for once."""
+        from compartment.cli.passphrases import ask_passphrase
+
+        try:
+            passphrase = ask_passphrase()
+        except Locked:
+            raise Forbidden(
+                "This needs the passphrase, and there is no terminal to ask for it.",
+                "Run it in a terminal, or set COMPARTMENT_PASSPHRASE.",
+            ) from None
+        return self.open(passphrase=passphrase), passphrase
 
 
 pass_context = click.make_pass_decorator(Context)

@@ -16,7 +16,7 @@ _PRIVATE_KEY = re.compile(
 _KNOWN_TOKEN = re.compile(
     r"(?:(?<![\w-])|(?<=\\n))(?:"
     r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"
-    r"|(?:gh[pousr]|hf|npm|gsk|r8|whsec|shp(?:at|ss|ca)|do[por]_v1|lin_api|ntn|sbp|[sr]k_(?:live|test))"
+    r"|(?:gh[pousr]|cmpt|hf|npm|gsk|r8|whsec|shp(?:at|ss|ca)|do[por]_v1|lin_api|ntn|sbp|[sr]k_(?:live|test))"
     r"_[A-Za-z0-9]{20,}+"
     r"|(?:github_pat_|glpat-|pypi-AgE|ya29\.|GOCSPX-|AIza|hvs\.|dckr_pat_|AGE-SECRET-KEY-)[\w-]{20,}+"
     r"|(?:sk|xai|pplx|xox[abeprs]|xapp)-(?=[\w-]{0,60}?[A-Za-z0-9]{16})[\w-]{20,}+"
