@@ -1,9 +1,15 @@
-"""What an import brings, whichever tool wrote the file."""
+"""What an import brings, whichever tool wrote the file, and what imports and exports give back."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import date, datetime
+from pathlib import Path
+from typing import Literal
+
+from compartment.records import Kind
+
+ExportFormat = Literal["jsonl", "markdown", "csv"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +23,7 @@ class ImportedMemory:
     line: int = 0
     id: str | None = None
     subject: str | None = None
-    kind: str = "fact"
+    kind: Kind = "fact"
     source: str | None = None
     agent: str | None = None
     namespace: str | None = None
@@ -42,8 +48,8 @@ class ImportedRelation:
     namespace: str | None = None
     agent: str | None = None
     memory: str | None = None
-    valid_from: datetime | None = None
-    valid_to: datetime | None = None
+    valid_from: date | None = None
+    valid_to: date | None = None
     created: datetime | None = None
 
 
@@ -54,3 +60,28 @@ class Skipped:
     line: int
     reason: str
     file: str = ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one imported record, which may have held several claims.
+
+    `added` has a mark for each claim that was new, equal for equal claims, so that a dry run can count
+    repeats. `id` is the memory that now stands for the record. `refusal` says why it was left out.
+    """
+
+    added: tuple[str, ...] = ()
+    known: int = 0
+    updated: int = 0
+    expired: bool = False
+    id: str | None = None
+    refusal: str | None = None
+
+
+@dataclass(frozen=True)
+class Exported:
+    """`counts` says how many records of each table the file holds."""
+
+    path: Path
+    format: ExportFormat
+    counts: dict[str, int]

@@ -4,7 +4,10 @@ from pathlib import Path
 from compartment_integrations.importers.claude_code import read_from
 
 TRANSCRIPT = (Path(__file__).parent / "samples" / "transcript.jsonl").read_bytes()
-SAID = [("r2", "user", "Why does the café checkout fail?"), ("r5", "assistant", "The migration was never run.")]
+SAID = [
+    ("r2", "user", "Why does the café checkout fail?"),
+    ("r5", "assistant", "The migration was never run."),
+]
 
 
 def read(data, offset=0):

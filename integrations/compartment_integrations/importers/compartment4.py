@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from datetime import date, datetime, time
 
 from compartment.errors import InvalidInput
+from compartment.text.dates import local_day
 from compartment.transfer.records import ImportedMemory, ImportedRelation
 
 from .fields import Fields
@@ -28,7 +30,7 @@ def read(row: Row) -> Iterator[Record]:
     if provenance.label("host") == "seed":
         raise InvalidInput("It is one of that tool's built-in facts.", "")
     if fields.has("predicate"):
-        yield relation(fields, row.line, provenance.label("agent"))
+        yield _relation(fields, row.line, provenance.label("agent"))
         return
     yield ImportedMemory(
         line=row.line,
@@ -49,7 +51,7 @@ def read(row: Row) -> Iterator[Record]:
     )
 
 
-def relation(fields: Fields, line: int, agent: str | None) -> ImportedRelation:
+def _relation(fields: Fields, line: int, agent: str | None) -> ImportedRelation:
     return ImportedRelation(
         line=line,
         id=fields.label("id"),
@@ -59,10 +61,17 @@ def relation(fields: Fields, line: int, agent: str | None) -> ImportedRelation:
         namespace=fields.label("namespace"),
         agent=agent,
         memory=fields.label("src_id"),
-        valid_from=fields.instant("valid_from"),
-        valid_to=fields.instant("valid_to"),
+        valid_from=_day(fields.instant("valid_from")),
+        valid_to=_day(fields.instant("valid_to")),
         created=fields.instant("created"),
     )
+
+
+def _day(instant: datetime | None) -> date | None:
+    """That tool keeps a day as its midnight, which further west would be the day before."""
+    if instant is None:
+        return None
+    return instant.date() if instant.time() == time.min else local_day(instant)
 
 
 def _without_suffix(text: str, source: str | None) -> str:

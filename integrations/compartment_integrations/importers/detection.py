@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain
 
 from compartment.errors import UnknownFormat
+from compartment.transfer.export_format import MARKDOWN_MARK
 from compartment.transfer.records import Skipped
 
 from . import (
@@ -21,6 +22,7 @@ from . import (
     mem0,
     memory_rows,
     openmemory,
+    own_export,
     plain_text,
     table,
 )
@@ -64,6 +66,11 @@ def _read(text: Text, source: Source, dates: DateOrder | None) -> Reading:
         raise UnknownFormat(f"{source.name} is a {suffix} file, which is not a format for memories.")
     if re.match(r"\s*<(\?xml|!doctype|html)", text.head, re.IGNORECASE):
         raise UnknownFormat(f"{source.name} is XML or HTML.")
+    if text.head.startswith(MARKDOWN_MARK):
+        raise UnknownFormat(
+            f"{source.name} is a Markdown export, which is for reading.",
+            "To import, export as JSON Lines or CSV.",
+        )
     if hermes.matches(text.head):
         return Reading("Hermes memory", hermes.read(text, source))
     if suffix not in _MARKDOWN_NAMES and (header := table.find_header(text.head, suffix in _TABLE_NAMES)):
@@ -87,6 +94,8 @@ def _read_json(text: Text, source: Source, dates: DateOrder | None) -> Reading:
         seen.append(row)
         if isinstance(row, Row) and not row.wrapper:
             fields, everything = Fields(row.fields), chain(seen, rows)
+            if own_export.matches(fields):
+                return Reading(own_export.NAME, own_export.read(everything, source.name))
             if claude_code.matches(fields):
                 return Reading("Claude Code transcript", claude_code.read(everything, source.path.stem))
             for name, matches, read in _JSON_FORMATS:

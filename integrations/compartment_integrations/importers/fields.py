@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from compartment.errors import InvalidInput
+from compartment.records import Kind
 from compartment.text.dates import end_of_day, local_day, start_of_day
 
 from .written_dates import DateOrder, read_date
@@ -18,6 +19,7 @@ from .written_dates import DateOrder, read_date
 _NOTHING = frozenset({"", "-", "–", "—", "null", "none", "n/a", "#n/a", "na", "nan", "never", "\\n"})
 _YES = frozenset({"true", "yes", "y", "1", "1.0", "x", "on"})
 _NO = frozenset({"false", "no", "n", "0", "0.0", "off"})
+_SHORTEST_UNIQUE_ID = 16
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -81,8 +83,13 @@ class Fields:
                 return text
         raise InvalidInput(f"It has no {names[0]}.", "")
 
-    def kind(self) -> str:
+    def kind(self) -> Kind:
         return "opinion" if (self.label("kind") or "").casefold() in ("opinion", "preference") else "fact"
+
+    def unique_id(self) -> str | None:
+        """A short id, such as a row's number, says nothing outside its file."""
+        id = self.label("id")
+        return id if id and len(id) >= _SHORTEST_UNIQUE_ID else None
 
     def tags(self, *names: str) -> tuple[str, ...]:
         found = (clean(tag).lstrip("#") for name in names for tag in _tag_list(self.get(name)))

@@ -31,7 +31,7 @@ def _memory(fields: Fields, line: int) -> ImportedMemory:
     user = fields.label("user_id")
     return ImportedMemory(
         line=line,
-        id=fields.label("id"),
+        id=fields.unique_id(),
         text=fields.text("memory"),
         source=metadata.label("source") or "mem0",
         agent=fields.label("agent_id"),

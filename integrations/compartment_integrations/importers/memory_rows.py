@@ -23,7 +23,7 @@ def read(row: Row, dates: DateOrder | None = None) -> Iterator[Record]:
     fields = Fields(row.fields, dates)
     yield ImportedMemory(
         line=row.line,
-        id=fields.label("id"),
+        id=fields.unique_id(),
         text=fields.text("text", "memory", "claim"),
         kind=fields.kind(),
         source=fields.label("source"),

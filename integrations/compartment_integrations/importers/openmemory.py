@@ -25,7 +25,7 @@ def read(row: Row) -> Iterator[Record]:
         raise InvalidInput("It was deleted in OpenMemory.", "")
     yield ImportedMemory(
         line=row.line,
-        id=fields.label("id"),
+        id=fields.unique_id(),
         text=fields.text("content"),
         source="OpenMemory",
         agent=fields.label("app") or fields.nested("app").label("name"),

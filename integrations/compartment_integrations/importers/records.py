@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipped
 
@@ -37,7 +37,15 @@ class Notice:
     text: str
 
 
-Record: TypeAlias = ImportedMemory | ImportedRelation | ImportedConversation | Skipped | Notice
+@dataclass(frozen=True)
+class ExportedRow:
+    """A record of Compartment's own export, which the vault reads for itself."""
+
+    line: int
+    fields: dict[str, Any]
+
+
+Record: TypeAlias = ExportedRow | ImportedMemory | ImportedRelation | ImportedConversation | Skipped | Notice
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -16,10 +16,9 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, Any, cast
 
 from compartment.errors import FileUnusable, InvalidInput, TooLarge, UnknownFormat
+from compartment.files import open_user_file
 
 from . import limits
-
-Opener = Callable[[Path], AbstractContextManager[IO[bytes]]]
 
 _READABLE = frozenset({".md", ".markdown", ".txt", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz"})
 _OFFICE_PARTS = {
@@ -40,11 +39,11 @@ class Source:
     member: bool = False
 
 
-def path_sources(path: Path, opener: Opener) -> Iterator[Source]:
+def path_sources(path: Path) -> Iterator[Source]:
     """Yield each file, open until the next one is asked for."""
-    folder = path.is_dir()
+    folder = os.path.isdir(path)
     for file in _files_below(path) if folder else [path]:
-        with opener(file) as stream:
+        with open_user_file(file) as stream:
             status = os.fstat(stream.fileno())
             name = file.relative_to(path).as_posix() if folder else file.name
             modified = datetime.fromtimestamp(status.st_mtime, UTC)

@@ -1,0 +1,75 @@
+"""`vault.transfer`: exporting, and the two operations that importers stand on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from compartment.errors import TooLarge
+from compartment.operations import Capability, Progress, operation
+from compartment.paths import StrPath
+from compartment.transfer.records import Exported, ExportFormat, ImportedMemory, ImportedRelation, Outcome
+
+MAX_BATCH = 1000
+
+
+def _absolute(path: object) -> object:
+    return os.path.abspath(os.path.expanduser(path)) if isinstance(path, str | os.PathLike) else path
+
+
+class Transfer(Capability, name="transfer"):
+    @operation("owner", path=_absolute)
+    def export(
+        self,
+        path: StrPath,
+        passphrase: str,
+        *,
+        format: ExportFormat | None = None,
+        namespace: str | None = None,
+        overwrite: bool = False,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> Exported:
+        """Write the vault as plain text, to a file that only you can read.
+
+        "jsonl" holds everything, and importing it restores everything. "markdown" and "csv" hold the live
+        memories. Without a `format`, the file's extension decides.
+        """
+        from compartment.transfer import exporting
+
+        self._session.engine.database.key.confirm(passphrase)
+        return exporting.export(self._session, Path(path), format, namespace, overwrite, dry_run, progress)
+
+    @operation("owner")
+    def add(
+        self, records: Iterable[ImportedMemory | ImportedRelation], *, dry_run: bool = False
+    ) -> list[Outcome]:
+        """Take in another tool's records with their own ids, dates and authors, and say what became of each.
+
+        Unlike `store`, this splits long text, and leaves alone what the vault holds, has replaced or forgot.
+        """
+        from compartment.transfer import admitting
+
+        return admitting.admit(self._session, _bounded(list(records)), dry_run)
+
+    @operation("owner")
+    def restore(
+        self, rows: Iterable[Mapping[str, Any]], *, passphrase: str | None = None, dry_run: bool = False
+    ) -> list[Outcome]:
+        """Take in rows of a "jsonl" export. Of two versions of a record the later wins; nothing is erased.
+
+        Without the `passphrase`, rows that could grant access or weaken a rule raise `Forbidden`.
+        """
+        from compartment.transfer import restoring
+
+        if passphrase is not None:
+            self._session.engine.database.key.confirm(passphrase)
+        return restoring.restore(self._session, _bounded(list(rows)), passphrase is not None, dry_run)
+
+
+def _bounded(batch: Sequence[Any]) -> Sequence[Any]:
+    if len(batch) > MAX_BATCH:
+        raise TooLarge(f"That is {len(batch):,} records, and one call takes at most {MAX_BATCH:,}.")
+    return batch

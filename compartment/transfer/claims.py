@@ -1,0 +1,127 @@
+"""An imported memory as the claims to keep, and whether the vault knows each already."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from compartment.arguments import require_between
+from compartment.errors import InvalidInput
+from compartment.memory.drafts import Draft
+from compartment.memory.table import TABLE, is_live
+from compartment.session import Session
+from compartment.storage.connection import Row
+from compartment.storage.instants import to_micros
+from compartment.storage.transactions import Snapshot
+from compartment.text.claims import shape_fault, split_claims
+from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest, normalise
+from compartment.text.dates import local_day
+from compartment.transfer.identity import derived_id, id_in_vault, is_erased, is_held
+from compartment.transfer.records import ImportedMemory
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`id` is the record's own, which goes to its first claim. `told` is when the other tool stored it."""
+
+    columns: dict[str, Any]
+    id: str | None
+    told: int | None
+
+    @property
+    def is_history(self) -> bool:
+        return self.columns["superseded_by"] is not None
+
+    @property
+    def mark(self) -> str:
+        """The id that follows from what the claim says."""
+        history = [self.columns["superseded_by"]] if self.is_history else []
+        return derived_id(self.columns["namespace"], normalise(self.columns["text"]), *history)
+
+
+def claims_of(session: Session, snapshot: Snapshot, memory: ImportedMemory, limit: int) -> list[Claim]:
+    require_between("importance", memory.importance, 0, 1)
+    if memory.kind not in ("fact", "opinion"):
+        raise InvalidInput(f"Its kind is {memory.kind[:40]!r}.", "Use fact or opinion.")
+    namespace = session.namespace_to_write(memory.namespace)
+    id, successor = (
+        id_in_vault(snapshot, TABLE, foreign, namespace) if foreign else None
+        for foreign in (memory.id, memory.superseded_by)
+    )
+    told = to_micros(memory.created) if memory.created else None
+    created = snapshot.micros if told is None else told
+    claims: list[Claim] = []
+    # History stays in one piece, as it was said.
+    for text in _split(clean_text(memory.text), memory.subject, 0 if successor else limit):
+        draft = Draft(
+            text=text,
+            source=clean_label(memory.source, "source"),
+            kind=memory.kind,
+            tags=clean_tags(memory.tags),
+            namespace=namespace,
+            importance=memory.importance,
+            discovered=memory.discovered or local_day(memory.created or snapshot.now),
+            expires=to_micros(memory.expires) if memory.expires else None,
+            supersedes=None,
+            quarantined=memory.quarantined,
+            project=clean_label(memory.project, "project"),
+        )
+        columns = draft.columns(clean_label(memory.agent, "agent's name") or session.caller.agent, created)
+        columns["confirmed"] = max(created, to_micros(memory.confirmed)) if memory.confirmed else created
+        # With an old stamp, the import loses a later merge to whatever was done to this memory elsewhere.
+        columns |= {"superseded_by": successor, "changed": min(told or 0, snapshot.micros)}
+        claims.append(Claim(columns, None if claims else id, told))
+    if not claims:
+        raise InvalidInput("It has no words.", "")
+    return claims
+
+
+def place(snapshot: Snapshot, claim: Claim) -> tuple[str, bool]:
+    """Return the id of the memory that stands, or is to stand, for the claim, and whether it is new."""
+    text, mark = normalise(claim.columns["text"]), claim.mark
+    rows = snapshot.select(
+        TABLE, "digest = ? AND namespace = ? AND pack IS NULL", [digest(text), claim.columns["namespace"]]
+    )
+    twins = [row for row in rows if normalise(row["text"]) == text]
+    for twin in sorted(twins, key=lambda row: (row["id"] != claim.id, not is_live(row, snapshot))):
+        if _stands_for(twin, claim, snapshot):
+            return twin["id"], False
+    for id in (claim.id, mark):
+        if id is not None and is_erased(snapshot, TABLE, id):
+            return id, False
+    if claim.id is not None and not is_held(snapshot, TABLE, claim.id):
+        return claim.id, True
+    # Other tools reword a memory under its old id.
+    return mark, not is_held(snapshot, TABLE, mark)
+
+
+def _stands_for(twin: Row, claim: Claim, snapshot: Snapshot) -> bool:
+    """The same words are another memory only as history, or when they were said anew after the twin ended."""
+    if twin["id"] == claim.id or twin["forgotten"] is not None:
+        return True
+    if claim.is_history:
+        return twin["superseded_by"] is not None and claim.told in (None, twin["created"])
+    if is_live(twin, snapshot) or claim.told is None:
+        return True
+    ended: int = twin["expires"] if twin["superseded_by"] is None else twin["state_changed"]
+    return bool(claim.told <= max(ended, twin["created"]))
+
+
+def _split(text: str, subject: str | None, limit: int) -> list[str]:
+    if not shape_fault(whole := _naming(subject, text), limit):
+        return [whole]
+    room = limit - len(f"{subject}: ") if subject else limit
+    if room < limit / 2:
+        return split_claims(whole, limit)
+    return [_naming(subject, piece) for piece in split_claims(text, room)]
+
+
+def _naming(subject: str | None, text: str) -> str:
+    if not subject or f" {_words(subject)} " in f" {_words(text)} ":
+        return text
+    return f"{subject}: {text}"
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[\W_]+", " ", text).strip().casefold()

@@ -1,0 +1,67 @@
+"""Memories for people and spreadsheets to read."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+
+from compartment.plain import plain
+from compartment.records import Memory
+from compartment.text.dates import local_day
+from compartment.text.display import one_line
+from compartment.transfer.cells import guard
+from compartment.transfer.export_format import MARKDOWN_MARK
+
+_COLUMNS = (
+    *("text", "source", "kind", "tags", "discovered", "expires", "namespace", "project", "agent"),
+    *("importance", "quarantined", "created", "confirmed", "id"),
+)
+
+# An underscore inside a word, as in `user_id`, is no markup.
+_MARKUP = re.compile(r"[\\`*\[\]<>&~|$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=\d)[.)](?= )")
+
+
+def as_csv(memories: Iterable[Memory]) -> Iterator[str]:
+    yield "\ufeff"  # Without it, Excel reads UTF-8 as the system's code page.
+    for cells in chain([_COLUMNS], map(_cells, memories)):
+        line = io.StringIO()
+        # With every cell quoted, a spreadsheet that splits at semicolons cannot cut a formula out of one.
+        csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
+        yield line.getvalue()
+
+
+def _cells(memory: Memory) -> list[str]:
+    values = {**plain(memory), "tags": ", ".join(memory.tags), "quarantined": str(memory.quarantined).lower()}
+    return ["" if values[column] is None else guard(str(values[column])) for column in _COLUMNS]
+
+
+def as_markdown(memories: Iterable[Memory]) -> Iterator[str]:
+    yield f"{MARKDOWN_MARK}\n"
+    for namespace, in_namespace in groupby(memories, lambda memory: memory.namespace):
+        yield f"\n# {_escaped(namespace)}\n"
+        for day, of_day in groupby(in_namespace, lambda memory: memory.discovered):
+            yield f"\n## {day}\n\n"
+            yield from map(_item, of_day)
+
+
+def _item(memory: Memory) -> str:
+    details = [
+        memory.kind == "opinion" and "opinion",
+        memory.quarantined and "quarantined",
+        memory.source and f"source: {memory.source}",
+        memory.agent and f"by: {memory.agent}",
+        memory.project and f"project: {memory.project}",
+        memory.tags and f"tags: {', '.join(memory.tags)}",
+        memory.expires and f"until: {local_day(memory.expires)}",
+        f"id: {memory.id[:8]}",
+    ]
+    said = " · ".join(detail for detail in details if isinstance(detail, str) and detail)
+    return f"- {_escaped(memory.text)}  \n  *{_escaped(said)}*\n"
+
+
+def _escaped(text: str) -> str:
+    """Keep stored text from becoming a link, an image or HTML in whatever shows the file."""
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))

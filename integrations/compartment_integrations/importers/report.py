@@ -1,0 +1,65 @@
+"""What an import did, or in a dry run would do."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from compartment.transfer.records import Outcome, Skipped
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    """`added` counts by kind, such as "memories" and "relations".
+
+    `known` were there already, or were replaced, forgotten or erased here. `expired` of the added memories
+    went straight into the bin. Only Compartment's own export can leave records `updated`.
+    """
+
+    formats: list[str]
+    added: dict[str, int]
+    known: int
+    updated: int
+    expired: int
+    skipped: list[Skipped]
+    notices: list[str]
+    dry_run: bool
+
+
+@dataclass
+class Tally:
+    dry_run: bool
+    added: Counter[str] = field(default_factory=Counter)
+    known: int = 0
+    updated: int = 0
+    expired: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    _would_add: set[tuple[str, str]] = field(default_factory=set)
+
+    def count(self, kind: str, outcome: Outcome, line: int, file: str) -> None:
+        new = len(outcome.added)
+        if self.dry_run:
+            # Nothing is written, so the vault calls a repeat new each time.
+            before = len(self._would_add)
+            self._would_add.update((kind, mark) for mark in outcome.added)
+            new = len(self._would_add) - before
+        self.added[kind] += new
+        self.known += outcome.known + len(outcome.added) - new
+        self.updated += outcome.updated
+        self.expired += new if outcome.expired else 0
+        if outcome.refusal is not None:
+            self.skipped.append(Skipped(line, outcome.refusal, file))
+
+    def report(self, formats: list[str]) -> ImportReport:
+        skipped = sorted(self.skipped, key=lambda row: (row.file, row.line))
+        return ImportReport(
+            formats,
+            dict(+self.added),
+            self.known,
+            self.updated,
+            self.expired,
+            skipped,
+            self.notices,
+            self.dry_run,
+        )
