@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import pytest
 
@@ -62,20 +63,24 @@ def test_a_hung_keeper_holds_up_neither_the_handshake_nor_the_list_of_tools(unlo
         os.kill(keeper, signal.SIGCONT)
 
 
-def test_the_setting_chooses_the_tools_and_a_running_client_hears_of_a_change(unlocked):
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_the_setting_chooses_the_tools_and_a_running_client_hears_of_a_change(shared_vault, owner, mode):
     heard = []
 
     async def listen(message):
         heard.append(message.method)
 
-    settings = compartment.connect().settings
+    settings = owner.settings
     settings["mcp_tools"] = []
-    with serve(mode="legacy", message_handler=listen) as agent:
+    with serve(vault=shared_vault, mode=mode, message_handler=listen) as agent, ExitStack() as stack:
+        if mode == "auto":
+            subscription = agent.client.listen(tools_list_changed=True)
+            stack.enter_context(agent.portal.wrap_async_context_manager(subscription))
         assert agent.tools() == {}
         settings["mcp_tools"] = ["memory"]
         agent.call("memory_status")
         assert {name.split("_")[0] for name in agent.tools()} == {"memory"}
-    assert heard == ["notifications/tools/list_changed"]
+    assert heard.count("notifications/tools/list_changed") == 1
 
 
 def test_an_unknown_tool_set_is_refused_with_the_known_ones(cli):

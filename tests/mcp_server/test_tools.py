@@ -90,7 +90,9 @@ def test_odd_arguments_are_taken_as_meant(agent, owner):
     )
     memory = owner.recent()[0]
     assert (memory.tags, memory.importance, memory.quarantined) == (("a", "b"), 0.9, False)
-    assert "overdue" in agent.call("memory_search", query=4471, top_k="5", tags="a", since=None)
+    assert "overdue" in agent.call(
+        "memory_search", query=4471, top_k="5", tags="a, b", kind="Fact", since=None
+    )
     items = json.dumps(["Dana leads billing.", {"text": "Lee leads search.", "tags": '["c"]', "kind": None}])
     agent.call("memory_store_many", items=items)
     assert [memory.text for memory in owner.list(tags=["c"])] == ["Lee leads search."]

@@ -53,6 +53,8 @@ def _item(name: str, item: Any, fields: Mapping[str, Parameter], call: Call) -> 
 
 def _as_meant(value: Any, schema: Schema) -> Any:
     wanted = schema["type"]
+    if isinstance(value, str) and value.lower() in schema.get("enum", ()):
+        return value.lower()
     if wanted == "string":
         # An id or a query of digits alone arrives as a number.
         return str(value) if type(value) in (int, float) else value

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from compartment.caller import MAX_NAME_CHARS
 from compartment.cli.context import Context, pass_context
 from compartment.errors import InvalidInput
 
@@ -34,6 +35,7 @@ def serve(
 
     On standard input and output, a token in COMPARTMENT_TOKEN confines the server.
     """
+    from compartment.text.cleaning import clean_label
     from compartment_integrations.mcp.service import Service, chosen_sets
 
     if port is not None and not http:
@@ -43,7 +45,7 @@ def serve(
     sets = None if tools is None else chosen_sets(tools)
     # Where an HTTP server happens to start says nothing about its clients' work.
     folder = folder.resolve() if folder else None if http else _starting_folder()
-    service = Service(context.path, sets, caller, folder)
+    service = Service(context.path, sets, clean_label(caller, "caller's name", MAX_NAME_CHARS), folder)
     # The keeper has committed every answered write, and the thread that reads the input would delay an exit.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if http:

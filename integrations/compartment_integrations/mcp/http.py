@@ -29,7 +29,7 @@ def listen(port: int) -> socket.socket:
 
 
 def serve_http(service: Service, listener: socket.socket) -> None:
-    server = build_server(service, _token_of)
+    server = build_server(service, _token_of, announces=False)
     # For a loopback `host` the SDK refuses a foreign Host or Origin. With no sessions, none can be borrowed.
     app = server.streamable_http_app(host=HOST, stateless_http=True, json_response=True)
     config = uvicorn.Config(

@@ -10,6 +10,7 @@ from typing import Any
 from anyio import to_thread
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
 from compartment import __version__
 from compartment.caller import MAX_NAME_CHARS
@@ -42,11 +43,11 @@ class _Handlers:
         self._service = service
         self._token_of = token_of
         self._listed: list[str] | None = None
+        self.changes = InMemorySubscriptionBus()
 
     async def list_tools(self, request: Request, _: object) -> types.ListToolsResult:
         tools = await to_thread.run_sync(self._service.tools)
-        # Only the one client on standard input stays to hear of a change.
-        self._listed = list(tools) if request.request is None else None
+        self._listed = list(tools)
         usable = await to_thread.run_sync(self._service.usable, tools.values(), self._token_of(request))
         return types.ListToolsResult(tools=[definition(tool) for tool in usable])
 
@@ -54,7 +55,9 @@ class _Handlers:
         tools = await to_thread.run_sync(self._service.tools)
         if self._listed not in (None, list(tools)):
             self._listed = None
+            # Each era of the protocol hears only one of these.
             await request.session.send_tool_list_changed()
+            await self.changes.publish(ToolsListChanged())
         if params.name not in tools:
             message = f"There is no tool named {params.name[:80]!r}. Use: {', '.join(tools)}."
             raise MCPError(types.INVALID_PARAMS, message)
@@ -70,8 +73,11 @@ class _Handlers:
         return types.CallToolResult(content=[types.TextContent(text=answer.text)], is_error=answer.failed)
 
 
-def build_server(service: Service, token_of: TokenOf) -> Server[Any]:
-    """`token_of` gives the token that confines a request, or None for the vault's owner."""
+def build_server(service: Service, token_of: TokenOf, *, announces: bool) -> Server[Any]:
+    """`token_of` gives the token that confines a request, or None for the vault's owner.
+
+    A server that `announces` tells its client when the setting has changed its tools.
+    """
     # The SDK's complaints quote requests, and hosts keep a server's standard error in files.
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
     handlers = _Handlers(service, token_of)
@@ -81,4 +87,5 @@ def build_server(service: Service, token_of: TokenOf) -> Server[Any]:
         instructions=service.instructions(),
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
+        on_subscriptions_listen=ListenHandler(handlers.changes) if announces else None,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -95,8 +96,13 @@ class Service:
         if self._follows_setting:
             # The setting is inside the vault. While that is locked or slow, the last choice seen holds.
             with suppress(VaultError):
-                self._sets = self._ask("settings.read").get("mcp_tools", self._sets)
+                self._follow(self._ask("settings.read").get("mcp_tools", self._sets))
         return [toolset for name, toolset in toolsets().items() if name in self._sets or "all" in self._sets]
+
+    def _follow(self, sets: list[str]) -> None:
+        if sets != self._sets and (unknown := sorted(set(sets) - _set_names())):
+            print(f"The setting mcp_tools names no tool set with {unknown!r}. {_choices()}", file=sys.stderr)
+        self._sets = sets
 
     def _ask(self, operation: str, token: str | None = None, patience: float = _PATIENCE_SECONDS) -> Any:
         """Ask the keeper briefly, in a way that neither starts it nor puts off the automatic lock."""
@@ -107,11 +113,17 @@ class Service:
 def chosen_sets(text: str) -> list[str]:
     """Return the names in a list such as "memory,guard"."""
     names = text.replace(",", " ").split()
-    if not names or not set(names) <= {*toolsets(), "all"}:
-        raise InvalidInput(
-            f"{text[:200]!r} is not a list of tool sets.", f"Choose from: {', '.join(toolsets())}, all."
-        )
+    if not names or not set(names) <= _set_names():
+        raise InvalidInput(f"{text[:200]!r} is not a list of tool sets.", _choices())
     return names
+
+
+def _set_names() -> set[str]:
+    return {*toolsets(), "all"}
+
+
+def _choices() -> str:
+    return f"Choose from: {', '.join(toolsets())}, all."
 
 
 def _run(call: Call) -> Any:

@@ -12,7 +12,7 @@ from compartment_integrations.mcp.service import Service
 
 def serve_stdio(service: Service, token: str | None) -> None:
     """Serve until the input ends. Meanwhile the SDK points descriptor 1 at standard error."""
-    server = build_server(service, lambda _request: token)
+    server = build_server(service, lambda _request: token, announces=True)
 
     async def run() -> None:
         options = server.create_initialization_options(NotificationOptions(tools_changed=True))

@@ -74,13 +74,17 @@ def _hits(hits: list[Hit], call: Call) -> str:
 
 def _whole(memory: Memory, call: Call) -> str:
     details = {
+        "source": memory.source,
         "agent": memory.agent,
         "project": memory.project,
         "tags": ", ".join(memory.tags + memory.auto_tags),
         "importance": f"{memory.importance:.2f}",
         "last confirmed": f"{memory.confirmed.astimezone():%Y-%m-%d}",
     }
-    lines = [memory_line(memory), one_line("; ".join(f"{k}: {v}" for k, v in details.items() if v))]
+    lines = [
+        memory_line(replace(memory, source=None)),
+        one_line("; ".join(f"{k}: {v}" for k, v in details.items() if v)),
+    ]
     if len(memory.text) > LINE_CHARS or "\n" in memory.text:
         text = memory.text[:_WHOLE_TEXT_CHARS]
         lines += ["Whole text:", *(f"> {one_line(line)}" for line in text.splitlines())]
@@ -146,13 +150,19 @@ def _linked(relation: Relation, call: Call) -> str:
     return f"Linked as {relation.id[:8]}{ended}."
 
 
+def _split(call: Call, items: list[str]) -> list[str]:
+    """Models also send "a, b" for a list of two."""
+    return [part for item in items for part in map(str.strip, item.split(",")) if part]
+
+
+_TAGS = Parameter(prepare=_split)
 _CLAIM = completed(
     {
         "text": "One claim that stands alone, up to 200 characters by default",
         "source": 'Who or what says so: "the user", a file, a URL',
         "kind": "An opinion (preference) replaces an older one on the same matter",
-        "tags": "",
-        "supersedes": "Ids of memories that this makes out of date",
+        "tags": _TAGS,
+        "supersedes": Parameter("Ids of memories that this makes out of date", prepare=_split),
         "expires": "When it stops holding: a date, or 24h, 14d, 2w, 3m, 1y",
         "discovered": "The day it was learned, if not today",
         "importance": "0 to 1",
@@ -162,7 +172,13 @@ _CLAIM = completed(
     },
     table()["memory.store"],
 )
-_FILTERS = {"tags": "", "kind": "", "since": "YYYY-MM-DD", "until": "", "namespace": ""}
+_FILTERS: dict[str, Parameter | str] = {
+    "tags": _TAGS,
+    "kind": "",
+    "since": "YYYY-MM-DD",
+    "until": "",
+    "namespace": "",
+}
 
 _TOOLS = [
     Tool(
@@ -226,7 +242,7 @@ _TOOLS = [
             "text": "",
             "source": "",
             "kind": "",
-            "tags": "Replaces all",
+            "tags": replace(_TAGS, description="Replaces all"),
             "importance": "",
             "expires": '"never" removes it',
             "quarantined": "",
