@@ -1,0 +1,109 @@
+"""Tokens, over HTTP and on standard input and output."""
+
+import http.client
+import json
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+import compartment
+from compartment import Forbidden
+from compartment_integrations.mcp.tools import Call
+from mcp_server.client import over_http, serve, serve_http
+
+
+@pytest.fixture(scope="module")
+def url(shared_vault):
+    with serve_http("--tools", "all", vault=shared_vault) as address:
+        yield address
+
+
+def ping(url, **headers):
+    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=60)
+    kinds = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+    connection.request(
+        "POST", "/mcp", json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), kinds | headers
+    )
+    with connection.getresponse() as response:
+        connection.close()
+        return response.status
+
+
+def test_http_needs_a_live_token_and_a_local_host_and_origin(url, owner, grant):
+    bearer = f"Bearer {grant('read:main')}"
+    assert url.startswith("http://127.0.0.1:")
+    assert ping(url, Authorization=bearer) == 200
+    assert ping(url, Authorization=bearer, Origin="http://localhost:3000") == 200
+    assert ping(url, Authorization=bearer, Origin="http://example.invalid") == 403
+    assert ping(url, Authorization=bearer, Host="example.invalid") == 421
+    assert ping(url) == 401
+    for wrong in ("Bearer ", bearer[:-1], bearer.replace("Bearer", "Basic"), "Bearer é"):
+        assert ping(url, Authorization=wrong) == 401
+    owner.tokens.revoke("bot")
+    assert ping(url, Authorization=bearer) == 401
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_client_over_http_reaches_its_own_namespace_only(url, owner, grant, mode):
+    foreign = owner.store("The payroll runs on Fridays.").memory.id
+    with over_http(url, grant("write:notes"), mode=mode) as agent:
+        agent.call("memory_store", text="The payroll tests take nine minutes.")
+        found = agent.call("memory_search", query="payroll")
+        assert "nine minutes" in found
+        assert "Fridays" not in found
+        assert "(not_found)" in agent.refused("memory_get", id=foreign)
+        assert "Use: notes" in agent.refused("memory_store", text="It is Monday.", namespace="main")
+        assert "1 live" in (status := agent.call("memory_status"))
+        assert "You write as bot.\nYour token allows: write:notes." in status
+        assert "memory_lock" not in agent.tools()
+        assert "(forbidden)" in agent.refused("memory_lock")
+    assert (owner.recent()[0].agent, owner.recent()[0].project) == ("bot", None)
+
+
+def test_a_locked_vault_over_http_lists_its_tools_and_answers_nothing(url, grant, shared_vault, passphrase):
+    token = grant("read:main")
+    compartment.lock(shared_vault)
+    with over_http(url, token) as agent:
+        try:
+            assert "memory_search" in agent.tools()
+            assert "(locked)" in agent.refused("memory_recent")
+        finally:
+            compartment.unlock(passphrase, shared_vault)
+        agent.call("memory_recent")
+
+
+def test_a_port_in_use_is_refused_with_the_remedy(url, process):
+    refused = process("serve", "--http", "--port", urlsplit(url).port)
+    assert refused.returncode == compartment.Busy.exit_status
+    assert "--port" in refused.stderr
+
+
+def test_a_token_in_the_environment_confines_a_server_until_it_is_revoked(shared_vault, owner, grant):
+    owner.store("The payroll runs on Fridays.", namespace="finance")
+    owner.store("The build takes nine minutes.")
+    with serve(vault=shared_vault, env={"COMPARTMENT_TOKEN": grant("read:main")}) as agent:
+        assert all(tool.annotations.read_only_hint for tool in agent.tools().values())
+        assert "1 of 1" in agent.call("memory_list")
+        assert "(forbidden)" in agent.refused("memory_store", text="It is Monday.")
+        owner.tokens.revoke("bot")
+        assert "revoked" in agent.refused("memory_list")
+
+
+def test_an_empty_token_stops_the_server(process):
+    refused = process("serve", COMPARTMENT_TOKEN="")
+    assert refused.returncode == 2
+    assert "COMPARTMENT_TOKEN" in refused.stderr
+
+
+def test_a_path_must_stay_inside_the_folder(tmp_path):
+    folder = tmp_path.resolve() / "project"
+    folder.mkdir()
+    (folder / "out").symlink_to(tmp_path)
+    call = Call(None, "", "agent", folder)
+    assert call.path("src/../a.py") == call.path(str(folder / "a.py")) == folder / "a.py"
+    for outside in ("../a.py", "../project2/a.py", "out/a.py", str(Path(tmp_path, "a.py"))):
+        with pytest.raises(Forbidden, match="outside"):
+            call.path(outside)
+    with pytest.raises(Forbidden, match="no project folder"):
+        Call(None, "", "agent", None).path("a.py")
