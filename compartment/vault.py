@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from compartment.graph.api import Graph
     from compartment.settings.api import Settings
     from compartment.storage.keys import KdfProfile
+    from compartment.transfer.api import Transfer
 
 
 class Vault(Memories, Reindexing):
@@ -96,6 +97,12 @@ class Vault(Memories, Reindexing):
         from compartment.access.api import Tokens
 
         return Tokens(self._backend)
+
+    @property
+    def transfer(self) -> Transfer:
+        from compartment.transfer.api import Transfer
+
+        return Transfer(self._backend)
 
     def close(self) -> None:
         self._backend.close()
