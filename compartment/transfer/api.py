@@ -60,7 +60,7 @@ class Transfer(Capability, name="transfer"):
     ) -> list[Outcome]:
         """Take in rows of a "jsonl" export. Of two versions of a record the later wins; nothing is erased.
 
-        Without the `passphrase`, rows that could grant access or weaken a rule raise `Forbidden`.
+        Without the `passphrase`, rows that would change a setting or a rule raise `Forbidden`.
         """
         from compartment.transfer import restoring
 

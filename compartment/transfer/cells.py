@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 
-# Apostrophes already in front count too, so that `unguard` can undo `guard` for any text.
-_FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]|'*[\t\r\n]")
+# A spreadsheet that is set to split at semicolons or tabs starts a cell there too.
+_CELL_START = r"(^|[;\t\r\n])"
+# Apostrophes already in front count, so that `unguard` can undo `guard` for any text.
+_FORMULA = r"""(?=['" ]*[=+\-@＝＋－＠])"""
 
 
 def guard(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+    return re.sub(_CELL_START + _FORMULA, r"\1'", cell)
 
 
 def unguard(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+    return re.sub(f"{_CELL_START}'{_FORMULA}", r"\1", cell)

@@ -28,7 +28,6 @@ def as_csv(memories: Iterable[Memory]) -> Iterator[str]:
     yield "\ufeff"  # Without it, Excel reads UTF-8 as the system's code page.
     for cells in chain([_COLUMNS], map(_cells, memories)):
         line = io.StringIO()
-        # With every cell quoted, a spreadsheet that splits at semicolons cannot cut a formula out of one.
         csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
         yield line.getvalue()
 

@@ -82,13 +82,11 @@ def _checked_memory(columns: _Columns) -> _Columns:
 
 
 def _refuse_what_needs_the_passphrase(session: Session, table: str, rows: dict[int, _Columns]) -> None:
-    """Access is granted by records outside every namespace, and a rule is weakened by changing it."""
+    """A rule is weakened by changing it, so only what is known to hold no rule may change unconfirmed."""
     if table in (*_HARMLESS_TO_CHANGE, TOMBSTONES):
         return
-    harmless_to_add = table == "settings" or "namespace" in session.engine.tables[table].columns
-    for outcome in _apply(session, table, rows, dry_run=True).values():
-        if outcome.updated or (outcome.added and not harmless_to_add):
-            raise Forbidden(f"This export would change the vault's {table}.", "Give the vault's passphrase.")
+    if any(outcome.updated for outcome in _apply(session, table, rows, dry_run=True).values()):
+        raise Forbidden(f"This export would change the vault's {table}.", "Give the vault's passphrase.")
 
 
 def _apply(session: Session, table: str, rows: dict[int, _Columns], dry_run: bool) -> dict[int, Outcome]:

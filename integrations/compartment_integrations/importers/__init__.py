@@ -1,1 +1,18 @@
-"""Readers for the files that people bring from other tools."""
+"""Importing the files that people bring from other tools.
+
+Names load on first use, since a hook imports one reader from this package and must start quickly.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .importing import import_file as import_file
+    from .report import ImportReport as ImportReport
+else:
+    __all__ = ["ImportReport", "import_file"]
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import importing
+
+        return getattr(importing, name)

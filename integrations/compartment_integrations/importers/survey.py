@@ -30,7 +30,7 @@ class Survey:
 def survey(name: str, sources: Iterator[Source], read: Callable[[Source], Reading], chats: bool) -> Survey:
     """Choose the files that hold conversations, if `chats`, or else memories, and count their records."""
     found, others = Survey(), set[str]()
-    twice_over = set[object]()
+    twice_over, position = set[object](), -1
     for position, source in enumerate(sources):
         if (reading := _reading(source, read, found)) is None:
             continue
@@ -44,7 +44,7 @@ def survey(name: str, sources: Iterator[Source], read: Callable[[Source], Readin
         found.skipped = [skipped for skipped in found.skipped if "conversations" in skipped.file]
     elif others:
         _leave_out_what_belongs_to_chats(found)
-    if not found.formats and (others or found.skipped or chats):
+    if not found.formats and (others or found.skipped or chats or position < 0):
         raise _nothing_to_import(name, others, found, chats)
     if chats and others.difference(_ANY_FILE_MAY_BE):
         found.notices.append("It also holds memories, which `compartment import` takes.")

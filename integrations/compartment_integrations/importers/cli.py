@@ -1,0 +1,84 @@
+"""`compartment import` and `compartment conversations import`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from compartment.cli.context import Context, pass_context
+from compartment.cli.exporting import counted_records
+from compartment.cli.output import counted, dry_run_option, json_option, progress_line, report
+from compartment.text.display import one_line
+
+if TYPE_CHECKING:
+    from .report import ImportReport
+    from .written_dates import DateOrder
+
+_path_argument = click.argument("path", type=click.Path(allow_dash=True))
+_namespace_option = click.option("-n", "--namespace", help="Put everything into this namespace.")
+_project_option = click.option("--project", help="Label everything with this project.")
+
+
+@click.command("import")
+@_path_argument
+@_namespace_option
+@_project_option
+@click.option("--encoding", help="The encoding of a file that is not Unicode, such as cp1251.")
+@click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 03/04/2031.")
+@dry_run_option
+@json_option
+@pass_context
+def import_memories(
+    context: Context,
+    path: str,
+    namespace: str | None,
+    project: str | None,
+    encoding: str | None,
+    dates: DateOrder | None,
+    dry_run: bool,
+) -> None:
+    """Bring in memories from a file or a folder.
+
+    PATH may be a zip, or - for standard input. Running it again adds nothing. The format is told by its
+    shape:
+
+    \b
+      Compartment's own export       mem0 and OpenMemory
+      PyPI's `compartment` 4.x       the reference MCP memory server
+      Markdown and basic-memory      Claude, Claude Code, Hermes and OpenClaw memory
+      one claim a line               CSV, TSV or JSON with a `text` column
+    """
+    from .importing import import_file
+
+    vault = context.open()
+    with progress_line("Importing") as progress:
+        result = import_file(
+            vault,
+            sys.stdin.buffer if path == "-" else path,
+            namespace=namespace,
+            project=project,
+            encoding=encoding,
+            dates=dates,
+            passphrase=lambda: context.open_with_passphrase()[1],
+            dry_run=dry_run,
+            progress=progress,
+        )
+    report(result, map(one_line, _lines(result)))
+
+
+def _lines(result: ImportReport) -> Iterator[str]:
+    for row in result.skipped:
+        yield f"Skipped {row.file}, line {row.line}: {row.reason}"
+    yield from (f"Note: {notice}" for notice in result.notices)
+    origin = f" ({', '.join(result.formats)})" if result.formats else ""
+    summary = [
+        f"{'Would add' if result.dry_run else 'Added'} {counted_records(result.added)}{origin}.",
+        f"{result.expired:,} of them had expired, which puts them in the bin." if result.expired else "",
+        f"{result.updated:,} brought up to date." if result.updated else "",
+        f"{result.known:,} already known." if result.known else "",
+        f"{counted(len(result.skipped), 'row')} skipped." if result.skipped else "",
+    ]
+    yield " ".join(filter(None, summary))

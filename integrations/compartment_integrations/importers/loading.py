@@ -1,0 +1,110 @@
+"""Sending memories to a vault in batches, each a short transaction of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from compartment.errors import Forbidden
+from compartment.transfer.records import ImportedMemory, ImportedRelation, Outcome
+
+from .records import ExportedRow, Record
+from .report import Tally
+
+if TYPE_CHECKING:
+    from compartment import Vault
+
+_BATCH_RECORDS = 200
+_BATCH_CHARS = 50_000
+
+_Foreign = ImportedMemory | ImportedRelation
+
+
+class MemoryLoader:
+    def __init__(
+        self,
+        vault: Vault,
+        tally: Tally,
+        namespace: str | None,
+        project: str | None,
+        passphrase: str | Callable[[], str] | None,
+    ) -> None:
+        self._vault = vault
+        self._tally = tally
+        self._namespace = namespace
+        self._project = project
+        self._passphrase = passphrase
+        self._foreign: list[tuple[_Foreign, str]] = []
+        self._own: list[tuple[ExportedRow, str]] = []
+        self._chars = 0
+        self._linking: list[tuple[_Foreign, str]] = []
+        self._known_as: dict[str, str] = {}
+
+    @property
+    def waiting(self) -> int:
+        """How many of the records taken are not in the vault yet."""
+        return len(self._foreign) + len(self._own) + len(self._linking)
+
+    def take(self, record: Record, file: str) -> None:
+        if isinstance(record, ExportedRow):
+            self._own.append((record, file))
+            self._grow(sum(len(value) for value in record.fields.values() if isinstance(value, str)) // 4)
+        elif isinstance(record, _Foreign):
+            record = replace(record, namespace=self._namespace or record.namespace)
+            if isinstance(record, ImportedMemory):
+                record = replace(record, project=self._project or record.project)
+            # What names another memory waits, since the vault may turn out to hold that one under another id.
+            if record.superseded_by if isinstance(record, ImportedMemory) else record.memory:
+                self._linking.append((record, file))
+            else:
+                self._queue(record, file)
+
+    def finish(self) -> None:
+        self._send()
+        linking, self._linking = self._linking, []
+        for record, file in linking:
+            if isinstance(record, ImportedMemory):
+                self._queue(replace(record, superseded_by=self._alias(record.superseded_by)), file)
+            else:
+                self._queue(replace(record, memory=self._alias(record.memory)), file)
+        self._send()
+
+    def _alias(self, id: str | None) -> str | None:
+        return self._known_as.get(id or "", id)
+
+    def _queue(self, record: _Foreign, file: str) -> None:
+        self._foreign.append((record, file))
+        self._grow(len(record.text) if isinstance(record, ImportedMemory) else 0)
+
+    def _grow(self, chars: int) -> None:
+        self._chars += chars
+        if len(self._foreign) + len(self._own) >= _BATCH_RECORDS or self._chars >= _BATCH_CHARS:
+            self._send()
+
+    def _send(self) -> None:
+        foreign, own = self._foreign, self._own
+        self._foreign, self._own, self._chars = [], [], 0
+        if own:
+            for (row, file), outcome in zip(own, self._restore([row for row, _ in own]), strict=True):
+                self._tally.count(str(row.fields.get("table")), outcome, row.line, file)
+        if foreign:
+            outcomes = self._vault.transfer.add(
+                [record for record, _ in foreign], dry_run=self._tally.dry_run
+            )
+            for (record, file), outcome in zip(foreign, outcomes, strict=True):
+                kind = "memories" if isinstance(record, ImportedMemory) else "relations"
+                self._tally.count(kind, outcome, record.line, file)
+                if record.id and outcome.id not in (None, record.id):
+                    self._known_as[record.id] = str(outcome.id)
+
+    def _restore(self, rows: list[ExportedRow]) -> list[Outcome]:
+        fields = [row.fields for row in rows]
+        try:
+            return self._vault.transfer.restore(fields, dry_run=self._tally.dry_run)
+        except Forbidden:
+            if self._passphrase is None:
+                raise
+        if not isinstance(self._passphrase, str):
+            self._passphrase = self._passphrase()
+        return self._vault.transfer.restore(fields, passphrase=self._passphrase)

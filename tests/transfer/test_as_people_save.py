@@ -1,0 +1,119 @@
+import gzip
+import io
+import json
+from datetime import date
+
+import pytest
+
+from compartment import InvalidInput
+from compartment_integrations.importers import import_file
+
+TABLE = "text,tags,discovered\nCafé opens at 9.,hours,2024-03-24\nThe gate code is 0417.,,2024-06-15\n"
+MEMORIES = [
+    ("Café opens at 9.", ("hours",), date(2024, 3, 24)),
+    ("The gate code is 0417.", (), date(2024, 6, 15)),
+]
+
+
+def held(vault):
+    return sorted((memory.text, memory.tags, memory.discovered) for memory in vault.list())
+
+
+SAVED = {
+    "with a byte-order mark": TABLE.encode("utf-8-sig"),
+    "as UTF-16 with tabs": TABLE.replace(",", "\t").encode("utf-16"),
+    "as UTF-16 without a mark": TABLE.encode("utf-16-le"),
+    "as Windows-1252": TABLE.encode("cp1252"),
+    "with CRLF": TABLE.replace("\n", "\r\n"),
+    "with CR": TABLE.replace("\n", "\r"),
+    "with semicolons": "sep=;\n" + TABLE.replace(",", ";"),
+    "under a title": "Memory,,\n,,\n" + TABLE + ",,\n\n",
+    "with a capitalised header": TABLE.replace("text,tags,", " Text , TAGS,"),
+    "joined to itself": TABLE + "\ufeff" + TABLE,
+    "with hard spaces and colours": TABLE.replace("Café opens", "\x1b[32mCafé\xa0opens\x1b[0m"),
+    "with local dates": TABLE.replace("2024-03-24", "24.03.2024").replace("2024-06-15", "6/15/24"),
+    "with named months": TABLE.replace("2024-03-24", '"March 24th, 2024"').replace("2024-06-15", "15-Jun-24"),
+    "with a serial and a time": TABLE.replace("2024-03-24", "45375").replace("06-15", "06-15 1:30 PM"),
+    "copied from a chat": f"```csv\n{TABLE}```\n",
+    "gzipped": gzip.compress(TABLE.encode()),
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_table_gives_the_same_however_it_was_saved(vault, file, how):
+    report = import_file(vault, file("memories.csv", SAVED[how]))
+
+    assert (held(vault), report.skipped) == (MEMORIES, [])
+
+
+def test_a_stream_is_read_like_a_file(vault):
+    import_file(vault, io.BytesIO(TABLE.encode()))
+
+    assert held(vault) == MEMORIES
+
+
+def test_an_ambiguous_date_gets_a_message_until_the_order_is_named(vault, file):
+    table = file("memories.csv", "text,discovered\nThe kiln arrived.,03/04/2024\n")
+
+    (skipped,) = import_file(vault, table).skipped
+    assert (skipped.line, held(vault)) == (2, [])
+    assert "03/04/2024 is ambiguous" in skipped.reason
+    import_file(vault, table, dates="day-first")
+    assert vault.list()[0].discovered == date(2024, 4, 3)
+
+
+def test_another_script_in_an_old_encoding_is_not_guessed_at(vault, file):
+    notes = file("notes.txt", "Резервные копии хранятся месяц.".encode("cp1251"))
+
+    with pytest.raises(InvalidInput, match="--encoding"):
+        import_file(vault, notes)
+    import_file(vault, notes, encoding="cp1251")
+    assert vault.list()[0].text == "Резервные копии хранятся месяц."
+
+
+def test_each_bad_row_of_a_table_is_reported_with_its_line(vault, file):
+    rows = [
+        '"Two\nlines.",,',
+        ",0.5,",
+        "Too keen.,7,",
+        "Soon.,,someday",
+        "One,two,three,four",
+        "Fine.,,",
+        '"Open,,',
+    ]
+    report = import_file(vault, file("memories.csv", "text,importance,expires\n" + "\n".join(rows)))
+
+    assert sorted(memory.text for memory in vault.list()) == ["Fine.", "Two\nlines."]
+    faults = {4: "no text", 5: "importance", 6: "not a date", 7: "more cells", 9: "quotation marks"}
+    assert [row.line for row in report.skipped] == list(faults)
+    assert all(faults[row.line] in row.reason for row in report.skipped)
+
+
+def test_a_damaged_line_costs_only_itself(vault, file):
+    lines = [
+        '{"text": "Cut o',
+        '{"text": "Kept."}',
+        "[1]",
+        '{"text": "Half \\ud83d emoji."}',
+        '{"text": {"a": 1}}',
+    ]
+    report = import_file(vault, file("rows.jsonl", "\n".join(lines)))
+
+    assert sorted(memory.text for memory in vault.list()) == ["Half \ufffd emoji.", "Kept."]
+    assert [row.line for row in report.skipped] == [1, 3, 5]
+
+
+def test_json_that_breaks_off_gives_the_rows_before_the_break(vault, file):
+    report = import_file(vault, file("cut.json", '[\n{"memory": "Kept."},\n{"memory": "Cut o'))
+
+    assert report.added == {"memories": 1}
+    assert [(row.line, "cut off" in row.reason) for row in report.skipped] == [(3, True)]
+
+
+def test_lines_are_counted_across_a_file_larger_than_any_buffer(vault, file):
+    rows = [{"memory": "Kept.", "metadata": {"note": "é" * size}} for size in (300_000, 7, 900_000)]
+    text = json.dumps([*rows, {"memory": None}], indent=1, ensure_ascii=False)
+    report = import_file(vault, file("large.json", text.replace("\n", "\r\n")))
+
+    assert (report.added, report.known) == ({"memories": 1}, 2)
+    assert [row.line for row in report.skipped] == [text.count("\n") - 2]
