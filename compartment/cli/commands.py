@@ -30,6 +30,10 @@ SECTIONS = {
         "serve": "compartment_integrations.mcp.command:serve",
         "token": "compartment.cli.tokens:token",
     },
+    "In and out": {
+        "import": "compartment_integrations.importers.cli:import_memories",
+        "export": "compartment.cli.exporting:export",
+    },
     "Models": {
         "models": "compartment.cli.models:models",
         "reindex": "compartment.cli.models:reindex",
