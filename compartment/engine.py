@@ -99,8 +99,9 @@ class Engine:
         switches = self._switches
         try:
             result = work()
-        except Conflict:
-            self.model()
+        except (Conflict, ValueError) as error:  # numpy refuses vectors of two widths with a ValueError.
+            if isinstance(error, Conflict):
+                self.model()
             if self._switches == switches:
                 raise
             return work()

@@ -16,12 +16,12 @@ der das den dem des ein eine einen einem einer ist sind wird werden wurde und od
 zum zur auf aus bei bis im nach wie wer wo wann warum welche welcher ich wir sie es hat haben kann auch jeden
 het een van niet voor zijn wordt hoe waar wat op naar met
 le la les un une du de et est sont pas pour dans avec sur au aux que qui quand quel quelle où ce cette nous
-vous je il elle ne se par pourquoi
+vous je il elle ne se par pourquoi sans chez mais très être fait
 el los las del una y por para con al su sus lo como cómo qué cuándo dónde cuál cuánto está están es muy pero
 um uma não são da dos em na ao foi onde quando qual
 di che è sono della delle gli nel sul perché
 och att är inte på för och og er ikke til av som det
-się nie jest że czy jak gdzie kiedy w z od je jsou
+się nie jest że czy jak gdzie kiedy dla od je jsou
 bir ve bu için ile değil nerede
 yang dan ini itu untuk dengan tidak dari adalah apa
 """
@@ -37,7 +37,7 @@ def is_english(text: str) -> bool:
     if not is_mostly_latin(text):
         return False
     english = foreign = 0.0
-    words = _WORD.findall(text)
+    words = list(dict.fromkeys(_WORD.findall(text)))
     for position, word in enumerate(words):
         if word.lower() in STOP_WORDS:
             english += 1
