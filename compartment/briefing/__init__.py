@@ -1,0 +1,1 @@
+"""What an agent is told without asking, and the copies of its own memory files."""

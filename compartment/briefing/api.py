@@ -1,0 +1,51 @@
+"""`vault.briefing`: the operations behind the hooks. Each hook makes one call, and the keeper does the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from compartment.briefing.records import Mirrored, Profile
+from compartment.operations import Capability, operation
+from compartment.transfer.records import ImportedMemory
+
+
+class Briefing(Capability, name="briefing"):
+    @operation("read")
+    def profile(self, *, project: str | None = None, namespace: str | None = None) -> Profile:
+        """Return the user's standing preferences, and the recent decisions of a project or of all."""
+        from compartment.briefing.profile import read_profile
+
+        return read_profile(self._session, project, namespace)
+
+    @operation("owner")
+    def brief(
+        self, *, conversation: str | None = None, project: str | None = None, resumed: bool = False
+    ) -> str:
+        """Return the text that opens a conversation, or "". A `resumed` one is told only what is new."""
+        from compartment.briefing import telling
+
+        return telling.brief(self._session, conversation, project, resumed)
+
+    @operation("owner")
+    def recall(self, prompt: str, *, conversation: str | None = None, project: str | None = None) -> str:
+        """Return the text to go with a prompt, or "". Nothing is told twice in one `conversation`."""
+        from compartment.briefing import telling
+
+        return telling.recall(self._session, prompt, conversation, project)
+
+    @operation("owner")
+    def mirror(self, file: str, memories: Iterable[ImportedMemory], *, dry_run: bool = False) -> Mirrored:
+        """Follow an agent's memory file, given all that it holds now. What it dropped goes into history."""
+        from compartment.briefing import mirroring
+
+        return mirroring.mirror(self._session, file, list(memories), dry_run)
+
+    @operation("owner")
+    def bookmark(self, conversation: str, offset: int | None = None) -> int:
+        """Return how far a transcript is captured, after moving that to `offset`. A lock resets it to 0."""
+        from compartment.briefing.dialogues import dialogue
+
+        state = dialogue(self._session, conversation)
+        if offset is not None:
+            state.captured = offset
+        return state.captured

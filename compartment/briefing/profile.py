@@ -1,0 +1,58 @@
+"""What holds whatever is asked: the user's preferences and a project's decisions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from compartment.briefing.records import Profile
+from compartment.memory.filters import Filter, in_state
+from compartment.memory.listing import first_by
+from compartment.memory.table import MEMORIES, TABLE, to_memory
+from compartment.records import Memory
+from compartment.search.arrays import Mask
+from compartment.session import Session
+from compartment.text.cleaning import normalise
+from compartment.text.importance import DECISION, PERSONAL
+
+MAX_PREFERENCES = 10
+MAX_DECISIONS = 8
+
+_CANDIDATES = 200
+# The catalogue keeps importance in single precision.
+_SLACK = 1e-4
+# Facts of this importance also tell of family, health and addresses, which no conversation needs unasked.
+_PREFERENCE = re.compile(
+    r"\b(?:prefer\w*|likes?|dislikes?|loves?|hates?|wants?|always|never|call me"
+    r"|предпочита\w+|люблю|любит|нрав[ия]тся)\b|喜欢|讨厌|偏好",
+    re.IGNORECASE,
+)
+
+
+def read_profile(session: Session, project: str | None, namespace: str | None) -> Profile:
+    with session.browse(MEMORIES) as (catalogue, snapshot):
+
+        def newest(*masks: Mask) -> Iterator[Memory]:
+            for mask in masks:
+                rows = first_by(catalogue, mask, "day", -1, _CANDIDATES)
+                yield from map(to_memory, snapshot.by_keys(TABLE, catalogue["key"][rows].tolist()))
+
+        trusted = Filter(namespace=namespace).mask(catalogue, snapshot) & in_state(
+            catalogue, snapshot, "live"
+        )
+        trusted &= ~catalogue["quarantined"] & ~catalogue["reference"]
+        here = trusted if project is None else catalogue.equals("project", normalise(project))
+        general = catalogue.equals("project", None) & ~here
+        opinion, importance = catalogue.equals("kind", "opinion"), catalogue["importance"] + _SLACK
+        decided = trusted & (importance >= DECISION) & ~opinion
+        personal = trusted & (opinion | (importance >= PERSONAL)) & ~decided
+        preferences = (
+            memory
+            for memory in newest(personal & here, personal & general, personal & ~here & ~general)
+            if memory.kind == "opinion" or _PREFERENCE.search(memory.text)
+        )
+        decisions = newest(decided & here, decided & general)
+        return Profile(
+            project, list(islice(preferences, MAX_PREFERENCES)), list(islice(decisions, MAX_DECISIONS))
+        )

@@ -1,0 +1,64 @@
+"""Context for an agent: titled lists of lines, cut to a budget and framed as data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from compartment.records import Memory
+from compartment.text.display import one_line
+from compartment.text.frame import frame
+
+MAX_BYTES = 2000
+
+_TEXT_BYTES = 600
+_DETAIL_CHARS = 80
+_INTRODUCTION = "From Compartment, the user's memory across conversations."
+
+
+@dataclass(frozen=True)
+class Section:
+    """`lines` are in the order of their worth, and each has passed `one_line`."""
+
+    title: str
+    lines: Sequence[str]
+
+
+def excerpt(text: str, size: int = _TEXT_BYTES) -> str:
+    """Return text as one line of about `size` bytes at most."""
+    line = one_line(text).encode()
+    return line[:size].decode(errors="ignore") + ("…" if len(line) > size else "")
+
+
+def memory_line(memory: Memory, project: str | None, passage: str | None = None) -> str:
+    details = [
+        str(memory.discovered),
+        memory.project not in (None, project) and f"from project {memory.project}",
+        memory.expires and f"until {memory.expires.astimezone():%Y-%m-%d}",
+        memory.stale and f"STALE: {memory.stale}",
+    ]
+    notes = "; ".join(one_line(detail, _DETAIL_CHARS) for detail in details if detail)
+    return f"[{memory.id[:8]}] {excerpt(passage or memory.text)} ({notes})"
+
+
+def compose(sections: Iterable[Section], told: set[int]) -> str:
+    """Return the lines that are not yet in `told` and that fit, or "", and add them to `told`.
+
+    The sections take turns, so that a long one cannot crowd out those after it.
+    """
+    fresh = [(each.title, [line for line in each.lines if hash(line) not in told]) for each in sections]
+    chosen: dict[str, list[str]] = {title: [] for title, _ in fresh}
+    for rank in range(max((len(lines) for _, lines in fresh), default=0)):
+        for title, lines in fresh:
+            if rank < len(lines) and hash(lines[rank]) not in told:
+                chosen[title].append(lines[rank])
+                if len(_framed(chosen).encode()) <= MAX_BYTES:
+                    told.add(hash(lines[rank]))
+                else:
+                    chosen[title].pop()
+    return _framed(chosen) if any(chosen.values()) else ""
+
+
+def _framed(chosen: dict[str, list[str]]) -> str:
+    body = (line for title, lines in chosen.items() if lines for line in (f"{title}:", *lines))
+    return frame([_INTRODUCTION, *body])

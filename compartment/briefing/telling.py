@@ -1,0 +1,63 @@
+"""The two texts that an agent is given. Each is a list of sources of sections, the most pressing first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+
+from compartment.briefing.dialogues import dialogue
+from compartment.briefing.fitting import fitting_memories
+from compartment.briefing.profile import read_profile
+from compartment.briefing.prompts import Prompt, read_prompt
+from compartment.briefing.sections import Section, compose, memory_line
+from compartment.session import Session
+from compartment.settings.definitions import read_setting
+from compartment.text.dates import local_day
+
+_AGES = (
+    (7, "Learned in the last week"),
+    (31, "Learned in the last month"),
+    (366, "Learned in the last year"),
+)
+_OLDEST = "Learned over a year ago"
+
+
+def brief(session: Session, conversation: str | None, project: str | None, resumed: bool) -> str:
+    told = dialogue(session, conversation).told
+    if not resumed:
+        told.clear()
+    if not _is_wanted(session):
+        return ""
+    return compose((section for source in BRIEF for section in source(session, project)), told)
+
+
+def recall(session: Session, text: str, conversation: str | None, project: str | None) -> str:
+    if not _is_wanted(session):
+        return ""
+    prompt = read_prompt(session, text, project)
+    sections = (section for source in WITH_PROMPT for section in source(session, prompt))
+    return compose(sections, dialogue(session, conversation).told)
+
+
+def _is_wanted(session: Session) -> bool:
+    with session.read() as snapshot:
+        return bool(read_setting(snapshot, "auto_recall"))
+
+
+def _profile(session: Session, project: str | None) -> Iterator[Section]:
+    profile = read_profile(session, project, None)
+    yield Section("Standing preferences", [memory_line(memory, project) for memory in profile.preferences])
+    yield Section("Recent decisions", [memory_line(memory, project) for memory in profile.decisions])
+
+
+def _memories(session: Session, prompt: Prompt) -> Iterator[Section]:
+    today = local_day(session.now())
+    groups: dict[str, list[str]] = {title: [] for _, title in _AGES} | {_OLDEST: []}
+    for hit in fitting_memories(session, prompt):
+        age = (today - hit.memory.discovered).days
+        title = next((title for days, title in _AGES if age < days), _OLDEST)
+        groups[title].append(memory_line(hit.memory, prompt.project, hit.passage))
+    return (Section(title, lines) for title, lines in groups.items())
+
+
+BRIEF: list[Callable[[Session, str | None], Iterable[Section]]] = [_profile]
+WITH_PROMPT: list[Callable[[Session, Prompt], Iterable[Section]]] = [_memories]
