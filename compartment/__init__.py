@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from compartment.access.records import *  # noqa: F403
+    from compartment.briefing.records import *  # noqa: F403
     from compartment.errors import *  # noqa: F403
     from compartment.graph.records import *  # noqa: F403
     from compartment.keeper.control import *  # noqa: F403
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 else:
     _PUBLIC = {
         "compartment.access.records": "Granted Token",
+        "compartment.briefing.records": "Mirrored Profile",
         "compartment.errors": "AmbiguousId Busy Closed Conflict DiskFull FileUnusable Forbidden FormatTooNew "
         "InvalidInput KeeperFailed KeeperOutdated Locked ModelMismatch ModelUnavailable NotFound NotOneClaim "
         "TooLarge UnknownFormat VaultDamaged VaultEmpty VaultError VaultExists VaultMissing WrongPassphrase",

@@ -17,6 +17,8 @@ from compartment.reindex.api import Reindexing
 
 if TYPE_CHECKING:
     from compartment.access.api import Tokens
+    from compartment.briefing.api import Briefing
+    from compartment.briefing.records import Profile
     from compartment.engine import Engine
     from compartment.graph.api import Graph
     from compartment.settings.api import Settings
@@ -103,6 +105,16 @@ class Vault(Memories, Reindexing):
         from compartment.transfer.api import Transfer
 
         return Transfer(self._backend)
+
+    @property
+    def briefing(self) -> Briefing:
+        from compartment.briefing.api import Briefing
+
+        return Briefing(self._backend)
+
+    def profile(self, *, project: str | None = None, namespace: str | None = None) -> Profile:
+        """Return the user's standing preferences, and the recent decisions of a project or of all."""
+        return self.briefing.profile(project=project, namespace=namespace)
 
     def close(self) -> None:
         self._backend.close()

@@ -11,9 +11,9 @@ from compartment.errors import KeeperFailed
 from compartment.keeper.codec import decode_error
 
 if sys.platform == "win32":
-    _DETACHED = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    DETACHED = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
 else:
-    _DETACHED = 0
+    DETACHED = 0
 
 
 def launch(vault: str, passphrase: str, keyfile: str | None) -> None:
@@ -34,7 +34,7 @@ def launch(vault: str, passphrase: str, keyfile: str | None) -> None:
         stderr=subprocess.DEVNULL,
         env=environment,
         start_new_session=True,
-        creationflags=_DETACHED,
+        creationflags=DETACHED,
     ) as process:
         assert process.stdin
         assert process.stdout
