@@ -1,0 +1,14 @@
+def furnish(vault, it):
+    vault.graph.link("Dana", "works on", "billing", namespace=it.namespace)
+    it.relation = vault.graph.link("Dana", "owns", it.mark, memory=it.memory, namespace=it.namespace).id
+
+
+CALLS = {
+    "graph.entities": lambda it: [{}],
+    "graph.link": lambda it: [
+        {"subject": "dana", "predicate": "owns", "object": it.mark, "valid_to": "2040-01-01"},
+        {"subject": "Lee", "predicate": "runs", "object": "search", "memory": it.memory},
+    ],
+    "graph.relations": lambda it: [{}, {"entity": it.mark}, {"memory": it.memory}],
+    "graph.unlink": lambda it: [{"id": it.relation}, {"id": it.relation, "shred": True}],
+}

@@ -1,0 +1,38 @@
+def furnish(vault, it):
+    def store(text, **fields):
+        labels = {"tags": ["ops", it.mark], "project": it.mark, "source": it.mark}
+        return vault.store(text, namespace=it.namespace, **labels, **fields).memory.id
+
+    store("Staging uses port 7100.")
+    store(f"Prefers {it.mark} over spaces.", kind="opinion")
+    replaced = store(f"The {it.mark} server is in Oslo.")
+    it.memory = store(f"The {it.mark} server is in Bergen.", supersedes=[replaced], expires="2d")
+    it.binned = vault.forget(store(f"The {it.mark} build takes nine minutes.")).id
+
+
+CALLS = {
+    "memory.edit": lambda it: [{"id": it.memory, "text": "The server is in Bodø.", "tags": ["moved"]}],
+    "memory.forget": lambda it: [{"id": it.memory}, {"id": it.binned, "shred": True}],
+    "memory.forget_many": lambda it: [{"tags": [it.mark], "dry_run": True}, {"tags": ["ops"], "shred": True}],
+    "memory.get": lambda it: [{"id": it.memory}, {"id": it.memory[:6]}],
+    "memory.history": lambda it: [{"id": it.memory}],
+    "memory.list": lambda it: [{}, {"tags": [it.mark], "limit": 1}, {"state": "bin"}, {"order": "expiring"}],
+    "memory.recent": lambda it: [{}],
+    "memory.restore": lambda it: [{"id": it.binned}],
+    "memory.search": lambda it: [
+        {"query": f"where is the {it.mark} server", "min_relevance": 0, "history": True},
+        {"query": "7100"},
+        {"query": "", "tags": [it.mark]},
+    ],
+    "memory.stats": lambda it: [{}],
+    "memory.status": lambda it: [{}],
+    "memory.store": lambda it: [
+        {"text": f"The {it.mark} server is in Bergen."},
+        {"text": "Staging uses port 7200."},
+        {"text": f"Prefers spaces over {it.mark}.", "kind": "opinion"},
+        {"text": "The server is in Bodø.", "supersedes": [it.memory]},
+    ],
+    "memory.store_many": lambda it: [
+        {"items": ["Staging uses port 7200.", {"text": "Staging uses port 7100.", "namespace": it.namespace}]}
+    ],
+}

@@ -1,0 +1,1 @@
+CALLS = {"tokens.current": lambda it: [{}]}
