@@ -54,6 +54,15 @@ class Key:
         digest = None if keyfile is None else _digest_of(keyfile)
         return cls(salt, _stretch(passphrase, salt, digest), digest)
 
+    def renewed(self, passphrase: str, salt: bytes | None = None) -> Key:
+        """Return the key for another passphrase or salt, with the same keyfile."""
+        salt = salt or self.salt
+        return Key(salt, _stretch(passphrase, salt, self.keyfile_digest), self.keyfile_digest)
+
+    @property
+    def profile(self) -> KdfProfile:
+        return PROFILES[self.salt[len(MAGIC)]]
+
     @property
     def literal(self) -> str:
         """The key and salt as SQLCipher's pragmas take them."""

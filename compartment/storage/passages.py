@@ -46,8 +46,20 @@ def insert_passages(db: Connection, table: str, key: int, passages: list[Passage
         )
 
 
+def read_passages(db: Connection, table: str, key: int, model: int, known_as: int) -> list[Passage] | None:
+    """Return a record's passages for a vault in which `model` has the number `known_as`, if all are whole."""
+    rows = db.execute(
+        f"SELECT start, stop, terms, vector FROM {table}_passages AS p "
+        f"LEFT JOIN {table}_vectors AS v ON v.key = p.key + ? WHERE p.key BETWEEN ? AND ? ORDER BY p.key",
+        (vector_key(model, 0), *_span(key)),
+    ).fetchall()
+    if not rows or any(row["vector"] is None for row in rows):
+        return None
+    return [Passage(start, stop, terms, known_as, vector) for start, stop, terms, vector in rows]
+
+
 def delete_passages(db: Connection, table: str, key: int) -> None:
-    span = (key << WINDOW_BITS, (key + 1 << WINDOW_BITS) - 1)
+    span = _span(key)
     keys = f"SELECT key FROM {table}_passages WHERE key BETWEEN ? AND ?"
     db.execute(f"DELETE FROM {table}_words WHERE rowid IN ({keys})", span)
     db.execute(f"DELETE FROM {table}_passages WHERE key BETWEEN ? AND ?", span)
@@ -55,3 +67,7 @@ def delete_passages(db: Connection, table: str, key: int) -> None:
         db.execute(
             f"DELETE FROM {table}_vectors WHERE key BETWEEN ? AND ?", [vector_key(model, end) for end in span]
         )
+
+
+def _span(key: int) -> tuple[int, int]:
+    return key << WINDOW_BITS, (key + 1 << WINDOW_BITS) - 1

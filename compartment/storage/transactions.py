@@ -21,6 +21,11 @@ def new_id() -> str:
     return os.urandom(16).hex()
 
 
+def is_erased(db: Connection, table: str, id: str | None) -> bool:
+    found = db.execute("SELECT 1 FROM tombstones WHERE record_table = ? AND id = ?", (table, id))
+    return found.fetchone() is not None
+
+
 class Snapshot:
     """One state of the vault, as far as the caller's `namespaces` reach (None: all of them)."""
 

@@ -13,7 +13,7 @@ from compartment.storage.connection import Connection, DriverError, Row, connect
 from compartment.storage.joining import Record, earlier_wording, join
 from compartment.storage.layout import RecordTable
 from compartment.storage.passages import Passage
-from compartment.storage.transactions import Transaction
+from compartment.storage.transactions import Transaction, is_erased
 
 #: "erased": the record, or one that it depends on, has a tombstone here, so it was left out.
 Outcome = Literal["added", "updated", "unchanged", "erased"]
@@ -141,7 +141,7 @@ class _Planner:
         named = [(parent, record[column]) for parent, column in self._parents]
         if record == ours:
             yield _Step("unchanged", held, record)
-        elif any(self._is_erased(*other) for other in [(name, id), *named]):
+        elif any(is_erased(self._db, *other) for other in [(name, id), *named]):
             yield _Step("erased", held, record)
             return
         else:
@@ -152,10 +152,6 @@ class _Planner:
         if ours and "wording" in ours and ours["wording"] != theirs["wording"]:
             loser = min(ours, theirs, key=lambda copy: copy["wording"])
             yield from self._steps(loser | earlier_wording(loser))
-
-    def _is_erased(self, table: str, id: str | None) -> bool:
-        found = self._db.execute("SELECT 1 FROM tombstones WHERE record_table = ? AND id = ?", (table, id))
-        return found.fetchone() is not None
 
 
 def _wording(row: Row) -> _Wording:

@@ -1,0 +1,215 @@
+"""Commands that look after the file as a whole."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from compartment.cli.context import Context, pass_context
+from compartment.cli.output import counted, dim, dry_run_option, json_option, progress_line, report, table
+from compartment.cli.passphrases import ask_new_passphrase, ask_passphrase
+from compartment.errors import InvalidInput, VaultDamaged, WrongPassphrase
+from compartment.paths import vault_path
+from compartment.text.display import one_line
+
+if TYPE_CHECKING:
+    from compartment.trust.records import AuditEntry, Verification
+
+_IDS_SHOWN = 20
+
+head_option = click.option("--head", help="A head from an earlier check, to detect a rolled-back file.")
+
+
+@click.command()
+@click.option("--new-keyfile", type=click.Path(), help="From now on, need this file beside the passphrase.")
+@click.option("--remove-keyfile", is_flag=True, help="From now on, need the passphrase alone.")
+@click.option("--keep-passphrase", is_flag=True, help="Change only the keyfile.")
+@json_option
+@pass_context
+def passphrase(
+    context: Context, new_keyfile: str | None, remove_keyfile: bool, keep_passphrase: bool
+) -> None:
+    """Change the passphrase or the keyfile.
+
+    Without a terminal, put the new passphrase in COMPARTMENT_NEW_PASSPHRASE.
+    """
+    from compartment.keeper.passphrase import change_passphrase
+
+    old = ask_passphrase("Present passphrase")
+    new = old if keep_passphrase else os.environ.get("COMPARTMENT_NEW_PASSPHRASE") or _ask_new()
+    changed = change_passphrase(
+        old,
+        new,
+        context.path,
+        keyfile=context.keyfile,
+        new_keyfile=new_keyfile,
+        remove_keyfile=remove_keyfile,
+    )
+    lines = ["Changed. Backups and copies made before still open the old way."]
+    if new_keyfile:
+        lines.append(f"Keep a copy of {new_keyfile}: without it, unchanged, the vault does not open.")
+    if changed.remembered == "updated":
+        lines.append("The system keyring has the new credential.")
+    elif changed.remembered:
+        lines.append("The system keyring could not be updated: run `compartment unlock --remember`.")
+    report(changed, lines)
+
+
+def _ask_new() -> str:
+    try:
+        return ask_new_passphrase()
+    except InvalidInput as error:
+        raise InvalidInput(error.message, "Run this in one, or set COMPARTMENT_NEW_PASSPHRASE.") from None
+
+
+@click.command()
+@click.argument("path", type=click.Path())
+@json_option
+@pass_context
+def backup(context: Context, path: str) -> None:
+    """Write a verified, encrypted copy to a new file or into a folder."""
+    vault = context.open()
+    with progress_line("Copying pages") as progress:
+        made = vault.backup(path, progress=progress)
+    report(
+        made,
+        [f"Backed up to {made.path} ({made.size / 1e6:,.1f} MB), and verified.", dim(f"Head: {made.head}")],
+    )
+
+
+@click.command()
+@head_option
+@json_option
+@pass_context
+def verify(context: Context, head: str | None) -> None:
+    """Check the pages, the structure, the indexes and the audit log."""
+    vault = context.open()
+    with progress_line("Checks") as progress:
+        checked = vault.verify(head=head, progress=progress)
+    _report_check(checked)
+
+
+def _report_check(checked: Verification) -> None:
+    found = {problem.area for problem in checked.problems}
+    rows = [(area, "ok") for area in checked.checked if area not in found]
+    rows += [(problem.area, click.style(one_line(problem.message), fg="red")) for problem in checked.problems]
+    remedies = dict.fromkeys(problem.remedy for problem in checked.problems)
+    report(checked, [*table([*rows, ("head", checked.head)]), *remedies])
+    if not checked.ok:
+        click.get_current_context().exit(VaultDamaged.exit_status)
+
+
+@click.command()
+@click.argument("target", type=click.Path())
+@json_option
+@pass_context
+def salvage(context: Context, target: str) -> None:
+    """Copy what is readable of a damaged vault into a new one, TARGET."""
+    from compartment.vault import Vault
+
+    secret = ask_passphrase()
+    with progress_line("Records copied") as progress:
+        saved = Vault.salvage(context.path, target, secret, keyfile=context.keyfile, progress=progress)
+    lines = [f"Copied to {saved.path}: {_amounts(saved.copied) or 'nothing'}."]
+    for name, ids in saved.lost.items():
+        more = " (--json lists all)" if len(ids) > _IDS_SHOWN else ""
+        lines.append(
+            f"Lost {_amounts({name: len(ids)})}: {' '.join(id[:8] for id in ids[:_IDS_SHOWN])}{more}"
+        )
+    if unnamed := [name for name in saved.damaged if name not in saved.lost]:
+        parts = ", ".join("the audit log" if name == "changes" else name for name in unnamed)
+        lines.append(f"Read only in part: {parts}.")
+    lines.append(
+        "Merging a backup into it brings back what that holds." if saved.damaged else "No record was lost."
+    )
+    lines.append(dim(f"To use it, run `compartment lock`, move {context.path} away and put it in its place."))
+    report(saved, lines)
+
+
+@click.command()
+@click.argument("other", type=click.Path())
+@click.option("--other-keyfile", type=click.Path(), help="The other vault's keyfile, if it has its own.")
+@dry_run_option
+@json_option
+@pass_context
+def merge(context: Context, other: str, other_keyfile: str | None, dry_run: bool) -> None:
+    """Take in what another vault has stored, changed and erased.
+
+    If its passphrase differs, it is asked for, or read from COMPARTMENT_OTHER_PASSPHRASE.
+    """
+    vault, own = context.open_with_passphrase()
+    with progress_line("Merging") as progress:
+        options: dict[str, Any] = {"keyfile": other_keyfile, "dry_run": dry_run, "progress": progress}
+        given = os.environ.get("COMPARTMENT_OTHER_PASSPHRASE")
+        try:
+            merged = vault.merge(other, given or own, own_passphrase=own, **options)
+        except WrongPassphrase as error:
+            if given or vault_path(other) not in error.message:
+                raise
+            merged = vault.merge(other, _ask_other(other), own_passphrase=own, **options)
+    rows = [
+        ("Would add" if dry_run else "Added", _amounts(merged.added)),
+        ("Would update" if dry_run else "Updated", _amounts(merged.updated)),
+        ("Would erase" if dry_run else "Erased", _amounts(merged.erased)),
+        ("Known to both", counted(merged.folded, "memory", "memories") if merged.folded else ""),
+    ]
+    report(merged, table(rows) or "This vault has everything that the other has.")
+
+
+def _ask_other(other: str) -> str:
+    if not (sys.stdin.isatty() or sys.stderr.isatty()):
+        raise WrongPassphrase(
+            f"This vault's passphrase does not open {other}.",
+            "Set COMPARTMENT_OTHER_PASSPHRASE, and give --other-keyfile if it has one.",
+        )
+    return str(click.prompt(f"Passphrase of {other}", hide_input=True, err=True))
+
+
+def _amounts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counts.items())
+
+
+@click.group()
+def audit() -> None:
+    """See who changed what and when, and check that record."""
+
+
+@audit.command("log")
+@click.option("--agent", help="Only this agent's changes.")
+@click.option("--action", help="Only this kind of change, such as store or shred.")
+@click.option("--record", metavar="ID", help="Only changes to this record.")
+@click.option("--since", metavar="DATE", help="Only those from this day or instant on.")
+@click.option("--until", metavar="DATE", help="Only those up to this day or instant.")
+@click.option("--limit", default=50, show_default=True, help="At most this many.")
+@click.option("--cursor", help="Go on where the page before ended.")
+@json_option
+@pass_context
+def audit_log(context: Context, /, **filters: Any) -> None:
+    """List changes, the newest first."""
+    page = context.open().audit.log(**filters)
+    more = [dim(f"{len(page):,} of {page.total:,}. For more: --cursor {page.cursor}")] if page.cursor else []
+    result = {"entries": page, "total": page.total, "cursor": page.cursor}
+    report(result, [*_entry_lines(page), *more] or "No changes.")
+
+
+def _entry_lines(entries: list[AuditEntry]) -> Iterator[str]:
+    for entry in entries:
+        record = (entry.record or "")[: None if entry.table == "settings" else 8]
+        what = one_line(f"{entry.action} {entry.table or ''} {record}")
+        when = dim(
+            f"{entry.number:>{len(str(entries[0].number))}}  {entry.at.astimezone():%Y-%m-%d %H:%M:%S}"
+        )
+        yield f"{when}  {what}" + (dim(f"  by {one_line(entry.agent)}") if entry.agent else "")
+
+
+@audit.command("verify")
+@head_option
+@json_option
+@pass_context
+def audit_verify(context: Context, head: str | None) -> None:
+    """Check the log's hash chain, and print its head to keep elsewhere."""
+    _report_check(context.open().audit.verify(head))

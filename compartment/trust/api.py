@@ -1,0 +1,121 @@
+"""The operations on a vault as a whole, which `Vault` offers as its own methods, and `vault.audit`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from compartment.errors import WrongPassphrase
+from compartment.operations import Capability, Progress, operation
+from compartment.paths import StrPath, vault_path
+from compartment.records import DateLike, Page
+from compartment.trust.records import AuditEntry, Backup, Merged, Salvaged, Verification
+
+
+def no_progress(_done: int, _total: int | None) -> None:
+    pass
+
+
+def _absolute(path: Any) -> Any:
+    """Whatever is not a path is left for the check of arguments to refuse."""
+    if isinstance(path, str | os.PathLike) and "\0" not in os.fspath(path):
+        slash = os.sep if os.fspath(path).endswith(("/", os.sep)) else ""
+        return os.path.abspath(os.path.expanduser(path)) + slash
+    return path
+
+
+class Audit(Capability, name="audit"):
+    """Who changed what and when. The log holds no memory or query text."""
+
+    @operation("owner")
+    def log(
+        self,
+        *,
+        agent: str | None = None,
+        action: str | None = None,
+        record: str | None = None,
+        since: DateLike | None = None,
+        until: DateLike | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> Page[AuditEntry]:
+        """List changes, the newest first. `record` is an id or its beginning."""
+        from compartment.trust.auditing import log
+
+        return log(self._session, agent, action, record, since, until, limit, cursor)
+
+    @operation("owner")
+    def verify(self, head: str | None = None) -> Verification:
+        """Check the hash chain, and that it still passes through a `head` from an earlier check."""
+        from compartment.trust.verifying import verify
+
+        return verify(self._session.engine.database, head, no_progress, areas=("audit",))
+
+
+class Trust(Capability, name="trust"):
+    @property
+    def audit(self) -> Audit:
+        return Audit(self._backend)
+
+    @operation("owner")
+    def verify(self, *, head: str | None = None, progress: Progress | None = None) -> Verification:
+        """Check every page, the structure, the indexes and the audit log. Agents can go on working."""
+        from compartment.trust.verifying import verify
+
+        return verify(self._session.engine.database, head, progress or no_progress)
+
+    @operation("owner", path=_absolute)
+    def backup(self, path: StrPath, *, progress: Progress | None = None) -> Backup:
+        """Write a verified copy under the same passphrase, never over a file. In a folder it gets a name."""
+        from compartment.trust.backups import back_up
+
+        return back_up(self._session, os.fspath(path), progress or no_progress)
+
+    @operation("owner", other=_absolute, keyfile=_absolute)
+    def merge(
+        self,
+        other: StrPath,
+        passphrase: str,
+        *,
+        keyfile: StrPath | None = None,
+        own_passphrase: str | None = None,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> Merged:
+        """Take in another vault, which `passphrase` and `keyfile` open. If this is cut short, run it again.
+
+        A merge can change rules and erase for good, so it needs this vault's passphrase too:
+        give `own_passphrase` if the two differ.
+        """
+        from compartment.trust.merging import merge, open_other
+
+        try:
+            self._session.engine.database.key.confirm(own_passphrase or passphrase)
+        except WrongPassphrase as error:
+            if own_passphrase is None:
+                error.remedy = "A merge needs both vaults' passphrases: give this one's as `own_passphrase`."
+            raise
+        with open_other(self._session, Path(other), passphrase, keyfile) as source:
+            return merge(self._session, source, dry_run, progress or no_progress)
+
+    @staticmethod
+    def salvage(
+        path: StrPath,
+        target: StrPath,
+        passphrase: str,
+        *,
+        keyfile: StrPath | None = None,
+        progress: Progress | None = None,
+    ) -> Salvaged:
+        """Copy what is readable of a damaged vault, which need not open, into a new one at `target`."""
+        from compartment.trust.salvaging import salvage
+
+        damaged, new = Path(vault_path(path)), Path(_absolute(target))
+        return salvage(damaged, new, passphrase, keyfile, progress or no_progress)
+
+    @operation("owner")
+    def _change_passphrase(self, old: str, new: str, new_keyfile: str | None, remove_keyfile: bool) -> None:
+        from compartment.trust.passphrases import change_passphrase
+
+        change_passphrase(self._session, old, new, new_keyfile, remove_keyfile)

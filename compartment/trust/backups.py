@@ -1,0 +1,61 @@
+"""Copying a vault while it is in use."""
+
+from __future__ import annotations
+
+import os
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+from compartment.errors import FileUnusable, VaultDamaged
+from compartment.operations import Progress
+from compartment.session import Session
+from compartment.storage.connection import DriverError, connect, storage_errors
+from compartment.storage.database import Database, new_file
+from compartment.trust.api import no_progress
+from compartment.trust.records import Backup
+from compartment.trust.verifying import verify
+
+_PAGES_AT_ONCE = 1024
+
+
+def back_up(session: Session, destination: str, progress: Progress) -> Backup:
+    database = session.engine.database
+    path = _file_for(session, destination)
+    with new_file(path) as draft, closing(copy_of(database, draft, progress)) as copy:
+        checked = verify(copy, None, no_progress)
+        if not checked.head or not checked.ok:
+            problem = checked.problems[0]
+            raise VaultDamaged(
+                f"No backup was kept, as the copy fails a check. {problem.message}", problem.remedy
+            )
+    return Backup(path, path.stat().st_size, checked.head)
+
+
+def copy_of(database: Database, draft: Path, progress: Progress) -> Database:
+    """Fill an empty file with one state of a vault, under the same key and salt, and open it."""
+    with database.read(fresh=True) as db:
+        # The snapshot begins with a read. Without one, each write by an agent would restart the copy.
+        db.execute("SELECT 1 FROM vault").fetchall()
+        key = database.key
+        with closing(connect(draft, key)) as copy:
+            try:
+                db.backup(
+                    copy, pages=_PAGES_AT_ONCE, progress=lambda _, left, total: progress(total - left, total)
+                )
+            except DriverError as error:
+                # Either side may have failed: only a fault in reading shows again.
+                db.execute("PRAGMA quick_check").fetchall()
+                with storage_errors(draft.parent):
+                    raise error
+    return Database(draft, lambda _salt: key)
+
+
+def _file_for(session: Session, destination: str) -> Path:
+    if "\0" in destination:
+        raise FileUnusable("A path cannot hold a NUL character.")
+    if not (os.path.isdir(destination) or destination.endswith(os.sep)):
+        return Path(destination)
+    name = f"{session.engine.database.path.stem}-{session.now().astimezone():%Y-%m-%d-%H%M%S}"
+    paths = (Path(destination, f"{name}{f'-{number}' if number > 1 else ''}.vault") for number in count(1))
+    return next(path for path in paths if not os.path.lexists(path))

@@ -1,0 +1,148 @@
+"""Joining another vault into this one: first its records, then its erasures, a batch at a time."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+
+from compartment import files
+from compartment.engine import Engine
+from compartment.errors import FormatTooNew, InvalidInput, WrongPassphrase
+from compartment.memory.forgetting import clear_log
+from compartment.operations import Progress
+from compartment.paths import StrPath, vault_path
+from compartment.session import Session
+from compartment.storage.changes import revision
+from compartment.storage.connection import Connection, Row
+from compartment.storage.database import Database
+from compartment.storage.layout import record_tables
+from compartment.storage.passages import Passage
+from compartment.storage.transactions import is_erased
+from compartment.trust.api import no_progress
+from compartment.trust.applying import apply_records
+from compartment.trust.backups import copy_of
+from compartment.trust.records import Merged
+from compartment.trust.settling import settle
+from compartment.trust.sources import batches, passages_for
+
+_ACTION = "merge"
+
+#: A record's table and id, and when it was erased.
+_Tombstone = tuple[str, str, int]
+
+
+@contextmanager
+def open_other(session: Session, path: Path, passphrase: str, keyfile: StrPath | None) -> Iterator[Database]:
+    """Open the other vault. Unless it is given a keyfile, it may have none or this vault's."""
+    own = session.engine.database
+    # Its log lies beside the file itself, not beside a link to it.
+    path = Path(vault_path(path))
+    if os.path.exists(path) and os.path.samefile(path, own.path):
+        raise InvalidInput(f"{path} is this vault itself.", "Name the other one.")
+    try:
+        other = Database.open(path, passphrase, keyfile)
+    except WrongPassphrase:
+        if keyfile is not None or own.key.keyfile_digest is None:
+            raise
+        other = Database(path, partial(own.key.renewed, passphrase))
+    with closing(other):
+        yield other
+
+
+def merge(session: Session, other: Database, dry_run: bool, progress: Progress) -> Merged:
+    with _rehearsal(session) if dry_run else nullcontext(session) as target, other.read() as source:
+        return _Merge(target, source, dry_run, progress).run()
+
+
+class _Unembedded(Engine):
+    """A copy that is thrown away needs no index."""
+
+    def passages(self, texts: Sequence[str], headings: Sequence[str] | None = None) -> list[list[Passage]]:
+        return [[] for _ in texts]
+
+
+@contextmanager
+def _rehearsal(session: Session) -> Iterator[Session]:
+    """A dry run is the real merge into an encrypted copy, so that its counts are exact."""
+    with tempfile.TemporaryDirectory() as folder, files.staged(Path(folder, "rehearsal")) as draft:
+        copy = copy_of(session.engine.database, draft, no_progress)
+        with closing(_Unembedded(copy, session.now)) as engine:
+            yield Session(engine, session.caller)
+
+
+class _Merge:
+    def __init__(self, session: Session, source: Connection, dry_run: bool, progress: Progress) -> None:
+        self._session = session
+        self._source = source
+        self._dry_run = dry_run
+        self._progress = progress
+        self._tables = list(record_tables(source))
+        if unknown := set(self._tables) - session.engine.tables.keys():
+            raise FormatTooNew(f"The other vault holds {min(unknown)}, which this one does not know.")
+        self._done = 0
+        self._total = sum(
+            source.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+            for table in [*self._tables, "tombstones"]
+        )
+        self._counts: dict[str, Counter[str]] = {name: Counter() for name in ("added", "updated", "erased")}
+        self._orphans: list[_Tombstone] = []
+
+    def run(self) -> Merged:
+        # Erasures come last: a record that the other vault detached from an erased one must survive it.
+        for table in self._tables:
+            for batch in batches(self._source.execute(f"SELECT * FROM {table} ORDER BY key")):
+                self._take_records(table, batch)
+        for batch in batches(self._source.execute("SELECT record_table, id, erased FROM tombstones")):
+            self._bury([(table, id, erased) for table, id, erased in batch])
+            self._advance(len(batch))
+        for orphan in self._orphans:
+            self._bury([orphan])
+        folded = settle(self._session, _ACTION)
+        if self._counts["erased"] and not self._dry_run:
+            clear_log(self._session)
+        added, updated, erased = (dict(+counts) for counts in self._counts.values())
+        return Merged(added, updated, erased, folded, self._dry_run)
+
+    def _take_records(self, table: str, batch: list[Row]) -> None:
+        passages_of = partial(passages_for, self._session.engine.model(), self._source, table)
+        rows = [dict(row) for row in batch]
+        outcomes = apply_records(
+            self._session, table, rows, action=_ACTION, passages_of=None if self._dry_run else passages_of
+        )
+        for outcome in ("added", "updated"):
+            self._counts[outcome][table] += outcomes.count(outcome)
+        with self._session.read() as snapshot:
+            self._orphans += [
+                (table, row["id"], snapshot.micros)
+                for row, outcome in zip(rows, outcomes, strict=True)
+                if outcome == "erased" and not is_erased(snapshot.db, table, row["id"])
+            ]
+        self._advance(len(batch))
+
+    def _bury(self, tombstones: list[_Tombstone]) -> None:
+        with self._session.read() as snapshot:
+            news = [
+                (table, id, erased)
+                for table, id, erased in tombstones
+                if table in self._tables and not is_erased(snapshot.db, table, id)
+            ]
+        if not news:
+            return
+        with self._session.write() as transaction:
+            transaction.log(_ACTION)
+            before = revision(transaction.db)
+            for table, id, erased in news:
+                for row in transaction.select(table, "id = ?", [id]):
+                    transaction.remove(table, row, "erase")
+                transaction.bury(table, id, erased, "erase")
+            logged = transaction.db.execute("SELECT record_table FROM changes WHERE revision > ?", (before,))
+            self._counts["erased"].update(table for (table,) in logged)
+
+    def _advance(self, count: int) -> None:
+        self._done += count
+        self._progress(self._done, self._total)

@@ -1,0 +1,116 @@
+"""Reading around the damage in a file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from compartment.errors import VaultDamaged
+from compartment.paths import StrPath
+from compartment.storage import header, migrations
+from compartment.storage.connection import Connection, DriverError, Row, connect
+from compartment.storage.keys import Key
+
+T = TypeVar("T")
+
+# Beyond a gap of this many keys, the search for its end goes in growing steps.
+_CAREFUL_KEYS = 64
+_LAST_KEY = 2**32
+
+
+class Wreck:
+    def __init__(self, path: Path, passphrase: str, keyfile: StrPath | None) -> None:
+        self._path = path
+        #: The tables that could not be read to their end.
+        self.damaged: set[str] = set()
+        salt = header.hold(path)
+        try:
+            self.key = Key.derive(passphrase, salt, keyfile)
+            self._db = self._connect()
+        except BaseException:
+            header.release(path)
+            raise
+
+    def attempt(self, read: Callable[[Connection], T]) -> T | None:
+        """Return what `read` does, or None if it meets damage."""
+        try:
+            return read(self._db)
+        except DriverError:
+            self._start_over()
+            return None
+
+    def query(self, sql: str, *values: object) -> list[Row] | None:
+        return self.attempt(lambda db: db.execute(sql, values).fetchall())
+
+    def rows(self, table: str) -> Iterator[Row]:
+        """Yield every readable row of a table, one at a time, so that a bad one costs no other."""
+        counter = self.query("SELECT seq FROM sqlite_sequence WHERE name = ?", table)
+        last = counter[0][0] if counter else _LAST_KEY
+        read = probe = 0
+        while probe < last:
+            found = self.query(
+                f"SELECT rowid AS _at, * FROM {table} WHERE rowid > ? ORDER BY 1 LIMIT 1", probe
+            )
+            if found is None:
+                self.damaged.add(table)
+                probe += 1 + (probe - read) // _CAREFUL_KEYS
+                continue
+            yield from self._skipped(table, read, probe)
+            if not found:
+                return
+            yield found[0]
+            read = probe = found[0]["_at"]
+        yield from self._skipped(table, read, probe)
+
+    def tombstones(self) -> list[Row]:
+        """Return the tombstones before the first bad page and after the last."""
+        found: list[Row] = []
+        for order in ("ASC", "DESC"):
+            sql = f"SELECT record_table, id, erased FROM tombstones ORDER BY 1 {order}, 2 {order}"
+            try:
+                found.extend(self._db.execute(sql))
+            except DriverError:
+                self.damaged.add("tombstones")
+                self._start_over()
+            else:
+                break
+        return found
+
+    def close(self) -> None:
+        self._db.close()
+        header.release(self._path)
+
+    def _skipped(self, table: str, read: int, probe: int) -> Iterator[Row]:
+        """Go back from where a step landed, as far as the damage."""
+        sql = f"SELECT rowid AS _at, * FROM {table} WHERE rowid > ? AND rowid <= ? ORDER BY 1 DESC LIMIT 1"
+        while probe > read and (found := self.query(sql, read, probe)):
+            yield found[0]
+            probe = found[0]["_at"] - 1
+
+    def _start_over(self) -> None:
+        """After one bad page, SQLCipher calls good ones bad too."""
+        self._db.close()
+        self._db = self._connect()
+
+    def _connect(self) -> Connection:
+        try:
+            db = connect(self._path, self.key, rescue=True)
+        except VaultDamaged:
+            raise _beyond_rescue(self._path) from None
+        try:
+            db.execute("BEGIN")
+            migrations.format_of(db)
+            db.execute("SELECT count(*) FROM sqlite_schema").fetchone()
+        except BaseException as error:
+            db.close()
+            if isinstance(error, DriverError):
+                raise _beyond_rescue(self._path) from None
+            raise
+        return db
+
+
+def _beyond_rescue(path: Path) -> VaultDamaged:
+    return VaultDamaged(
+        f"The list of tables in {path} is damaged, so nothing in it can be found.", "Restore a backup."
+    )
