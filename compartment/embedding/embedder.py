@@ -37,6 +37,8 @@ class Embedder:
         """Return a unit vector for each text, or None for one that the model cannot read."""
         readable = [self.reads(text) for text in texts]
         chosen = [text for text, reads in zip(texts, readable, strict=True) if reads]
+        if self.model.cased:
+            chosen = [_as_mid_sentence(text) for text in chosen]
         vectors = unit_vectors(self._network.get(), self.model, chosen)
         if self._centre is not None:
             # Granite gives any two texts a cosine near 0.7. Without what all share, unrelated ones get 0.
@@ -66,6 +68,14 @@ def unit_vectors(network: Network, model: Model, texts: Sequence[str]) -> NDArra
     for positions, states in network.run(texts):
         pooled[positions] = states[:, 0] if model.pooling == "cls" else states.sum(axis=1)
     return _normalised(pooled, model)
+
+
+def _as_mid_sentence(text: str) -> str:
+    """A cased vocabulary has most words only in lower case after a space, and cuts other forms to pieces."""
+    first, rest = text[0], text[1:]
+    if first.lower() == first.upper():
+        return text
+    return f" {text}" if rest[:1].isupper() else f" {first.lower()}{rest}"
 
 
 def _normalised(vectors: NDArray[np.float32], model: Model) -> NDArray[np.float32]:

@@ -84,6 +84,7 @@ class Model:
     pooling: Literal["mean", "cls"]
     max_tokens: int
     latin_only: bool
+    cased: bool
     calibration: Calibration
     folder: Path
     source: Source | None = None

@@ -1,5 +1,6 @@
 import pytest
 
+from compartment.embedding.embedder import shared_embedder
 from compartment.embedding.manifest import find_model
 
 RUSSIAN = ["Резервные копии делаются каждую ночь.", "Собаку зовут Граф.", "Офис переезжает в январе."]
@@ -38,6 +39,11 @@ def test_status_stops_suggesting_what_was_done(vault, installed):
     assert "install" not in vault.model_advice()
     vault.reindex(model="multilingual")
     assert vault.model_advice() is None
+
+
+def test_a_cased_model_reads_a_first_word_alike_with_or_without_its_capital(real_model):
+    capital, small = shared_embedder(find_model("multilingual")).embed(["Резервные копии", "резервные копии"])
+    assert capital @ small == pytest.approx(1)
 
 
 def test_the_real_model_finds_by_meaning_within_and_across_languages(real_model, vault):
