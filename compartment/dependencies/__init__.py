@@ -1,0 +1,1 @@
+"""What stored things were made from, and whether that has changed since."""
