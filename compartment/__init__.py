@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from compartment.access.records import *  # noqa: F403
     from compartment.briefing.records import *  # noqa: F403
+    from compartment.dependencies.records import *  # noqa: F403
     from compartment.errors import *  # noqa: F403
     from compartment.graph.records import *  # noqa: F403
     from compartment.keeper.control import *  # noqa: F403
@@ -19,6 +20,7 @@ else:
     _PUBLIC = {
         "compartment.access.records": "Granted Token",
         "compartment.briefing.records": "Mirrored Profile",
+        "compartment.dependencies.records": "File Glob Ref Value",
         "compartment.errors": "AmbiguousId Busy Closed Conflict DiskFull FileUnusable Forbidden FormatTooNew "
         "InvalidInput KeeperFailed KeeperOutdated Locked ModelMismatch ModelUnavailable NotFound NotOneClaim "
         "TooLarge UnknownFormat VaultDamaged VaultEmpty VaultError VaultExists VaultMissing WrongPassphrase",

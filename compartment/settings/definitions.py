@@ -32,6 +32,10 @@ DEFINITIONS = {
     "reference_facts": Setting(False, "Search reference packs too, after your own memories."),
     "auto_lock_minutes": Setting(0.0, "Lock after this long without use. 0 means never.", 525_600),
     "mcp_tools": Setting(["memory", "conversations"], "The MCP server's tool sets, or `all`."),
+    "allowed_folders": Setting(
+        [], "Folders besides the project's whose files MCP tools and tokens may name."
+    ),
+    "artifact_quota_mb": Setting(512.0, "The room for artifacts in each namespace.", 1_000_000),
     "auto_recall": Setting(True, "Hooks give the agent a brief, and the memories that fit each prompt."),
     "capture_memory_files": Setting(True, "Hooks copy what an agent writes to its own memory files."),
     "capture_conversations": Setting(False, "Hooks keep the turns of conversations."),
