@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from export_reranker import REPOSITORY, REVISION, TARGET
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from export_reranker import REPOSITORY, REVISION, TARGET
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
