@@ -142,7 +142,7 @@ def test_others_write_during_an_import_and_a_stopped_one_goes_on_when_run_again(
     notes = file("notes.txt", "".join(f"Mug {number}.\n" for number in range(250)))
 
     def interrupt(done, total):
-        if done:
+        if done and total:
             vault.store(f"An agent saw {done} of {total}.")
             raise KeyboardInterrupt
 

@@ -24,8 +24,9 @@ _NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
 # The host writes these into the user's messages: its reminders, what hooks add, and commands' output.
 _HOST_TEXT = re.compile(
-    r"<(system-reminder|[\w-]+-hook|local-command-\w+|command-(?:name|message)|bash-std(?:out|err)"
-    r"|task-notification|ide_\w+)>.*?(?:</\1>|\Z)|</?command-args>|\[Request interrupted by user[^\]]*\]",
+    r"<(system-reminder|(?:user-prompt-submit|session-start)-hook|local-command-\w+|command-(?:name|message)|bash-std(?:out|err)"
+    r"|task-notification|ide_\w+)>(?:(?!<\1>).)*?</\1>"
+    r"|</?command-args>|\[Request interrupted by user[\w ]*\]",
     re.DOTALL,
 )
 

@@ -57,7 +57,7 @@ def import_file(
     changes settings or rules which the vault has.
     """
     incoming = _Incoming(file, partial(read_source, encoding=encoding, dates=dates))
-    found = incoming.survey(chats=False)
+    found = incoming.survey(progress, chats=False)
     if (namespace or project) and own_export.NAME in found.formats.values():
         raise InvalidInput(
             "A Compartment export is restored as it was, not into another namespace or project.",
@@ -84,9 +84,9 @@ class _Incoming:
                     f"The input is larger than {limits.spell(limits.PIPED_BYTES)}.", "Name a file."
                 )
 
-    def survey(self, chats: bool) -> Survey:
+    def survey(self, progress: Progress | None, *, chats: bool) -> Survey:
         with file_errors("read", self._name):
-            return survey(self._name, self._sources(), self._read, chats)
+            return survey(self._name, self._sources(), self._read, chats, progress)
 
     def load(self, found: Survey, loader: _Loader, tally: Tally, progress: Progress | None) -> ImportReport:
         tally.skipped += found.skipped

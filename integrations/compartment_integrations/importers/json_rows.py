@@ -77,8 +77,8 @@ def _line_rows(text: Text) -> Iterator[Row | Skipped]:
         while position < len(line):
             try:
                 value, position = _decode(line, position, text.name, number)
-            except json.JSONDecodeError:
-                yield Skipped(number, "It is not valid JSON.")
+            except json.JSONDecodeError as error:
+                yield Skipped(number, f"It is not valid JSON from column {error.colno} on.")
                 break
             yield _row(number, value)
             position = _skip(_BETWEEN_ROWS, line, position)

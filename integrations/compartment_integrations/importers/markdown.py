@@ -37,7 +37,8 @@ _SAYS_NOTHING = re.compile(
 
 def looks_like_markdown(head: str) -> bool:
     return (
-        re.search(r"\A\s*---[ \t]*\n[\w-]+:|^#{1,6} \S|^\s*[-*] (\[\w+\] |\w+ \[\[)", head, re.M) is not None
+        re.search(r"\A\s*---[ \t]*\n[\w-]+:|^#{1,6} \S|^[ \t]*[-*] (\[\w+\] |\w+ \[\[)", head, re.M)
+        is not None
     )
 
 

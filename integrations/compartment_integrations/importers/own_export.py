@@ -36,5 +36,9 @@ def read(rows: Iterable[Row | Skipped], name: str) -> Iterator[Record]:
 
 
 def _require_known_version(header: Row, name: str) -> None:
-    if header.fields.get("version") not in range(1, export_format.VERSION + 1):
-        raise FormatTooNew(f"{name} was exported by a newer Compartment.", "Upgrade this one.")
+    version = Fields(header.fields).label("version") or ""
+    if version.partition(".")[0] != str(export_format.VERSION):
+        raise FormatTooNew(
+            f"{name} is an export of version {version[:20]!r}, which this program cannot read.",
+            "Upgrade Compartment.",
+        )

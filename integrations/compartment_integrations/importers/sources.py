@@ -25,7 +25,14 @@ _OFFICE_PARTS = {
     "[Content_Types].xml": "an Excel or Word file",
     "META-INF/manifest.xml": "a LibreOffice file",
 }
-_DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    UnicodeDecodeError,
+)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import count
 
 from compartment.errors import InvalidInput, UnknownFormat
+from compartment.operations import Progress
 from compartment.transfer.records import Skipped
 
 from .records import Notice, Reading
@@ -22,15 +25,21 @@ class Survey:
     """`formats` and `sizes` go by the position of each file that is to be imported."""
 
     formats: dict[int, str] = field(default_factory=dict)
-    sizes: dict[int, int] = field(default_factory=dict)
+    sizes: Counter[int] = field(default_factory=Counter)
     skipped: list[Skipped] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
 
-def survey(name: str, sources: Iterator[Source], read: Callable[[Source], Reading], chats: bool) -> Survey:
+def survey(
+    name: str,
+    sources: Iterator[Source],
+    read: Callable[[Source], Reading],
+    chats: bool,
+    progress: Progress | None,
+) -> Survey:
     """Choose the files that hold conversations, if `chats`, or else memories, and count their records."""
     found, others = Survey(), set[str]()
-    twice_over, position = set[object](), -1
+    twice_over, position, seen = set[object](), -1, count(1)
     for position, source in enumerate(sources):
         if (reading := _reading(source, read, found)) is None:
             continue
@@ -39,7 +48,10 @@ def survey(name: str, sources: Iterator[Source], read: Callable[[Source], Readin
         elif reading.format != "OpenMemory" or _copy_of(source) not in twice_over:
             twice_over.add(_copy_of(source) if reading.format == "OpenMemory" else None)
             found.formats[position] = reading.format
-            found.sizes[position] = sum(not isinstance(record, Notice) for record in reading.records)
+            for record in reading.records:
+                found.sizes[position] += not isinstance(record, Notice)
+                if progress:
+                    progress(next(seen), None)
     if chats:
         found.skipped = [skipped for skipped in found.skipped if "conversations" in skipped.file]
     elif others:

@@ -28,6 +28,7 @@ _SPREADSHEET_EPOCH = date(1899, 12, 30)
 _SPREADSHEET_DAYS = range(25_569, 73_051)  # 1970 to 2099
 _EARLIEST_TIMESTAMP = 100_000_000
 _EARLIEST_MILLISECONDS = 100_000_000_000
+_LONGEST = 64
 _YEARS = range(1900, 9999)
 _CLOCK = re.compile(
     r"(?:T|,?\s+(?:at\s+)?)(\d{1,2})(:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([ap]m)?\s*(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?$",
@@ -51,6 +52,8 @@ def read_date(value: object, order: DateOrder | None = None) -> date | datetime:
 
 
 def _parse(text: str, order: DateOrder | None) -> date | datetime:
+    if len(text) > _LONGEST:
+        raise ValueError(text)
     if re.fullmatch(r"\d{8}", text):
         return date.fromisoformat(text)
     if re.fullmatch(r"\d+(\.\d+)?(e\+?\d+)?", text, re.IGNORECASE):
