@@ -97,6 +97,7 @@ class Transaction(Snapshot):
 
     def update(self, table: str, row: Row, values: Mapping[str, Any], action: str) -> Row:
         """Change columns of a record. Searchable text cannot change under its key: remove and insert."""
+        self._confine(dict(row))
         self._confine(values)
         apart = STATE_COLUMNS if "state_changed" in self.tables[table].columns else frozenset()
         stamps = {"state_changed" if column in apart else "changed" for column in values}
@@ -108,6 +109,7 @@ class Transaction(Snapshot):
 
     def remove(self, table: str, row: Row, action: str) -> None:
         """Take a record out without a tombstone, so that its id can be inserted again."""
+        self._confine(dict(row))
         if self.tables[table].searchable:
             delete_passages(self.db, table, row["key"])
         self.db.execute(f"DELETE FROM {table} WHERE key = ?", (row["key"],))
@@ -130,13 +132,17 @@ class Transaction(Snapshot):
             while dependant := self.db.execute(
                 f"SELECT * FROM {other} WHERE {column} = ? LIMIT 1", (id,)
             ).fetchone():
-                self.erase(other, dependant, action)
+                self._unconfined().erase(other, dependant, action)
 
     def log(
         self, action: str, table: str | None = None, id: str | None = None, key: int | None = None
     ) -> None:
         """Add to the audit log. An entry that names a table but no key makes its indexes reload."""
         changes.append(self.db, changes.Change(self.micros, self.agent, action, table, id, key))
+
+    def _unconfined(self) -> Transaction:
+        """What depends on an erased record goes with it, in whichever namespace it is."""
+        return Transaction(self.db, self.now, None, self.agent, self.tables)
 
     def _logged(self, table: str, key: int, action: str) -> Row:
         row: Row = self.db.execute(f"SELECT * FROM {table} WHERE key = ?", (key,)).fetchone()
