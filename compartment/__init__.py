@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from compartment.keeper.control import *  # noqa: F403
     from compartment.records import *  # noqa: F403
     from compartment.reindex.records import *  # noqa: F403
+    from compartment.upkeep.records import *  # noqa: F403
     from compartment.vault import Vault as Vault
 else:
     _PUBLIC = {
@@ -28,6 +29,7 @@ else:
         "compartment.keeper.control": "connect is_unlocked lock unlock",
         "compartment.records": "Hit Memory Page Stats Status Stored Swept",
         "compartment.reindex.records": "Reindexed",
+        "compartment.upkeep.records": "Atomized Pack Retagged",
         "compartment.vault": "Vault",
     }
     _MODULES = {name: module for module, names in _PUBLIC.items() for name in names.split()}

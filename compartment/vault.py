@@ -14,6 +14,7 @@ from compartment.memory.api import Memories
 from compartment.operations import Local
 from compartment.paths import StrPath, vault_path
 from compartment.reindex.api import Reindexing
+from compartment.upkeep.api import Opinions, Packs, Upkeep
 
 if TYPE_CHECKING:
     from compartment.access.api import Tokens
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from compartment.transfer.api import Transfer
 
 
-class Vault(Memories, Reindexing):
+class Vault(Memories, Reindexing, Upkeep):
     """An open vault, safe to share between threads. Get one from `create`, `open` or `compartment.connect`.
 
     Each capability is imported when it is first used, which keeps a one-shot command quick.
@@ -115,6 +116,14 @@ class Vault(Memories, Reindexing):
     def profile(self, *, project: str | None = None, namespace: str | None = None) -> Profile:
         """Return the user's standing preferences, and the recent decisions of a project or of all."""
         return self.briefing.profile(project=project, namespace=namespace)
+
+    @property
+    def opinions(self) -> Opinions:
+        return Opinions(self._backend)
+
+    @property
+    def packs(self) -> Packs:
+        return Packs(self._backend)
 
     def close(self) -> None:
         self._backend.close()

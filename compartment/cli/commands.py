@@ -38,6 +38,12 @@ SECTIONS = {
         "models": "compartment.cli.models:models",
         "reindex": "compartment.cli.models:reindex",
     },
+    "Upkeep": {
+        "retag": "compartment.cli.upkeep:retag",
+        "atomize": "compartment.cli.upkeep:atomize",
+        "opinions": "compartment.cli.upkeep:opinions",
+        "pack": "compartment.cli.upkeep:pack",
+    },
     "Shell": {
         "completion": "compartment.cli.setup:completion",
     },

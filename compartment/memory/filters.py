@@ -29,6 +29,8 @@ class Filter:
     project: str | None = None
     since: DateLike | None = None
     until: DateLike | None = None
+    #: Whether tags that `retag` added count. They are guesses, so nothing is forgotten on their account.
+    added_tags: bool = True
 
     def is_empty(self) -> bool:
         labels = (self.namespace, self.kind, self.agent, self.project, self.since, self.until)
@@ -40,7 +42,7 @@ class Filter:
             if (label := getattr(self, name)) is not None:
                 chosen &= catalogue.equals(name, normalise(label))
         if wanted := frozenset(clean_tags(self.tags)):
-            chosen &= catalogue.where("tags", lambda label: wanted <= tags_in(label))
+            chosen &= catalogue.where("tags", lambda label: wanted <= tags_in(label, self.added_tags))
         if self.since is not None:
             column, bound = _bound(self.since, snapshot.now)
             chosen &= catalogue[column] >= bound
@@ -56,10 +58,10 @@ def _bound(value: DateLike, now: datetime) -> tuple[str, int]:
 
 
 @lru_cache(maxsize=65_536)
-def tags_in(label: str) -> frozenset[str]:
+def tags_in(label: str, with_added: bool = True) -> frozenset[str]:
     """Return the given and the added tags that a catalogue's `tags` label stands for."""
     given, added = json.loads(label)
-    return frozenset(given + added)
+    return frozenset(given + added if with_added else given)
 
 
 def in_state(

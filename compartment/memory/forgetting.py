@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from datetime import timedelta
 
 from compartment.errors import Busy, Conflict, InvalidInput
@@ -33,7 +34,7 @@ def forget_many(session: Session, chosen: Filter, shred: bool, dry_run: bool) ->
     if chosen.is_empty():
         raise InvalidInput("An empty filter would forget everything.", "Name a namespace, a tag or a date.")
     with session.browse(MEMORIES) as (catalogue, snapshot):
-        mask = chosen.mask(catalogue, snapshot) & ~catalogue["reference"]
+        mask = replace(chosen, added_tags=False).mask(catalogue, snapshot) & ~catalogue["reference"]
         keys = catalogue["key"][mask if shred else mask & in_state(catalogue, snapshot, "kept")].tolist()
     with session.write() as transaction:
         rows = transaction.by_keys(TABLE, keys)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from compartment.embedding.embedder import Vector
+from compartment.engine import vector_bytes
 from compartment.memory.drafts import Draft
 from compartment.memory.filters import in_state
 from compartment.memory.table import MEMORIES
@@ -43,6 +44,23 @@ class Neighbour:
     position: int | None = None
 
 
+@dataclass(frozen=True)
+class Probe:
+    """A memory to find neighbours for, by its first passage. `vector` is None if the model cannot read it."""
+
+    text: str
+    kind: str
+    namespace: str
+    terms: str
+    vector: Vector | None
+
+    @classmethod
+    def of(cls, draft: Draft, passage: Passage) -> Probe:
+        vector = np.frombuffer(passage.vector, np.int8).astype(np.float32)
+        unit = vector / np.sqrt(vector @ vector) if passage.vector else None
+        return cls(draft.text[passage.start : passage.stop], draft.kind, draft.namespace, passage.terms, unit)
+
+
 def find_neighbours(
     session: Session, drafts: Sequence[Draft], passages: Sequence[list[Passage]]
 ) -> list[list[Neighbour]]:
@@ -53,29 +71,29 @@ def find_neighbours(
     for position, draft in enumerate(drafts):
         if bulk and draft.kind != "opinion":
             continue
-        passage = passages[position][0]
+        probe = Probe.of(draft, passages[position][0])
         # A view for each draft, so that searches get their turn during a long batch.
         with session.view(MEMORIES) as view:
-            near = _among_stored(view, draft, passage)
+            near = among_stored(view, probe)
             if batch:
-                near += batch.meet(view, position, draft, passage)
+                near += batch.meet(view, position, probe)
         found[position] = sorted(near, key=lambda neighbour: -(neighbour.similarity or 0))
     return found
 
 
-def _among_stored(view: View, draft: Draft, passage: Passage) -> list[Neighbour]:
+def among_stored(view: View, probe: Probe) -> list[Neighbour]:
     index, catalogue = view.index, view.index.catalogue
     allowed = view.visible & in_state(catalogue, view.snapshot, "live") & ~catalogue["reference"]
-    allowed &= catalogue.equals("namespace", draft.namespace)
+    allowed &= catalogue.equals("namespace", probe.namespace)
     # Facts on the same subject must not crowd out the opinion that a new one replaces.
-    opinions = catalogue.equals("kind", "opinion") if draft.kind == "opinion" else None
+    opinions = catalogue.equals("kind", "opinion") if probe.kind == "opinion" else None
     groups = [allowed] if opinions is None else [allowed & opinions, allowed & ~opinions]
     neighbours: list[Neighbour] = []
     for records in groups:
-        if passage.vector:
-            near = _by_meaning(view, index.vectors, index.passages_of(records), draft, passage)
+        if probe.vector is not None:
+            near = _by_meaning(view, index.vectors, index.passages_of(records), probe)
         else:
-            near = [(row, None, True) for row in _by_wording(view, records, draft, passage).tolist()]
+            near = [(row, None, True) for row in _by_wording(view, records, probe).tolist()]
         keys = catalogue["key"][index.owners[[row for row, _, _ in near]]].tolist()
         neighbours += (
             Neighbour(similarity, related, key=key)
@@ -85,14 +103,14 @@ def _among_stored(view: View, draft: Draft, passage: Passage) -> list[Neighbour]
 
 
 def _by_meaning(
-    view: View, vectors: Vectors, allowed: Mask, draft: Draft, passage: Passage
+    view: View, vectors: Vectors, allowed: Mask, probe: Probe
 ) -> list[tuple[int, float | None, bool]]:
-    vector: Vector = np.frombuffer(passage.vector, np.int8).astype(np.float32)
-    vector /= np.sqrt(vector @ vector)
+    vector = probe.vector
+    assert vector is not None
     rows = vectors.nearest(vector, allowed, _NEAREST)
     similarities = np.einsum("ij,j->i", vectors.unit(rows), vector).tolist()
     calibration = view.calibration
-    least = calibration.unrelated + calibration.span * (_OPINION_REACH if draft.kind == "opinion" else 1)
+    least = calibration.unrelated + calibration.span * (_OPINION_REACH if probe.kind == "opinion" else 1)
     return [
         (row, similarity, similarity >= calibration.related)
         for row, similarity in zip(rows.tolist(), similarities, strict=True)
@@ -100,10 +118,10 @@ def _by_meaning(
     ]
 
 
-def _by_wording(view: View, records: Mask, draft: Draft, passage: Passage) -> Rows:
-    words = query_terms(draft.text[passage.start : passage.stop]).words
-    rows = Match(view, Query(draft.text, words, [], None, None, browses=False)).candidates(records, _NEAREST)
-    ours = substance(passage.terms)
+def _by_wording(view: View, records: Mask, probe: Probe) -> Rows:
+    words = query_terms(probe.text).words
+    rows = Match(view, Query(probe.text, words, [], None, None, browses=False)).candidates(records, _NEAREST)
+    ours = substance(probe.terms)
     return rows[[share_a_frame(ours, substance(theirs["terms"])) for theirs in view.passages(rows)]]
 
 
@@ -115,17 +133,17 @@ class _Batch:
         self._positions: list[int] = []
         self._unreadable: list[tuple[int, frozenset[str]]] = []
 
-    def meet(self, view: View, position: int, draft: Draft, passage: Passage) -> list[Neighbour]:
+    def meet(self, view: View, position: int, probe: Probe) -> list[Neighbour]:
         """Return a draft's neighbours among the earlier drafts, and add it to them."""
-        if not passage.vector:
-            ours = substance(passage.terms)
+        if probe.vector is None:
+            ours = substance(probe.terms)
             earlier = [
                 at for at, theirs in self._unreadable[-_EARLIER_UNREADABLE:] if share_a_frame(ours, theirs)
             ]
             self._unreadable.append((position, ours))
             return [Neighbour(None, True, position=at) for at in earlier[-_NEAREST:]]
-        near = _by_meaning(view, self._vectors, np.ones(len(self._positions), np.bool_), draft, passage)
-        self._vectors.append([passage.vector])
+        near = _by_meaning(view, self._vectors, np.ones(len(self._positions), np.bool_), probe)
+        self._vectors.append([vector_bytes(probe.vector)])
         self._positions.append(position)
         return [
             Neighbour(similarity, related, position=self._positions[row]) for row, similarity, related in near

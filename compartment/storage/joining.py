@@ -14,7 +14,7 @@ STATE_COLUMNS = frozenset({"superseded_by", "revision_of", "forgotten"})
 #: The columns that `wording` stamps, in a table that has it. `changed` stamps all the others.
 WORDING_COLUMNS = frozenset({"text", "digest"})
 
-_OWN_STAMPS = {"state_changed": STATE_COLUMNS, "wording": WORDING_COLUMNS}
+_OWN_STAMPS = {"state_changed": STATE_COLUMNS, "wording": WORDING_COLUMNS, "tagged": frozenset({"auto_tags"})}
 
 
 def join(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Record:

@@ -100,7 +100,8 @@ class Transaction(Snapshot):
         self._confine(dict(row))
         self._confine(values)
         apart = STATE_COLUMNS if "state_changed" in self.tables[table].columns else frozenset()
-        stamps = {"state_changed" if column in apart else "changed" for column in values}
+        own = {**dict.fromkeys(apart, "state_changed"), "auto_tags": "tagged"}
+        stamps = {own.get(column, "changed") for column in values}
         # A stamp grows even when the clock goes back.
         values = {**{stamp: max(self.micros, row[stamp] + 1) for stamp in sorted(stamps)}, **values}
         assignments = ", ".join(f"{column} = ?" for column in values)

@@ -12,6 +12,7 @@ CREATE TABLE memories (
     project       TEXT,
     tags          TEXT NOT NULL DEFAULT '[]',  -- JSON
     auto_tags     TEXT NOT NULL DEFAULT '[]',  -- JSON
+    tagged        INTEGER NOT NULL DEFAULT 0,  -- the stamp of `auto_tags`, lest a guess outweigh an edit
     importance    REAL NOT NULL,
     quarantined   INTEGER NOT NULL DEFAULT 0,
     pack          TEXT,

@@ -1,0 +1,1 @@
+"""Upkeep: added tags, splitting, overlapping opinions and reference packs."""

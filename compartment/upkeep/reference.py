@@ -1,0 +1,101 @@
+"""Reference packs: facts that are not the user's own, kept as memories that carry their pack's name."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+
+from compartment.errors import InvalidInput, NotFound, NotOneClaim, TooLarge
+from compartment.memory.drafts import Draft, Drafter
+from compartment.memory.table import TABLE
+from compartment.operations import Progress
+from compartment.session import Session
+from compartment.text.importance import STATEMENT
+from compartment.upkeep.batches import in_batches
+from compartment.upkeep.pack_files import shipped
+from compartment.upkeep.records import Pack
+
+MAX_FACTS = 100_000
+
+_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+def add(
+    session: Session,
+    name: str,
+    facts: Iterable[str] | None,
+    namespace: str | None,
+    dry_run: bool,
+    progress: Progress | None,
+) -> Pack:
+    if not _NAME.fullmatch(name):
+        raise InvalidInput(f"{name[:80]!r} cannot name a pack.", "Use letters, digits, dots and dashes.")
+    if facts is None and name not in shipped():
+        raise NotFound(
+            f"No pack named {name!r} is shipped.", f"Choose from {', '.join(shipped())}, or give a file."
+        )
+    drafts = _drafts(session, name, shipped()[name] if facts is None else list(facts), namespace)
+    if not dry_run:
+        installed = _installed(session, name)
+        for batch in in_batches([id for id in drafts if id not in installed], progress):
+            passages = session.engine.passages([drafts[id].text for id in batch])
+            with session.write() as transaction:
+                for id, prepared in zip(batch, passages, strict=True):
+                    if not transaction.select(TABLE, "id = ?", [id]):
+                        columns = drafts[id].columns(None, transaction.micros)
+                        transaction.insert(TABLE, {**columns, "id": id, "pack": name}, "add pack", prepared)
+        _take_out(session, [key for id, key in installed.items() if id not in drafts], None)
+    return Pack(name, len(drafts), installed=not dry_run)
+
+
+def remove(session: Session, name: str, dry_run: bool, progress: Progress | None) -> Pack:
+    if not (installed := _installed(session, name)):
+        raise NotFound(
+            f"No pack named {name[:80]!r} is installed.", "`compartment pack list` shows those that are."
+        )
+    if not dry_run:
+        _take_out(session, list(installed.values()), progress)
+    return Pack(name, len(installed), installed=dry_run)
+
+
+def packs(session: Session) -> list[Pack]:
+    with session.read() as snapshot:
+        rows = snapshot.db.execute(f"SELECT pack, count(*) FROM {TABLE} WHERE pack IS NOT NULL GROUP BY pack")
+        installed = {name: Pack(name, count, installed=True) for name, count in rows}
+    others = [
+        Pack(name, len(facts), installed=False) for name, facts in shipped().items() if name not in installed
+    ]
+    return [*installed.values(), *others]
+
+
+def _drafts(session: Session, name: str, facts: Sequence[str], namespace: str | None) -> dict[str, Draft]:
+    """Key each fact by an id that every vault derives alike, so that a merge does not double a pack."""
+    if not facts:
+        raise InvalidInput(f"The pack {name!r} has no facts.", "Give one claim a line.")
+    if len(facts) > MAX_FACTS:
+        raise TooLarge(f"A pack has at most {MAX_FACTS:,} facts.", "Make several packs of it.")
+    drafter = Drafter(session)
+    drafts = {}
+    for fact in facts:
+        try:
+            claims = [drafter.claim(fact)]
+        except NotOneClaim as refusal:
+            claims = refusal.pieces
+        for claim in claims:
+            draft = drafter.draft(claim, source=f"{name} pack", namespace=namespace, importance=STATEMENT)
+            drafts[hashlib.sha256(f"{name}\0{draft.namespace}\0{claim}".encode()).hexdigest()[:32]] = draft
+    return drafts
+
+
+def _installed(session: Session, name: str) -> dict[str, int]:
+    with session.read() as snapshot:
+        return {row["id"]: row["key"] for row in snapshot.select(TABLE, "pack = ?", [name])}
+
+
+def _take_out(session: Session, keys: list[int], progress: Progress | None) -> None:
+    """Leave no tombstones, which would keep these ids from being added again."""
+    for batch in in_batches(keys, progress):
+        with session.write() as transaction:
+            for row in transaction.by_keys(TABLE, batch):
+                transaction.remove(TABLE, row, "remove pack")

@@ -1,0 +1,126 @@
+"""Which tags a memory deserves, judged only by the tags that were given in its namespace.
+
+Three signals each give a probability, and a soft OR joins them. Added tags never count as evidence, so a
+mistake cannot spread, and neither do the tags of quarantined memories.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from compartment.memory.filters import in_state
+from compartment.search.arrays import Mask
+from compartment.search.view import View
+from compartment.storage.connection import Row
+from compartment.text.terms import query_terms
+
+_CERTAINTY = 0.7
+_MAX_ADDED = 3
+_NEIGHBOURS = 8
+# Each signal is weighed against this much evidence for nothing, so that a few cases prove little.
+_NEIGHBOUR_DOUBT = 0.04
+_COMPANY_DOUBT = 2
+# How far neighbours that lack a tag speak against its name in the text: a passport "runs out".
+_OTHER_SENSE = 0.6
+# Before any is known, a memory that names a tag is taken to deserve it as if this many had.
+_PHRASE_TRUST, _PHRASE_DOUBT = 1.6, 0.4
+
+
+class TagSignals:
+    """What one namespace's given tags teach. It outlives the view that it learned from."""
+
+    def __init__(self, view: View, namespace: str) -> None:
+        self._namespace = namespace
+        self._uses: Counter[str] = Counter()
+        self._company: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for label, count in view.index.catalogue.counts("tags", self._teachers(view)).items():
+            given = json.loads(label)[0]
+            for tag in given:
+                self._uses[tag] += count
+                self._company[tag].update(dict.fromkeys(given, count))
+        self._phrases: defaultdict[str, list[tuple[str, list[str]]]] = defaultdict(list)
+        for tag in self._uses:
+            if words := [word for word in query_terms(tag.replace("-", " ")).words if word.isalnum()]:
+                self._phrases[words[0]].append((tag, words))
+        self._naming: dict[str, float] = {}
+
+    def tags_for(self, view: View, record: Row) -> list[str]:
+        given = json.loads(record["tags"])
+        teachers = self._teachers(view)
+        row = int(view.index.catalogue.rows_of([record["key"]])[0])
+        passage = np.searchsorted(view.index.owners, [row])
+        doubt: defaultdict[str, float] = defaultdict(lambda: 1.0)
+        votes, turnout = self._from_neighbours(view, teachers, row)
+        named = self._from_phrases(view, teachers, view.passages(passage)[0]["terms"])
+        named = {tag: named[tag] * (1 - _OTHER_SENSE * (turnout - votes.get(tag, 0))) for tag in named}
+        for signal in (votes, named, self._from_company(given)):
+            for tag, probability in signal.items():
+                doubt[tag] *= 1 - probability
+        sure = [tag for tag in doubt if tag not in given and 1 - doubt[tag] >= _CERTAINTY]
+        return sorted(sorted(sure, key=lambda tag: (doubt[tag], tag))[:_MAX_ADDED])
+
+    def _teachers(self, view: View) -> Mask:
+        catalogue = view.index.catalogue
+        teachers: Mask = (
+            view.visible
+            & in_state(catalogue, view.snapshot, "live")
+            & ~(catalogue["reference"] | catalogue["quarantined"])
+            & catalogue.equals("namespace", self._namespace)
+            & catalogue.where("tags", lambda label: not label.startswith("[[]"))
+        )
+        return teachers
+
+    def _from_neighbours(self, view: View, teachers: Mask, row: int) -> tuple[dict[str, float], float]:
+        """Return each tag's share of the vote, and the share that all neighbours have together."""
+        index = view.index
+        passage = np.searchsorted(index.owners, [row])
+        if not index.vectors.readable(passage)[0]:
+            return {}, 0
+        others = teachers.copy()
+        others[row] = False
+        mean = index.vectors.mean
+        ours = index.vectors.unit(passage)[0] - mean
+        near = index.vectors.nearest(ours, index.passages_of(others), _NEIGHBOURS)
+        near = near[index.vectors.readable(near)]
+        theirs = index.vectors.unit(near) - mean
+        cosines = np.einsum("ij,j->i", theirs, ours) / (np.linalg.norm(theirs, axis=1) * np.linalg.norm(ours))
+        weights = (cosines.clip(0) ** 2).tolist()
+        votes: defaultdict[str, float] = defaultdict(float)
+        for record, weight in zip(view.records(index.owners[near]), weights, strict=True):
+            for tag in json.loads(record["tags"]):
+                votes[tag] += weight / (sum(weights) + _NEIGHBOUR_DOUBT)
+        return votes, sum(weights) / (sum(weights) + _NEIGHBOUR_DOUBT)
+
+    def _from_company(self, given: list[str]) -> dict[str, float]:
+        """A tag that nearly always goes with one of these. Squared, so that mere frequency says little."""
+        found: dict[str, float] = {}
+        for tag in given:
+            for other, together in self._company[tag].items():
+                found[other] = max(found.get(other, 0), (together / (self._uses[tag] + _COMPANY_DOUBT)) ** 2)
+        return found
+
+    def _from_phrases(self, view: View, teachers: Mask, terms: str) -> dict[str, float]:
+        return {
+            tag: self._when_named(view, teachers, tag, words)
+            for term in set(terms.split(" ")) & self._phrases.keys()
+            for tag, words in self._phrases[term]
+            if f" {' '.join(words)} " in f" {terms} "
+        }
+
+    def _when_named(self, view: View, teachers: Mask, tag: str, words: list[str]) -> float:
+        """How often a tagged memory that holds a tag's words has the tag: "go" or "work" may mean little."""
+        if tag not in self._naming:
+            index = view.index
+            naming = teachers.copy()
+            for word in words:
+                holders = np.zeros(len(naming), np.bool_)
+                holders[index.owners[index.keywords.holding(view.snapshot.db, word)]] = True
+                naming &= holders
+            counts = index.catalogue.counts("tags", naming)
+            tagged = sum(count for label, count in counts.items() if tag in json.loads(label)[0])
+            trials = sum(counts.values()) + _PHRASE_TRUST + _PHRASE_DOUBT
+            self._naming[tag] = (tagged + _PHRASE_TRUST) / trials
+        return self._naming[tag]
