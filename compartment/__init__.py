@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from compartment.errors import *  # noqa: F403
     from compartment.graph.records import *  # noqa: F403
     from compartment.keeper.control import *  # noqa: F403
+    from compartment.keeper.passphrase import *  # noqa: F403
     from compartment.records import *  # noqa: F403
     from compartment.reindex.records import *  # noqa: F403
+    from compartment.trust.records import *  # noqa: F403
     from compartment.upkeep.records import *  # noqa: F403
     from compartment.vault import Vault as Vault
 else:
@@ -27,9 +29,12 @@ else:
         "TooLarge UnknownFormat VaultDamaged VaultEmpty VaultError VaultExists VaultMissing WrongPassphrase",
         "compartment.graph.records": "Entity Relation",
         "compartment.keeper.control": "connect is_unlocked lock unlock",
+        "compartment.keeper.passphrase": "change_passphrase",
         "compartment.records": "Hit Memory Page Stats Status Stored Swept",
         "compartment.reindex.records": "Reindexed",
         "compartment.upkeep.records": "Atomized Pack Retagged",
+        "compartment.trust.records": "AuditEntry Backup Merged PassphraseChanged Problem Salvaged "
+        "Verification",
         "compartment.vault": "Vault",
     }
     _MODULES = {name: module for module, names in _PUBLIC.items() for name in names.split()}

@@ -14,6 +14,7 @@ from compartment.memory.api import Memories
 from compartment.operations import Local
 from compartment.paths import StrPath, vault_path
 from compartment.reindex.api import Reindexing
+from compartment.trust.api import Trust
 from compartment.upkeep.api import Opinions, Packs, Upkeep
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from compartment.transfer.api import Transfer
 
 
-class Vault(Memories, Reindexing, Upkeep):
+class Vault(Memories, Reindexing, Trust, Upkeep):
     """An open vault, safe to share between threads. Get one from `create`, `open` or `compartment.connect`.
 
     Each capability is imported when it is first used, which keeps a one-shot command quick.

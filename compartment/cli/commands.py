@@ -34,6 +34,14 @@ SECTIONS = {
         "import": "compartment_integrations.importers.cli:import_memories",
         "export": "compartment.cli.exporting:export",
     },
+    "Safekeeping": {
+        "backup": "compartment.cli.trust:backup",
+        "verify": "compartment.cli.trust:verify",
+        "salvage": "compartment.cli.trust:salvage",
+        "merge": "compartment.cli.trust:merge",
+        "audit": "compartment.cli.trust:audit",
+        "passphrase": "compartment.cli.trust:passphrase",
+    },
     "Models": {
         "models": "compartment.cli.models:models",
         "reindex": "compartment.cli.models:reindex",

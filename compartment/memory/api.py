@@ -169,6 +169,7 @@ class Memories(Capability, name="memory"):
         from compartment.memory import forgetting
 
         erased = forgetting.sweep(self._session)
+        self._session.engine.database.scrub()
         self._session.engine.database.checkpoint()
         return Swept(erased, self.status().in_bin)
 
