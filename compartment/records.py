@@ -49,6 +49,7 @@ class Memory:
     forgotten: datetime | None
     pack: str | None
     stale: str | None
+    depends_on: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,7 @@ def memory_card(memory: Memory) -> list[str]:
         ("expires", local_time(memory.expires)),
         ("replaced by", memory.superseded_by),
         ("quarantined", "yes: it comes from an untrusted source" if memory.quarantined else None),
+        ("depends on", ", ".join(memory.depends_on)),
         ("stale", memory.stale),
     ]
     text = [one_line(line) for line in memory.text.splitlines()]
