@@ -1,0 +1,202 @@
+"""How fast a vault is, as ratios to what was timed in the same run. docs/benchmarks.md has the method."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+
+import compartment
+from compartment import Vault
+from compartment.embedding.embedder import Embedder, Vector, shared_embedder
+from compartment.embedding.manifest import find_model
+from compartment.keeper.exchange import exchange
+from compartment.memory import recall, writing
+from compartment.search.ranking import Match
+from speed_corpus import PASSPHRASE, Corpus, fill
+from speed_timing import Floor, p50, p95, peak_megabytes, stages, timed
+
+ROUNDS = 5
+PER_ROUND = 100
+PEER_LIMIT = 100_000
+PROGRAMS = Path(sys.executable).parent
+
+FIRST_ANSWER = """
+import sys, time
+start = time.perf_counter()
+from compartment import Vault
+with Vault.open(*sys.argv[1:3]) as vault:
+    vault.search(sys.argv[3])
+    print(time.perf_counter() - start)
+"""
+
+
+def show(name: str, figure: str, remark: str = "") -> None:
+    print(f"  {name:34}{figure:>14}   {remark}".rstrip(), flush=True)
+
+
+def in_process(path: Path, corpus: Corpus) -> dict[str, float]:
+    """Time searches and stores through the public API, in rounds that alternate with the floor."""
+    opening = [sys.executable, "-c", FIRST_ANSWER, path, PASSPHRASE, corpus.questions[0]]
+    first = 1000 * p50([float(subprocess.check_output(opening)) for _ in range(3)])
+    floor, searches, stores = Floor(), [], []
+    questions, unseen = cycle(corpus.questions), iter(corpus.unseen)
+    with Vault.open(path, PASSPHRASE) as vault:
+        vault.search("warm up")
+        for _ in range(ROUNDS):
+            floor.sample()
+            searches += timed(vault.search, islice(questions, PER_ROUND))
+            stores += timed(vault.store, islice(unseen, PER_ROUND))
+        bare, threads = floor.best
+        show("floor", f"{bare:.2f} ms", f"on {threads} threads")
+        for name, times in (("search", searches), ("store", stores)):
+            show(f"{name} p50", f"{p50(times):.2f} ms", f"{p50(times) / bare:.2f}x floor")
+            show(f"{name} p95", f"{p95(times):.2f} ms", f"{p95(times) / p50(times):.2f}x p50")
+        show_stages(vault, list(islice(questions, PER_ROUND)), list(islice(unseen, PER_ROUND)))
+    show("open to first answer", f"{first:,.0f} ms", "in a new process, imports included")
+    return {"open": first, "search": p50(searches), "store": p50(stores)}
+
+
+def show_stages(vault: Vault, questions: list[str], claims: list[str]) -> None:
+    embedding = {"embed": (Embedder, "embed")}
+    searching = {"candidates": (Match, "candidates"), "score": (Match, "evidence"), "read": (recall, "_hits")}
+    storing = {"neighbours": (writing, "find_neighbours"), "insert": (writing, "_store_one")}
+    for name, call, inputs, parts in (
+        ("search", vault.search, questions, embedding | searching),
+        ("store", vault.store, claims, embedding | storing),
+    ):
+        with stages(parts) as spent:
+            total = sum(timed(call, inputs))
+        spent["commit and the rest" if name == "store" else "the rest"] = total - sum(spent.values())
+        means = ", ".join(f"{stage} {amount / len(inputs):.2f}" for stage, amount in spent.items())
+        show(f"{name} stages, mean", f"{total / len(inputs):.2f} ms", means)
+
+
+def through_keeper(path: Path, corpus: Corpus) -> None:
+    compartment.unlock(PASSPHRASE, path)
+    try:
+        reader, writer = (compartment.connect(path, agent=name) for name in ("reader", "writer"))
+        questions, unseen = list(islice(cycle(corpus.questions), 200)), corpus.unseen[-600:]
+        timed(reader.search, questions)
+        warm, after = [], []
+        for question, claim in zip(questions, unseen, strict=False):
+            writer.store(claim)
+            after += timed(reader.search, [question])
+            warm += timed(reader.search, [question])
+        show("search through the keeper", f"{p50(warm):.2f} ms")
+        show("  after another agent's write", f"{p50(after):.2f} ms", f"{p50(after) / p50(warm):.2f}x that")
+        eight_writers(path, unseen[200:])
+        whole_processes(path, questions[:30])
+        pid = exchange(str(path), {"operation": "keeper.hello"})["result"]["pid"]
+        if peak := peak_megabytes(pid):
+            show("keeper's peak memory", f"{peak:,.0f} MB")
+    finally:
+        compartment.lock(path)
+
+
+def eight_writers(path: Path, claims: list[str]) -> None:
+    def write(agent: int) -> int:
+        vault, refused = compartment.connect(path, agent=f"agent {agent}"), 0
+        for claim in claims[agent::8]:
+            try:
+                vault.store(claim)
+            except compartment.VaultError:
+                refused += 1
+        return refused
+
+    start = time.perf_counter()
+    with ThreadPoolExecutor(8) as pool:
+        refused = sum(pool.map(write, range(8)))
+    rate = len(claims) / (time.perf_counter() - start)
+    show("eight agents writing at once", f"{rate:,.0f} a second", f"{refused} of {len(claims)} refused")
+
+
+def whole_processes(path: Path, questions: list[str]) -> None:
+    times: dict[str, list[float]] = {"python -c pass": [], "compartment search": [], "prompt hook": []}
+    for number, question in enumerate(questions):
+        event = json.dumps({"session_id": str(number), "cwd": str(path.parent), "prompt": question}).encode()
+        commands = (
+            [sys.executable, "-c", "pass"],
+            [PROGRAMS / "compartment", "--vault", path, "search", question],
+            [PROGRAMS / "compartment-hook", "prompt", "--vault", path],
+        )
+        for name, command in zip(times, commands, strict=True):
+            times[name] += timed(
+                lambda run: subprocess.check_output(run[0], input=run[1]), [(command, event)]
+            )
+    bare = p50(times["python -c pass"])
+    for name, taken in times.items():
+        show(f"process: {name}", f"{p50(taken):.1f} ms", f"{p50(taken) / bare:.1f}x python -c pass")
+
+
+def beside_peer(
+    python: Path, folder: Path, corpus: Corpus, claims: list[tuple[str, Vector]], ours: dict
+) -> None:
+    texts, vectors = zip(*claims, strict=True)
+    job = {"passphrase": PASSPHRASE, "texts": texts, "questions": corpus.questions[:100]}
+    (folder / "job.json").write_text(json.dumps({**job, "unseen": corpus.unseen[:50]}))
+    np.save(folder / "vectors.npy", np.stack(vectors).astype(np.float32))
+    environment = {"HOME": str(folder), "COMPARTMENT_EMBED_DAEMON": "0", "ORT_DISABLE_TELEMETRY": "1"}
+    script = Path(__file__).with_name("speed_peer.py")
+    subprocess.check_output([python, script, "fill", folder], env=environment)
+    size = (folder / "peer.vault").stat().st_size
+    theirs = json.loads(subprocess.check_output([python, script, "time", folder], env=environment))
+    for name, seconds in theirs.items():
+        taken = 1000 * p50(seconds)
+        show(f"the peer's {name}", f"{taken:,.1f} ms", f"{taken / ours[name]:.1f}x ours")
+    show("the peer's file per memory", f"{size / len(texts):,.0f} bytes")
+
+
+def bulk_import(folder: Path, corpus: Corpus, embedder: Embedder) -> list[Vector]:
+    """Compare `store_many` with embedding alone, and return the vectors."""
+    start = time.perf_counter()
+    vectors = embedder.embed(corpus.stored)
+    embedding = time.perf_counter() - start
+    with Vault.create(folder / "bulk.vault", PASSPHRASE) as vault:
+        storing = timed(vault.store_many, [corpus.stored])[0] / 1000
+    print(f"Bulk import of {len(corpus.stored):,} claims")
+    show("the model alone, in batches", f"{len(vectors) / embedding:,.0f} a second")
+    show("store_many", f"{len(vectors) / storing:,.0f} a second", f"{embedding / storing:.0%} of that")
+    return [vector for vector in vectors if vector is not None]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("locomo", nargs="?", type=Path, help="LoCoMo's file, for dialogue and real questions")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[10_000])
+    parser.add_argument("--peer", type=Path, metavar="PYTHON", help="a Python that has the peer installed")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the filled vaults for the next run")
+    options = parser.parse_args()
+    corpus = Corpus.load(options.locomo)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["COMPARTMENT_HOME"] = scratch
+        vectors = bulk_import(Path(scratch), corpus, shared_embedder(find_model("english")))
+        for size in options.sizes:
+            folder = Path(scratch, str(size))
+            folder.mkdir()
+            filled = (options.keep or Path(scratch)) / f"{size}.vault"
+            if not filled.exists():
+                fill(filled, corpus.grown(size, vectors), size)
+            path = Path(shutil.copy(filled, folder)).resolve()
+            if hasattr(os, "sync"):
+                os.sync()
+            print(f"\n{size:,} memories")
+            show("file per memory", f"{path.stat().st_size / size:,.0f} bytes")
+            ours = in_process(path, corpus)
+            through_keeper(path, corpus)
+            if options.peer and size <= PEER_LIMIT:
+                beside_peer(options.peer, folder, corpus, list(corpus.grown(size, vectors)), ours)
+
+
+if __name__ == "__main__":
+    main()
