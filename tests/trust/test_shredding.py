@@ -1,0 +1,82 @@
+import random
+import re
+
+from compartment.memory.forgetting import clear_log
+from compartment.storage.passages import Passage
+from trust.pages import decrypted
+
+
+def holds(path, passphrase, word):
+    return any(word.encode() in page.lower() for page in decrypted(path, passphrase))
+
+
+def test_no_page_holds_a_shredded_word(filled, vault, path, passphrase):
+    id = vault.store("The vault code is xylophonq.", tags=["quokkatag"], source="wombatmail").memory.id
+    vault.edit(id, text="The vault code is zebraphonq.")
+    vault.graph.link("Numbatcorp", "keeps", "zebraphonq", memory=id)
+    assert vault.search("zebraphonq")
+    words = ["ylophonq", "ebraphonq", "quokkatag", "wombatmail", "numbatcorp"]
+    assert all(holds(path, passphrase, word) for word in words)
+    vault.forget(id, shred=True)
+    assert [word for word in words if holds(path, passphrase, word)] == []
+    assert holds(path, passphrase, "server 42 listens")
+
+
+def test_a_merge_carries_a_shred_to_the_other_files_pages(vault, another, path, passphrase):
+    id = vault.store("The vault code is xylophonq.").memory.id
+    laptop = another("laptop", copy_of=vault)
+    laptop.forget(id, shred=True)
+    assert vault.merge(laptop.status().path, passphrase).erased == {"memories": 1}
+    assert not holds(path, passphrase, "ylophonq")
+
+
+def test_nor_does_a_vault_with_many_segments_and_much_churn(vault, path, passphrase):
+    """Rows go in without the model, by the thousand: only about one word in 400 would leave a trace."""
+    chance, session, words = random.Random(1), vault._session, {}
+    fixed = {"namespace": "main", "created": 1}
+    memory = {
+        **fixed,
+        "digest": 0,
+        "kind": "fact",
+        "importance": 0,
+        "discovered": "2031-01-01",
+        "confirmed": 1,
+    }
+    for _ in range(100):
+        with session.write() as transaction:
+            for _ in range(20):
+                word = "zq" + "".join(chance.choices("bcdfghjklmnpqrtvwxz", k=10))
+                text = f"{word} {'pad ' * chance.randrange(60)}"
+                row = transaction.insert(
+                    "memories", {**memory, "text": text}, "store", [Passage(0, 1, word, 1, b"")]
+                )
+                words[row["id"]] = word
+    with session.read() as snapshot:
+        assert snapshot.db.execute("SELECT count(DISTINCT segid) FROM memories_words_idx").fetchone()[0] > 3
+    gone = set()
+    for _ in range(10):
+        with session.write() as transaction:
+            for id in chance.sample(list(words), 100):
+                row = transaction.find("memories", id, "memory")
+                transaction.update("memories", row, {"source": "s" * chance.randrange(200)}, "edit")
+            for id in chance.sample(list(words), 130):
+                transaction.erase("memories", transaction.find("memories", id, "memory"))
+                gone.add(words.pop(id))
+
+    def traces():
+        pages = b"".join(decrypted(path, passphrase)).decode("latin-1")
+        tails = set(re.findall(r"(?=([b-z]{7}))", pages))
+        with session.read() as snapshot:
+            starts = [
+                term[1:].decode() for (term,) in snapshot.db.execute("SELECT term FROM memories_words_idx")
+            ]
+        return (
+            [word for word in gone if word[-7:] in tails],
+            [start for start in starts if not any(word.startswith(start) for word in words.values())],
+        )
+
+    session.engine.database.checkpoint()
+    assert all(traces())
+    clear_log(session)
+    assert traces() == ([], [])
+    assert vault.verify().ok
