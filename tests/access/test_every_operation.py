@@ -99,9 +99,12 @@ def records(vault, namespace):
         }
 
 
-def test_every_operation_and_every_table_is_covered(world):
+def test_every_operation_is_covered():
     assert sorted(CALLS) == needing("read", "write"), "give each of these a line in cases/"
     assert needing("read", "write", "owner") == sorted(table())
+
+
+def test_the_foreign_namespace_has_records_in_every_table(world):
     with bearing(world, world.shared, "reader") as vault:
         assert [name for name, rows in records(vault, "theirs").items() if not rows] == [], "see `furnish`"
 
