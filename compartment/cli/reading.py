@@ -44,6 +44,7 @@ def get(context: Context, id: str) -> None:
 @click.option("--bin", "state", flag_value="bin", help="List the forgotten and the expired.")
 @click.option("--superseded", "state", flag_value="superseded", help="List the replaced.")
 @click.option("--expiring", is_flag=True, help="List those with an expiry, soonest first.")
+@click.option("--stale", is_flag=True, help="List those whose sources have changed.")
 @paging_options
 @json_option
 @pass_context

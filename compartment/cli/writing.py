@@ -15,6 +15,14 @@ from compartment.errors import NotOneClaim
 
 _EXPIRES_HELP = "A date, or a duration such as 24h, 14d, 2w, 3m or 1y."
 
+depends_on_option = click.option(
+    "-d",
+    "--depends-on",
+    metavar="PATH",
+    multiple=True,
+    help="A file, a quoted pattern or an artifact whose change makes this stale. Repeatable.",
+)
+
 
 @click.command()
 @click.argument("text")
@@ -29,6 +37,7 @@ _EXPIRES_HELP = "A date, or a duration such as 24h, 14d, 2w, 3m or 1y."
 @click.option("--discovered", metavar="DATE", help="The day it was learned.  [default: today]")
 @click.option("-e", "--expires", metavar="WHEN", help=_EXPIRES_HELP)
 @click.option("--supersedes", metavar="ID", multiple=True, help="A memory that this replaces. Repeatable.")
+@depends_on_option
 @click.option("--keep-both", is_flag=True, help="Replace no opinion, even one on the same matter.")
 @click.option("--quarantined", is_flag=True, help="It comes from an untrusted source.")
 @click.option("--agent", default="cli", show_default=True, help="Who is storing it.")
@@ -77,9 +86,21 @@ def store(
 @click.option("--importance", type=float, help="From 0 to 1.")
 @click.option("-e", "--expires", metavar="WHEN", help=f"{_EXPIRES_HELP} Or `never`.")
 @click.option("--quarantined/--trusted", default=None, help="Whether its source is untrusted.")
+@depends_on_option
 @json_option
 @pass_context
-def edit(context: Context, /, id: str, text: str | None, tags: list[str], **fields: Any) -> None:
+def edit(
+    context: Context,
+    /,
+    id: str,
+    text: str | None,
+    tags: list[str],
+    depends_on: tuple[str, ...],
+    **fields: Any,
+) -> None:
     """Correct a memory. An earlier wording stays in its history."""
-    memory = context.open().edit(id, text and text_argument(text), tags=tags or None, **fields)
+    sources = [source for source in depends_on if source] if depends_on else None
+    memory = context.open().edit(
+        id, text and text_argument(text), tags=tags or None, depends_on=sources, **fields
+    )
     report(memory, f"Edited: {memory_line(memory)}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import get_type_hints
@@ -33,3 +34,15 @@ def _fingerprint(fields: dict[str, object]) -> Fingerprint:
     checked = {name: conform(name, value, _TYPES[name]) for name, value in fields.items()}
     checked["within"] = tuple(checked.get("within", ()))
     return Fingerprint(digest=checked.pop("digest", None), **checked)
+
+
+def described(column: str | None) -> tuple[str, ...]:
+    """Return the dependencies as a person would name them."""
+    if column is None:
+        return ()
+    return tuple("a value" if kind == "value" else name for kind, name in map(identity, decode(column)))
+
+
+def identity(fingerprint: Fingerprint) -> tuple[str, str]:
+    """Return what a fingerprint is of, whatever state that was in."""
+    return fingerprint.kind, os.path.join(fingerprint.folder, fingerprint.target)

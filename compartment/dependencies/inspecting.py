@@ -22,13 +22,24 @@ _SHOWN_PATH_CHARS = 48
 _UNREADABLE = (FileUnusable, Forbidden, InvalidInput, NotFound)
 
 
+def live_artifacts(snapshot: Snapshot, where: str, values: Sequence[object], tail: str = "") -> list[Row]:
+    """Return the artifacts that have not expired, and whose content no merge has taken away."""
+    return snapshot.select(
+        "artifacts",
+        f"({where}) AND (expires IS NULL OR expires > ?) AND EXISTS (SELECT 1 FROM artifact_contents AS c "
+        "WHERE c.sha256 = artifacts.sha256 AND c.namespace = artifacts.namespace)",
+        [*values, snapshot.micros],
+        tail,
+    )
+
+
 def find_artifact(snapshot: Snapshot, ref: str) -> Row:
-    """Return an artifact that has not expired. One out of reach is as good as absent."""
+    """Return a live artifact. One out of reach is as good as absent."""
     try:
         row = snapshot.find("artifacts", ref.strip().removeprefix(REF_PREFIX), "artifact")
     except NotFound:
         row = None
-    if row is None or (row["expires"] is not None and row["expires"] <= snapshot.micros):
+    if row is None or not live_artifacts(snapshot, "key = ?", [row["key"]]):
         raise NotFound(f"There is no artifact {ref[:64]!r}.", "Check the reference, or put the result again.")
     return row
 
@@ -60,12 +71,6 @@ def dependency_of(fingerprint: Fingerprint) -> Dependency:
             raise ValueError("Only the hash of a Value is kept.")
 
 
-def identity(fingerprint: Fingerprint) -> tuple[str, str]:
-    """Return what a fingerprint is of, whatever state that was in."""
-    target = fingerprint.target
-    return fingerprint.kind, os.path.join(fingerprint.folder, target) if fingerprint.folder else target
-
-
 def in_brief(reasons: Sequence[str]) -> str | None:
     """Return reasons as the short text of a `stale` field."""
     if not reasons:
@@ -94,7 +99,7 @@ class Inspector:
             error = None if isinstance(dependency, Value) else self._errors.get(dependency)
             if error and (strict or not isinstance(error, FileUnusable | NotFound)):
                 raise error
-            taken[identity(fingerprint)] = fingerprint
+            taken[column.identity(fingerprint)] = fingerprint
         return [taken[key] for key in sorted(taken)]
 
     def again(self, fingerprint: Fingerprint) -> Fingerprint:

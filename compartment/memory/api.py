@@ -6,12 +6,14 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any, Literal
 
+from compartment.dependencies.naming import resolve_all, resolve_items
+from compartment.dependencies.records import DependencyLike
 from compartment.operations import Capability, operation, table
 from compartment.records import DateLike, Hit, Kind, Memory, Page, Stats, Status, Stored, Swept
 
 
 class Memories(Capability, name="memory"):
-    @operation("write")
+    @operation("write", depends_on=resolve_all)
     def store(
         self,
         text: str,
@@ -26,11 +28,13 @@ class Memories(Capability, name="memory"):
         supersedes: Iterable[str] | None = None,
         quarantined: bool = False,
         project: str | None = None,
+        depends_on: Iterable[DependencyLike] | None = (),
     ) -> Stored:
         """Keep one claim. It is on the disk when this returns.
 
         Facts accumulate, and an opinion replaces one on the same matter. `supersedes` names the ids to
         replace instead; an empty list keeps all. `expires` is a date or a duration such as "2w".
+        It is recalled as `stale` once something in `depends_on` changes, until it is stored again.
         """
         from compartment.memory import drafts, writing
 
@@ -46,10 +50,11 @@ class Memories(Capability, name="memory"):
             supersedes,
             quarantined,
             project,
+            depends_on,
         )
         return writing.store(self._session, [draft])[0]
 
-    @operation("write")
+    @operation("write", items=resolve_items)
     def store_many(self, items: Iterable[str | Mapping[str, Any]]) -> list[Stored]:
         """Keep several claims, all or none. Each is a text, or a mapping of `store`'s arguments."""
         from compartment.memory import writing
@@ -78,20 +83,23 @@ class Memories(Capability, name="memory"):
         `project` favours and hides nothing; `history` takes in replaced memories. `min_relevance=0` turns
         off the cut that leaves out what is off the subject.
         """
-        from compartment.memory import filters, recall
+        from compartment.memory import filters, recall, staleness
 
         chosen = filters.Filter(tags, namespace, kind, agent, None, since, until)
-        return recall.search(
+        hits = recall.search(
             self._session, recall.Search(query, chosen, top_k, min_relevance, project, history)
         )
+        return staleness.checked_hits(self._session, hits)
 
     @operation("read")
     def get(self, id: str) -> Memory:
         """Return a memory, live or replaced, by its id or the start of it."""
+        from compartment.memory.staleness import checked
         from compartment.memory.table import find_memory, to_memory
 
         with self._session.read() as snapshot:
-            return to_memory(find_memory(snapshot, id))
+            memory = to_memory(find_memory(snapshot, id))
+        return checked(self._session, [memory])[0]
 
     @operation("read")
     def recent(self, limit: int = 10, *, namespace: str | None = None) -> list[Memory]:
@@ -105,7 +113,7 @@ class Memories(Capability, name="memory"):
 
         return listing.history(self._session, id)
 
-    @operation("write")
+    @operation("write", depends_on=resolve_all)
     def edit(
         self,
         id: str,
@@ -118,15 +126,16 @@ class Memories(Capability, name="memory"):
         expires: DateLike | timedelta | None = None,
         quarantined: bool | None = None,
         project: str | None = None,
+        depends_on: Iterable[DependencyLike] | None = None,
     ) -> Memory:
         """Correct the fields that are given. The id stays, and an earlier wording stays in `history`.
 
-        `expires="never"` removes an expiry, and an empty `source` or `project` removes that.
+        `expires="never"` removes an expiry, and an empty `source`, `project` or `depends_on` removes that.
         """
         from compartment.memory import editing
 
         return editing.edit(
-            self._session, id, text, source, kind, tags, importance, expires, quarantined, project
+            self._session, id, text, source, kind, tags, importance, expires, quarantined, project, depends_on
         )
 
     @operation("write")
@@ -201,6 +210,7 @@ class Memories(Capability, name="memory"):
         until: DateLike | None = None,
         state: Literal["live", "superseded", "bin"] = "live",
         order: Literal["newest", "expiring"] = "newest",
+        stale: bool = False,
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[Memory]:
@@ -208,4 +218,4 @@ class Memories(Capability, name="memory"):
         from compartment.memory import filters, listing
 
         chosen = filters.Filter(tags, namespace, kind, agent, project, since, until)
-        return listing.list_memories(self._session, chosen, state, order, limit, cursor)
+        return listing.list_memories(self._session, chosen, state, order, limit, cursor, stale)

@@ -8,6 +8,9 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from compartment.arguments import require_between
+from compartment.dependencies import column
+from compartment.dependencies.inspecting import Inspector
+from compartment.dependencies.records import DependencyLike
 from compartment.errors import InvalidInput, NotOneClaim
 from compartment.memory.table import encode_tags
 from compartment.records import DateLike, Kind
@@ -35,6 +38,7 @@ class Draft:
     supersedes: list[str] | None
     quarantined: bool
     project: str | None
+    depends_on: str | None
 
     def columns(self, agent: str | None, now: int) -> dict[str, Any]:
         return {
@@ -52,6 +56,7 @@ class Draft:
             "created": now,
             "confirmed": now,
             "expires": self.expires,
+            "depends_on": self.depends_on,
         }
 
 
@@ -60,6 +65,7 @@ class Drafter:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._inspector = Inspector(session)
         with session.read() as snapshot:
             self._now: datetime = snapshot.now
             self._limit: int = read_setting(snapshot, "max_memory_chars")
@@ -77,6 +83,7 @@ class Drafter:
         supersedes: Iterable[str] | None = None,
         quarantined: bool = False,
         project: str | None = None,
+        depends_on: Iterable[DependencyLike] | None = (),
     ) -> Draft:
         require_between("importance", importance, 0, 1)
         return Draft(
@@ -91,7 +98,11 @@ class Drafter:
             supersedes=None if supersedes is None else list(supersedes),
             quarantined=quarantined,
             project=clean_label(project, "project"),
+            depends_on=self.sources(depends_on),
         )
+
+    def sources(self, depends_on: Iterable[DependencyLike] | None) -> str | None:
+        return column.encode(self._inspector.take(depends_on)) if depends_on else None
 
     def claim(self, text: str) -> str:
         text = clean_text(text)

@@ -7,8 +7,10 @@ from datetime import timedelta
 from typing import Any
 
 from compartment.arguments import require_between
+from compartment.dependencies.records import DependencyLike
 from compartment.errors import Conflict, Forbidden, InvalidInput
 from compartment.memory.drafts import Drafter
+from compartment.memory.staleness import checked, renewals
 from compartment.memory.table import TABLE, encode_tags, find_memory, to_memory
 from compartment.memory.writing import live_twins, refuse_reference
 from compartment.records import DateLike, Kind, Memory
@@ -31,6 +33,7 @@ def edit(
     expires: DateLike | timedelta | None,
     quarantined: bool | None,
     project: str | None,
+    depends_on: Iterable[DependencyLike] | None,
 ) -> Memory:
     drafter = Drafter(session)
     require_between("importance", importance, 0, 1)
@@ -42,12 +45,18 @@ def edit(
         "expires": (expires, drafter.expiry(expires)),
         "quarantined": (quarantined, quarantined),
         "project": (project, clean_label(project, "project")),
+        "depends_on": (depends_on, drafter.sources(depends_on)),
     }
     changes = {column: value for column, (argument, value) in given.items() if argument is not None}
     if text is None and not changes:
         raise InvalidInput("There is nothing to change.", "Give a new text, tags, expiry or another field.")
     text = None if text is None else drafter.claim(text)
     passages = [] if text is None else session.engine.passages([text])[0]
+    renewed = {}
+    if text is not None and depends_on is None:
+        with session.read() as snapshot:
+            whole_id = find_memory(snapshot, id)["id"]
+        renewed = renewals(session, "id", [whole_id])
     with session.write() as transaction:
         row = find_memory(transaction, id)
         refuse_reference(row)
@@ -58,9 +67,12 @@ def edit(
             )
         if text is not None and text != row["text"]:
             row = _reword(transaction, row, text, passages)
+            # A new wording speaks of the sources as they are now.
+            if row["depends_on"] in renewed:
+                changes["depends_on"] = renewed[row["depends_on"]]
         if changes:
             row = transaction.update(TABLE, row, changes, "edit")
-    return to_memory(row)
+    return checked(session, [to_memory(row)])[0]
 
 
 def _reword(transaction: Transaction, row: Row, text: str, passages: list[Passage]) -> Row:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from compartment.arguments import require_between
 from compartment.errors import InvalidInput
 from compartment.memory.filters import Filter, in_state
+from compartment.memory.staleness import checked, stale_among
 from compartment.memory.table import MEMORIES, TABLE, find_memory, is_binned, to_memory
 from compartment.records import Memory, Page
 from compartment.search.arrays import Mask, Rows
@@ -18,22 +20,25 @@ from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.transactions import Snapshot
 
+_State = Literal["live", "superseded", "bin"]
 _CURSOR = re.compile(r"(-?\d{1,19})\.([0-9a-f]{1,12})")
 
 
 def list_memories(
     session: Session,
     chosen: Filter,
-    state: Literal["live", "superseded", "bin"],
+    state: _State,
     order: Literal["newest", "expiring"],
     limit: int | None,
     cursor: str | None,
+    stale: bool,
 ) -> Page[Memory]:
     require_between("limit", limit, 1, 10**9)
+    stale_keys = _stale_keys(session, chosen, state) if stale else None
     with session.browse(MEMORIES) as (catalogue, snapshot):
-        mask = (
-            chosen.mask(catalogue, snapshot) & in_state(catalogue, snapshot, state) & ~catalogue["reference"]
-        )
+        mask = _listed(catalogue, snapshot, chosen, state)
+        if stale_keys is not None:
+            mask &= np.isin(catalogue["key"], stale_keys)
         column, sign = ("created", -1) if order == "newest" else ("until", 1)
         if order == "expiring":
             mask &= catalogue["until"] < np.iinfo(np.int64).max
@@ -45,7 +50,21 @@ def list_memories(
         if len(rows) < np.count_nonzero(mask):
             following = f"{catalogue[column][rows[-1]]}.{catalogue['key'][rows[-1]]:x}"
         records = snapshot.by_keys(TABLE, catalogue["key"][rows].tolist())
-    return Page(map(to_memory, records), total, following)
+    return Page(checked(session, map(to_memory, records)), total, following)
+
+
+def _listed(catalogue: Catalogue, snapshot: Snapshot, chosen: Filter, state: _State) -> Mask:
+    own: Mask = ~catalogue["reference"]
+    return chosen.mask(catalogue, snapshot) & in_state(catalogue, snapshot, state) & own
+
+
+def _stale_keys(session: Session, chosen: Filter, state: _State) -> list[int]:
+    with session.read() as snapshot:
+        rows = snapshot.select(TABLE, "depends_on IS NOT NULL")
+    with session.browse(MEMORIES) as (catalogue, snapshot):
+        keys = catalogue["key"][_listed(catalogue, snapshot, chosen, state)]
+    wanted = np.isin([row["key"] for row in rows], keys)
+    return stale_among(session, compress(rows, wanted))
 
 
 def first_by(catalogue: Catalogue, mask: Mask, column: str, sign: int, limit: int | None) -> Rows:
@@ -70,7 +89,8 @@ def _after(cursor: str, catalogue: Catalogue, column: str, sign: int) -> Mask:
 def history(session: Session, id: str) -> list[Memory]:
     with session.read() as snapshot:
         line = _line_of(snapshot, find_memory(snapshot, id))
-        return [to_memory(row) for row in line if not is_binned(row, snapshot)]
+        memories = [to_memory(row) for row in line if not is_binned(row, snapshot)]
+    return checked(session, memories)
 
 
 def _line_of(snapshot: Snapshot, row: Row) -> list[Row]:

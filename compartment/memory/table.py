@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from datetime import date
 
+from compartment.dependencies.column import described
 from compartment.errors import NotFound
 from compartment.records import Memory
 from compartment.search.catalogue import Collection
@@ -60,6 +61,7 @@ def to_memory(row: Row) -> Memory:
         forgotten=from_optional_micros(row["forgotten"]),
         pack=row["pack"],
         stale=None,
+        depends_on=described(row["depends_on"]),
     )
 
 

@@ -11,6 +11,7 @@ from compartment.arguments import conform
 from compartment.errors import Conflict, Forbidden, InvalidInput, VaultError
 from compartment.memory.drafts import Draft, Drafter
 from compartment.memory.neighbours import Neighbour, find_neighbours
+from compartment.memory.staleness import checked, renewals
 from compartment.memory.table import TABLE, encode_tags, find_memory, is_live, to_memory
 from compartment.records import Stored
 from compartment.session import Session
@@ -46,6 +47,7 @@ def store(session: Session, drafts: Sequence[Draft]) -> list[Stored]:
     """Store all of the drafts or none. All that is slow happens before the transaction."""
     passages = session.engine.passages([draft.text for draft in drafts])
     neighbours = find_neighbours(session, drafts, passages)
+    renewed = renewals(session, "digest", [digest(draft.text) for draft in drafts if not draft.depends_on])
     results = []
     keys: list[int] = []
     with session.write() as transaction:
@@ -55,10 +57,15 @@ def store(session: Session, drafts: Sequence[Draft]) -> list[Stored]:
                 for neighbour in neighbours[position]
             }
             with _blaming(position, len(drafts)):
-                key, stored = _store_one(transaction, draft, passages[position], near)
+                key, stored = _store_one(transaction, draft, passages[position], near, renewed)
             keys.append(key)
             results.append(stored)
-    return results
+    return [_with_staleness(session, stored) for stored in results]
+
+
+def _with_staleness(session: Session, stored: Stored) -> Stored:
+    memory, *related = checked(session, [stored.memory, *stored.related])
+    return Stored(memory, stored.status, stored.replaced, related)
 
 
 def live_twins(snapshot: Snapshot, namespace: str, text: str) -> list[Row]:
@@ -77,12 +84,16 @@ def refuse_reference(row: Row) -> None:
 
 
 def _store_one(
-    transaction: Transaction, draft: Draft, passages: list[Passage], near: Mapping[Any, Neighbour]
+    transaction: Transaction,
+    draft: Draft,
+    passages: list[Passage],
+    near: Mapping[Any, Neighbour],
+    renewed: Mapping[str, str | None],
 ) -> tuple[int, Stored]:
     named = {row["key"]: row for row in (_named(transaction, draft, id) for id in draft.supersedes or ())}
     twins = live_twins(transaction, draft.namespace, draft.text)
     if twins:
-        row = _confirm(transaction, twins[0], draft)
+        row = _confirm(transaction, twins[0], draft, renewed)
     else:
         row = transaction.insert(
             TABLE, draft.columns(transaction.agent, transaction.micros), "store", passages
@@ -147,7 +158,7 @@ def _replaces(draft: Draft, old: Row, neighbour: Neighbour) -> bool:
     )
 
 
-def _confirm(transaction: Transaction, row: Row, draft: Draft) -> Row:
+def _confirm(transaction: Transaction, row: Row, draft: Draft, renewed: Mapping[str, str | None]) -> Row:
     """Take in a repeat. An untrusted one changes nothing in a trusted memory, not even its freshness."""
     if draft.quarantined and not row["quarantined"]:
         return row
@@ -159,10 +170,11 @@ def _confirm(transaction: Transaction, row: Row, draft: Draft) -> Row:
         "project": row["project"] or draft.project,
         "importance": row["importance"] if draft.importance is None else draft.importance,
         "expires": draft.expires or row["expires"],
+        "depends_on": draft.depends_on or renewed.get(row["depends_on"], row["depends_on"]),
     }
     if row["quarantined"] and not draft.quarantined:
         # What an untrusted source attached must not ride into trust, least of all an expiry.
-        changes |= {"source": draft.source, "expires": draft.expires}
+        changes |= {"source": draft.source, "expires": draft.expires, "depends_on": draft.depends_on}
     return transaction.update(TABLE, row, changes, "confirm")
 
 
