@@ -71,6 +71,7 @@ class Filling:
             while True:
                 with self._session.read() as snapshot:
                     texts = self._lacking(snapshot, table, _BATCH_PASSAGES)
+                    last = snapshot.db.execute(f"SELECT max(key) FROM {table}_passages").fetchone()[0]
                 if texts:
                     vectors = self._embed(texts)
                     with self._session.write() as transaction:
@@ -78,6 +79,8 @@ class Filling:
                     self._after[table] = max(texts)
                     yield len(texts)
                 if len(texts) < _BATCH_PASSAGES:
+                    # So that the switch, which holds up writers, need not look through the table again.
+                    self._after[table] = last or 0
                     break
 
     def sweep_and_switch(self) -> Iterator[int]:

@@ -7,6 +7,7 @@ import compartment
 from compartment import Conflict, InvalidInput, ModelMismatch, ModelUnavailable, Vault
 from compartment.embedding.embedder import Embedder
 from compartment.reindex import chores, keywords, vectors
+from compartment.storage import migrations
 
 FACTS = [
     "The staging API listens on port 8443.",
@@ -92,6 +93,23 @@ def test_a_model_change_covers_every_window_and_drops_the_old_vectors(filled, in
     assert count > len(FACTS) + 1
     assert vector_sizes(filled) == [installed.dimensions] * count
     assert first(filled, FACTS[4]).why["meaning"] > 0
+
+
+def test_any_searchable_table_is_covered_with_its_headings(path, passphrase, installed):
+    schema = (
+        "CREATE TABLE letters (key INTEGER PRIMARY KEY, id, changed, who, text, heading AS (who || ': '));\n"
+        + (migrations.SCHEMA / "searchable.sql").read_text().format(table="letters")
+    )
+    with Vault.open(path, passphrase) as vault:
+        for statement in schema.split(";\n"):
+            sql(vault, statement)
+        sql(vault, "INSERT INTO letters VALUES (1, 'a', 0, 'Dana', 'See you at noon.')")
+    with Vault.open(path, passphrase) as vault:
+        vault.reindex(model="multilingual")
+        [[due]] = vault._session.engine.passages(["See you at noon."], ["Dana: "])
+        assert sql(vault, "SELECT terms, vector FROM letters_passages, letters_vectors") == [
+            (due.terms, due.vector)
+        ]
 
 
 def test_a_dry_run_counts_and_changes_nothing(filled, installed):
