@@ -38,6 +38,8 @@ class Engine:
         self._indexes: dict[str, tuple[Index, threading.Lock]] = {}
         self._last_model: Row | None = None
         self._switches = 0
+        #: What capabilities hold in RAM and want written while the file is still open.
+        self.before_close: list[Callable[[], None]] = []
         try:
             with database.read() as db:
                 self.tables = record_tables(db)
@@ -127,8 +129,12 @@ class Engine:
         return [list(islice(passages, len(text_spans))) for text_spans in spans]
 
     def close(self) -> None:
-        self.database.close()
-        self._indexes.clear()
+        try:
+            while self.before_close:
+                self.before_close.pop()()
+        finally:
+            self.database.close()
+            self._indexes.clear()
 
 
 def model_in_use(db: Connection) -> Row:
