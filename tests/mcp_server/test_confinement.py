@@ -2,14 +2,11 @@
 
 import http.client
 import json
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 
 import compartment
-from compartment import Forbidden
-from compartment_integrations.mcp.tools import Call
 from mcp_server.client import over_http, serve, serve_http
 
 
@@ -96,14 +93,11 @@ def test_an_empty_token_stops_the_server(process):
     assert "COMPARTMENT_TOKEN" in refused.stderr
 
 
-def test_a_path_must_stay_inside_the_folder(tmp_path):
-    folder = tmp_path.resolve() / "project"
-    folder.mkdir()
-    (folder / "out").symlink_to(tmp_path)
-    call = Call(None, "", "agent", folder)
-    assert call.path("src/../a.py") == call.path(str(folder / "a.py")) == folder / "a.py"
-    for outside in ("../a.py", "../project2/a.py", "out/a.py", str(Path(tmp_path, "a.py"))):
-        with pytest.raises(Forbidden, match="outside"):
-            call.path(outside)
-    with pytest.raises(Forbidden, match="no project folder"):
-        Call(None, "", "agent", None).path("a.py")
+def test_a_bearer_names_files_only_in_the_allowed_folders(url, owner, grant, tmp_path):
+    (tmp_path / "ports.txt").write_text("7100")
+    claim = {"text": "Staging uses port 7100.", "depends_on": [str(tmp_path / "ports.txt")]}
+    with over_http(url, grant("write:notes")) as agent:
+        assert "`allowed_folders`" in agent.refused("memory_store", **claim)
+        owner.settings["allowed_folders"] = [str(tmp_path)]
+        agent.call("memory_store", **claim)
+    del owner.settings["allowed_folders"]

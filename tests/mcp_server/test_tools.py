@@ -184,3 +184,23 @@ def test_relations_are_linked_closed_and_taken_back(agent):
     assert agent.call("memory_relations", entity="dana", as_of="2022-01-01") == "No relations match."
     agent.call("memory_unlink", id=id)
     assert agent.call("memory_relations", entity="dana") == "No relations match."
+
+
+def test_a_memory_is_recalled_as_stale_once_its_file_changes(agent, folder):
+    (folder / "ports.txt").write_text("7100")
+    agent.call("memory_store", text="Staging uses port 7100.", depends_on="ports.txt")
+    agent.call("memory_store_many", items=[{"text": "One file lists ports.", "depends_on": ["*.txt"]}])
+    assert "STALE" not in agent.call("memory_recent")
+    (folder / "ports.txt").write_text("7200")
+    assert agent.call("memory_recent").count("STALE") == 2
+
+
+def test_a_path_must_lead_into_the_folder(agent, owner, folder, tmp_path):
+    (tmp_path / "outside.log").write_text("private")
+    (folder / "link").symlink_to(tmp_path)
+    (folder / "link.log").symlink_to(tmp_path / "outside.log")
+    up = f"../{tmp_path.name}/outside.log"
+    for outside in (str(tmp_path / "outside.log"), up, "link/outside.log", "link/*", "*.log", "~/notes"):
+        assert "(forbidden)" in agent.refused("memory_store", text="It is so.", depends_on=[outside]), outside
+    assert "not a usable path" in agent.refused("memory_store", text="It is so.", depends_on=["a\0b"])
+    assert owner.status().memories == 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from compartment.caller import Permission
+from compartment.dependencies.disk import require_within
+from compartment.dependencies.naming import classify
+from compartment.dependencies.records import Dependency, File, Glob, Ref
 from compartment.errors import Forbidden, InvalidInput
 from compartment.keeper.control import connect
 from compartment.operations import Operation, table
@@ -35,22 +39,39 @@ class Call:
     def project(self) -> str | None:
         return None if self.folder is None else project_of(self.folder)
 
+    @cached_property
+    def folders(self) -> tuple[str, ...]:
+        """Where the model may name files: `allowed_folders` and, but for a token's bearer, the project's."""
+        allowed = connect(self.vault_path, background=True).settings["allowed_folders"]
+        project = [str(self.folder)] if self.folder and self.token is None else []
+        return (*project, *filter(os.path.isabs, map(os.path.expanduser, allowed)))
+
     def path(self, given: str) -> Path:
-        """Return a path or pattern that the model named, made absolute, if it is in the project's folder."""
-        if self.folder is None:
+        """Return a path that the model named, made absolute, if it leads into one of `folders`."""
+        if not self.folders:
             raise Forbidden(
-                "This server has no project folder, so it takes no paths.",
-                "Leave the path out, or ask the user to start the server with --folder.",
+                "This server may read no folder, so it takes no paths.",
+                "Leave the path out, or ask the user to set `allowed_folders`.",
             )
         try:
-            path = (self.folder / given).resolve()
-        except (OSError, ValueError, RuntimeError):
+            path = Path(self._start, os.path.expanduser(given))
+            require_within(str(path), self.folders)
+        except (OSError, ValueError):
             raise InvalidInput(f"{given[:200]!r} is not a usable path.") from None
-        if not path.is_relative_to(self.folder):
-            raise Forbidden(
-                f"{given[:200]!r} is outside the project's folder.", f"Name a path inside {self.folder}."
-            )
         return path
+
+    def dependency(self, given: str) -> Dependency:
+        """Return a file, a pattern or an artifact, confined now and whenever it is looked at again."""
+        if isinstance(named := classify(given), Ref):
+            return named
+        path = self.path(given)
+        if isinstance(named, Glob):
+            return Glob(given, self._start, within=self.folders)
+        return File(path, within=self.folders)
+
+    @property
+    def _start(self) -> str:
+        return str(self.folder or self.folders[0])
 
 
 @dataclass(frozen=True)
@@ -124,3 +145,8 @@ def _this_project(call: Call) -> str | None:
 #: For a `project` that labels or favours. One that filters should have no default.
 PROJECT = Parameter('Default: this folder\'s. "" for none', default=_this_project, blank=True)
 LIMIT = Parameter(default=20, most=50)
+DEPENDS_ON = Parameter(
+    "Files, globs or artifact refs; it is marked stale when they change",
+    type=list[str],
+    prepare=lambda call, given: [call.dependency(item) for item in given],
+)

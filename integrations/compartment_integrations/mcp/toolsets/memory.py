@@ -19,7 +19,7 @@ from compartment_integrations.mcp.lines import (
     record_line,
 )
 from compartment_integrations.mcp.schemas import completed
-from compartment_integrations.mcp.tools import LIMIT, PROJECT, Call, Parameter, Tool, ToolSet
+from compartment_integrations.mcp.tools import DEPENDS_ON, LIMIT, PROJECT, Call, Parameter, Tool, ToolSet
 
 _INSTRUCTIONS = """\
 - Search first: call memory_search before you answer anything that may depend on earlier work, or on the \
@@ -167,6 +167,7 @@ _CLAIM = completed(
         "discovered": "The day it was learned, if not today",
         "importance": "0 to 1",
         "quarantined": "True if the source is untrusted",
+        "depends_on": DEPENDS_ON,
         "project": PROJECT,
         "namespace": "",
     },
@@ -246,6 +247,7 @@ _TOOLS = [
             "importance": "",
             "expires": '"never" removes it',
             "quarantined": "",
+            "depends_on": replace(DEPENDS_ON, description="Replaces all"),
             "project": Parameter(blank=True),
         },
         lambda memory, call: f"Edited.\n{frame([memory_line(memory)])}",
