@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
-from compartment.search.arrays import Rows, Scores
+from compartment.search.arrays import Rows
 from compartment.search.catalogue import Catalogue
 from compartment.search.query import Query
 from compartment.search.ranking import Evidence
@@ -15,20 +16,21 @@ from compartment.storage.instants import from_micros
 from compartment.text.dates import local_day
 from compartment.text.rivals import differ_in_figures, share_a_frame, substance
 
-_CONTENDERS = 12
 # When the older fits the question this much better, their difference is what was asked about:
 # "What does Dana drink?" does not make rivals of "Dana likes tea" and "Dana likes jazz".
 _BETTER_FIT = 0.15
 
 
-def put_newer_rivals_first(
-    view: View, query: Query, evidence: Evidence, order: Rows, scores: Scores, relevance: Scores
-) -> Rows:
-    """Lift each newer rival just above the older, in `scores` and `relevance`, and return the order."""
-    top = order[:_CONTENDERS]
+def find_rivals(
+    view: View, query: Query, evidence: Evidence, top: Rows, indexed: Sequence[str]
+) -> list[tuple[int, int]]:
+    """Return (older, newer) for the rivals at these positions of `evidence`, whose terms are `indexed`."""
     passages = evidence.passages[top]
-    standing = _standing(view.index.catalogue, view.index.owners[passages])
-    terms = [substance(passage["terms"]) for passage in view.passages(passages)]
+    catalogue, rows = view.index.catalogue, view.index.owners[passages]
+    standing = _standing(catalogue, rows)
+    namespaces, projects = catalogue["namespace"][rows].tolist(), catalogue["project"][rows].tolist()
+    general = catalogue.equals("project", None, rows).tolist()
+    terms = [substance(text) for text in indexed]
     vectors = view.index.vectors.unit(passages)
     similarity = np.einsum("ik,jk->ij", vectors, vectors).tolist()
     cosine, named = evidence.cosine[top].tolist(), evidence.identifier[top].tolist()
@@ -39,6 +41,12 @@ def put_newer_rivals_first(
         judged = similarity[old][old] and similarity[new][new]
         if (judged and similarity[old][new] < calibration.related) or named[old] > named[new]:
             return False
+        one_project = projects[old] == projects[new] or general[old]
+        if namespaces[old] != namespaces[new] or not one_project:
+            return False
+        # The same words in another order, as in "A calls B" and "B calls A", are another statement.
+        if sorted(indexed[old].split(" ")) == sorted(indexed[new].split(" ")):
+            return False
         if not (asked & terms[old]) <= terms[new] or not share_a_frame(terms[old], terms[new]):
             return False
         return (
@@ -46,11 +54,8 @@ def put_newer_rivals_first(
             or cosine[old] - cosine[new] < _BETTER_FIT * calibration.span
         )
 
-    for old, new in combinations(sorted(range(len(top)), key=standing.__getitem__), 2):
-        if are_rivals(old, new):
-            scores[top[new]] = max(scores[top[new]], scores[top[old]] * 1.001)
-            relevance[top[new]] = max(relevance[top[new]], relevance[top[old]])
-    return order[np.argsort(-scores[order], kind="stable")]
+    pairs = combinations(sorted(range(len(top)), key=standing.__getitem__), 2)
+    return [(int(top[old]), int(top[new])) for old, new in pairs if are_rivals(old, new)]
 
 
 def _standing(catalogue: Catalogue, rows: Rows) -> list[tuple[bool, bool, int, int, int]]:

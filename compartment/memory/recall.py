@@ -6,28 +6,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compartment.arguments import require_between
 from compartment.errors import InvalidInput
 from compartment.memory.filters import Filter, in_state
-from compartment.memory.freshness import put_newer_rivals_first
-from compartment.memory.listing import first_by
+from compartment.memory.freshness import find_rivals
 from compartment.memory.table import MEMORIES, to_memory
 from compartment.records import Hit
-from compartment.search import ranking
+from compartment.search import ranking, reranking
 from compartment.search.arrays import Mask, Rows, Scores
 from compartment.search.catalogue import Catalogue
 from compartment.search.query import Query, understand
+from compartment.search.reranking import Contender
 from compartment.search.view import View
 from compartment.session import Session
 from compartment.settings.definitions import read_setting
-from compartment.text.cleaning import normalise
 from compartment.text.dates import local_day
 from compartment.text.importance import STATEMENT
 
-MAX_TOP_K = 1000
-
+# How many of the best candidates are checked for word order and for rivals.
+_READ_CLOSELY = 12
+_JUST_ABOVE = 1.001
 _IMPORTANCE_WEIGHT = 0.2
-_SAME_PROJECT = 1.25
 _SUPERSEDED = 0.8
 _QUARANTINED = 0.8
 
@@ -40,72 +38,89 @@ class Search:
     min_relevance: float | None
     project: str | None
     history: bool
+    thorough: bool = False
 
 
-def search(session: Session, request: Search) -> list[Hit]:
-    require_between("top_k", request.top_k, 1, MAX_TOP_K)
-    require_between("min_relevance", request.min_relevance, 0, 1)
+def search(session: Session, request: Search, query: Query | None = None) -> list[Hit]:
+    """`query` is the request's text, if the caller has had it understood already."""
+    ranking.check_limits(request.top_k, request.min_relevance)
     if not request.query.strip() and request.chosen.is_empty():
         raise InvalidInput("The query is empty.", "Ask something, or give a filter such as a tag.")
-    query = understand(request.query, session.engine.embedder(), local_day(session.now()))
+    query = query or understand(request.query, session.engine.embedder(), local_day(session.now()))
     with session.view(MEMORIES) as view:
         catalogue, snapshot = view.index.catalogue, view.snapshot
         allowed = request.chosen.mask(catalogue, snapshot)
         allowed &= in_state(catalogue, snapshot, "kept" if request.history else "live")
-        own = allowed & ~catalogue["reference"]
         match = ranking.Match(view, query)
-        if query.browses:
-            return _browse(view, match, query, own, request)
-        least = (
-            read_setting(snapshot, "min_relevance")
-            if request.min_relevance is None
-            else request.min_relevance
-        )
-        return _rank(view, match, query, own, request, least)
+        own = _rank(view, match, query, allowed & ~catalogue["reference"], request)
+        general = []
+        if len(own) < request.top_k and not query.browses and read_setting(snapshot, "reference_facts"):
+            general = _rank(view, match, query, allowed & catalogue["reference"], request)
+    hits = [hit for group in (own, general) for hit in reranking.settle(query, group, request.thorough)]
+    return hits[: request.top_k]
 
 
 def _rank(
-    view: View, match: ranking.Match, query: Query, allowed: Mask, request: Search, least: float
-) -> list[Hit]:
+    view: View, match: ranking.Match, query: Query, allowed: Mask, request: Search
+) -> list[Contender[Hit]]:
     catalogue = view.index.catalogue
-    count = max(ranking.CANDIDATES, 2 * request.top_k)
-    passages = match.candidates(allowed, count)
-    if query.period:
-        then = allowed & ranking.around(query.period, catalogue["day"])
-        passages = np.union1d(passages, match.candidates(then, count))
-    evidence = match.evidence(passages)
-    owners = view.index.owners[passages]
-    scores = evidence.total * _priors(catalogue, owners, query, request.project)
-    relevance = evidence.relevance.copy()
-    order = ranking.best_of_each(owners, scores)
-    if query.period is None or query.period.last >= local_day(view.snapshot.now):
-        order = put_newer_rivals_first(view, query, evidence, order, scores, relevance)
-    return _hits(view, evidence, order[relevance[order] >= least][: request.top_k], scores, relevance)
+    if query.browses:
+        passages = _browse(view, match, query, allowed, request.top_k)
+    else:
+        passages = match.shortlist(allowed, lambda: catalogue["day"], request.top_k)
+    evidence, owners = match.evidence(passages), view.index.owners[passages]
+    priors = _priors(catalogue, owners, query, request.project)
+    order = ranking.best_of_each(owners, evidence.weighed(priors, query.browses))
+
+    top = order[: reranking.DEPTH if request.thorough else _READ_CLOSELY]
+    terms = [passage["terms"] for passage in view.passages(passages[top])]
+    evidence.wording[top] += match.word_order(terms)
+    scores = evidence.weighed(priors, query.browses)
+    scores *= ranking.company_prior(catalogue["day"][owners], scores)
+    relevance = np.ones(len(passages)) if query.browses else evidence.relevance
+    # A question about the past wants what held then.
+    about_now = query.period is None or query.period.last >= local_day(view.snapshot.now)
+    rivals = find_rivals(view, query, evidence, top, terms) if about_now and not query.browses else []
+    for old, new in rivals:
+        scores[new] = max(scores[new], scores[old] * _JUST_ABOVE)
+        relevance[new] = max(relevance[new], relevance[old])
+
+    order = order[np.argsort(-scores[order], kind="stable")]
+    least = (
+        read_setting(view.snapshot, "min_relevance")
+        if request.min_relevance is None
+        else request.min_relevance
+    )
+    order = order[relevance[order] >= least]
+    order = order[: reranking.needed(request.top_k, request.thorough)]
+    places = {at: place for place, at in enumerate(order.tolist())}
+    return [
+        Contender(
+            hit,
+            hit.passage,
+            float(priors[at]),
+            float(evidence.identifier[at]),
+            standing=-(hit.memory.superseded_by is not None) - hit.memory.quarantined,
+            outdated=frozenset(places[old] for old, new in rivals if new == at and old in places),
+        )
+        for at, hit in zip(places, _hits(view, evidence, order, scores, relevance), strict=True)
+    ]
 
 
-def _browse(view: View, match: ranking.Match, query: Query, allowed: Mask, request: Search) -> list[Hit]:
-    """Answer a question that names a period or a filter, but no subject: all that is there is relevant."""
+def _browse(view: View, match: ranking.Match, query: Query, allowed: Mask, top_k: int) -> Rows:
+    """Return the candidates for a question that names a period or a filter, but no subject."""
     catalogue = view.index.catalogue
     if period := query.period:
         allowed = allowed & (catalogue["day"] >= period.first.toordinal())
         allowed &= catalogue["day"] <= period.last.toordinal()
-    newest = first_by(catalogue, allowed, "created", -1, max(ranking.CANDIDATES, request.top_k))
-    passages = np.union1d(np.searchsorted(view.index.owners, newest), match.candidates(allowed))
-    evidence = match.evidence(passages)
-    owners = view.index.owners[passages]
-    scores = (1 + evidence.total) * _priors(catalogue, owners, query, request.project)
-    order = ranking.best_of_each(owners, scores)[: request.top_k]
-    return _hits(view, evidence, order, scores, np.ones(len(passages)))
+    return match.with_newest(allowed, "created", top_k)
 
 
 def _priors(catalogue: Catalogue, rows: Rows, query: Query, project: str | None) -> Scores:
-    priors: Scores = 1 + _IMPORTANCE_WEIGHT * (catalogue["importance"][rows] - STATEMENT)
+    priors = ranking.priors(catalogue, rows, catalogue["day"][rows], query, project)
+    priors *= 1 + _IMPORTANCE_WEIGHT * (catalogue["importance"][rows] - STATEMENT)
     priors[catalogue["superseded"][rows]] *= _SUPERSEDED
     priors[catalogue["quarantined"][rows]] *= _QUARANTINED
-    if project is not None:
-        priors[catalogue.equals("project", normalise(project), rows)] *= _SAME_PROJECT
-    if query.period:
-        priors *= ranking.period_prior(query.period, catalogue["day"][rows])
     return priors
 
 

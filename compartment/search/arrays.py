@@ -39,3 +39,11 @@ def best(scores: Scores, count: int) -> Rows:
     if len(scores) <= count:
         return np.arange(len(scores))
     return np.argpartition(scores, -count)[-count:]
+
+
+def among(rows: Rows, ordered: Rows) -> Mask:
+    """Return which rows are in an ordered list, without a pass over that list."""
+    if not len(ordered):
+        return np.zeros(rows.shape, np.bool_)
+    found: Mask = ordered.take(np.searchsorted(ordered, rows.astype(ordered.dtype)), mode="clip") == rows
+    return found

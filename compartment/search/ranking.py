@@ -9,24 +9,32 @@ only those are scored exactly.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-from compartment.search.arrays import Mask, Rows, Scores, best
+from compartment.arguments import require_between
+from compartment.search.arrays import Mask, Rows, Scores, among, best
+from compartment.search.catalogue import Catalogue
 from compartment.search.query import Query
 from compartment.search.view import View
+from compartment.text.cleaning import normalise
 from compartment.text.periods import Period
+from compartment.text.terms import STOP_TERMS
 
 CANDIDATES = 64
+MAX_TOP_K = 1000
 STRONG = 0.62
 
 _MAX_MEANING = 0.88
 _MAX_WORDING = 0.999
 # A unique identifier outweighs all that the other channels can give a passage that lacks it.
 _UNIQUE_IDENTIFIER = 12.0
+_SAME_ORDER = 0.6
+_SAME_PROJECT = 1.25
 _PERIOD_BOOST = 3.0
 _DAYS_BEFORE = 3.0
 _DAYS_AFTER = 7.0
@@ -43,9 +51,9 @@ class Evidence:
     cosine: Scores
     relevance: Scores
 
-    @property
-    def total(self) -> Scores:
-        return self.meaning + self.wording + self.identifier
+    def weighed(self, priors: Scores, browsing: bool) -> Scores:
+        """Return the scores. To a query with no subject, being there is evidence enough."""
+        return (browsing + self.meaning + self.wording + self.identifier) * priors
 
     def why(self, position: int) -> dict[str, float]:
         """Return each channel's share of one passage's score."""
@@ -62,9 +70,26 @@ class Match:
         self._view = view
         self._index = view.index
         self._query = query
-        self._mean = view.index.vectors.mean
         self._visible = view.index.passages_of(view.visible)
         self._population = int(np.count_nonzero(self._visible))
+        vectors, reach = view.index.vectors, view.snapshot.namespaces
+        self._mean = vectors.mean if reach is None else vectors.mean_within(reach, self._visible)
+
+    def shortlist(self, records: Mask, days: Callable[[], Rows], top_k: int) -> Rows:
+        """Return the candidates, with those of the period that the query names. `days` dates all records."""
+        count = max(CANDIDATES, 2 * top_k)
+        passages = self.candidates(records, count)
+        if period := self._query.period:
+            return np.union1d(passages, self.candidates(records & _around(period, days()), count))
+        return passages
+
+    def with_newest(self, records: Mask, column: str, top_k: int) -> Rows:
+        """Return the candidates for a query with no subject, with the latest records by a column."""
+        rows = np.flatnonzero(records)
+        newest = rows[
+            np.argsort(self._index.catalogue[column][rows], kind="stable")[-max(CANDIDATES, top_k) :]
+        ]
+        return np.union1d(np.searchsorted(self._index.owners, newest), self.candidates(records))
 
     def candidates(self, records: Mask, count: int = CANDIDATES) -> Rows:
         """Return the passages of these records that either channel likes best."""
@@ -82,7 +107,7 @@ class Match:
         coverage = self._coverage[passages].astype(np.float64)
         identifier = np.zeros(len(passages))
         for rows, weight in self._named:
-            identifier += weight * np.isin(passages, rows)
+            identifier += weight * among(passages, rows)
         calibration = self._view.calibration
         closeness = np.clip((cosine - calibration.unrelated) / (1 - calibration.unrelated), 0, 1)
         # Where the model has no view, wording must carry the judgement alone.
@@ -90,11 +115,35 @@ class Match:
         return Evidence(
             passages,
             meaning=-np.log1p(-centred.clip(0, _MAX_MEANING)),
-            wording=-np.log1p(-coverage.clip(0, _MAX_WORDING)),
+            wording=self._wording(coverage),
             identifier=identifier,
             cosine=cosine,
             relevance=1 - doubt.clip(0, 1) * np.exp(-identifier),
         )
+
+    def wording_near(self, passages: Rows, weights: Scores) -> Scores:
+        """Return the wording evidence of each column of passages. A word counts once, at its best weight."""
+        coverage = np.zeros(passages.shape[1])
+        for rows, share in self._words:
+            coverage += share * (among(passages, rows) * weights).max(axis=0)
+        return self._wording(coverage)
+
+    def word_order(self, terms: Sequence[str]) -> Scores:
+        """Return the evidence in the query's words standing together: "A calls B" is not "B calls A"."""
+        shares = {word: share for word, (_, share) in zip(self._query.words, self._words, strict=True)}
+        pairs = {(first, second): shares[first] + shares[second] for first, second in pairwise(shares)}
+        found = [
+            sum(
+                pairs[pair]
+                for pair in pairs.keys() & pairwise(t for t in text.split(" ") if t not in STOP_TERMS)
+            )
+            for text in terms
+        ]
+        return np.multiply(found, _SAME_ORDER * self._view.calibration.wording / (sum(pairs.values()) or 1))
+
+    def _wording(self, coverage: Scores) -> Scores:
+        wording: Scores = -self._view.calibration.wording * np.log1p(-coverage.clip(0, _MAX_WORDING))
+        return wording
 
     def _cosines(self, passages: Rows) -> tuple[Scores, Scores, Mask]:
         """Return the plain cosines, those with the vault's mean taken away, and where they mean anything."""
@@ -111,14 +160,19 @@ class Match:
         return cosine, judged * (cosine - towards_mean - offset + shared) / np.maximum(lengths, 1e-6), judged
 
     @cached_property
-    def _coverage(self) -> Scores:
-        """For every passage, the share of the query's words that it holds, weighed by their rarity."""
+    def _words(self) -> list[tuple[Rows, float]]:
+        """For each word of the query, its passages and its share, which grows with its rarity."""
         db = self._view.snapshot.db
         postings = [self._seen(self._index.keywords.holding(db, word)) for word in self._query.words]
         rarities = [self._rarity(len(rows)) for rows in postings]
+        return [(rows, rarity / sum(rarities)) for rows, rarity in zip(postings, rarities, strict=True)]
+
+    @cached_property
+    def _coverage(self) -> Scores:
+        """For every passage, the share of the query's words that it holds."""
         coverage = np.zeros(len(self._visible), np.float32)
-        for rows, rarity in zip(postings, rarities, strict=True):
-            coverage[rows] += rarity / sum(rarities)
+        for rows, share in self._words:
+            coverage[rows] += share
         return coverage
 
     @cached_property
@@ -137,12 +191,34 @@ class Match:
         return math.log1p((max(self._population - holders, 0) + 0.5) / (holders + 0.5))
 
 
-def around(period: Period, days: NDArray[np.int32]) -> Mask:
-    """Return which days (ordinals) are near enough to a period for `period_prior` to matter."""
+def check_limits(top_k: int, min_relevance: float | None) -> None:
+    require_between("top_k", top_k, 1, MAX_TOP_K)
+    require_between("min_relevance", min_relevance, 0, 1)
+
+
+def priors(catalogue: Catalogue, rows: Rows, days: Rows, query: Query, project: str | None) -> Scores:
+    """Return the priors that records of any kind have: their project, and their day (an ordinal)."""
+    found = _period_prior(query.period, days) if query.period else np.ones(len(rows))
+    if project is not None:
+        found[catalogue.equals("project", normalise(project), rows)] *= _SAME_PROJECT
+    return found
+
+
+def company_prior(groups: Rows, scores: Scores) -> Scores:
+    """Favour what came together with a good match, in one conversation or on one day. The best stays best."""
+    _, group = np.unique(groups, return_inverse=True)
+    leaders = np.zeros(len(scores))
+    np.maximum.at(leaders, group, scores)
+    prior: Scores = 1 + leaders[group] / (leaders.max(initial=0) or 1)
+    return prior
+
+
+def _around(period: Period, days: Rows) -> Mask:
+    """Return which days (ordinals) are near enough to a period for `_period_prior` to matter."""
     return (days >= period.first.toordinal() - _DAYS_BEFORE) & (days <= period.last.toordinal() + _DAYS_AFTER)
 
 
-def period_prior(period: Period, days: NDArray[np.int32]) -> Scores:
+def _period_prior(period: Period, days: Rows) -> Scores:
     """Favour what was learned in a period, and less so just outside it: things are told after they happen."""
     early = np.maximum(period.first.toordinal() - days, 0) / _DAYS_BEFORE
     late = np.maximum(days - period.last.toordinal(), 0) / _DAYS_AFTER

@@ -23,6 +23,7 @@ class Vectors:
         self._scales = Growing(np.float32)
         self._sum = np.zeros(dimensions, np.float64)
         self._count = 0
+        self._partial_means: dict[frozenset[str], Vector] = {}
 
     def reserve(self, extra: int) -> None:
         self._matrix.reserve(extra)
@@ -33,12 +34,14 @@ class Vectors:
         floats = matrix.astype(np.float32)
         norms = np.sqrt(np.einsum("ij,ij->i", floats, floats))
         scales = (norms > 0) / np.maximum(norms, 1)
+        self._partial_means.clear()
         self._matrix.extend(matrix)
         self._scales.extend(scales)
         self._sum += np.einsum("i,ij->j", scales, floats)
         self._count += int(np.count_nonzero(scales))
 
     def clear(self, rows: Rows) -> None:
+        self._partial_means.clear()
         self._sum -= self.unit(rows).sum(axis=0)
         self._count -= int(np.count_nonzero(self._scales.values[rows]))
         self._matrix.values[rows] = 0
@@ -48,6 +51,14 @@ class Vectors:
     def mean(self) -> Vector:
         """What all passages have in common. Taking it away leaves what tells them apart."""
         return (self._sum / (self._count + _MEAN_SHRINKAGE)).astype(np.float32)
+
+    def mean_within(self, namespaces: frozenset[str], passages: Mask) -> Vector:
+        """Return the mean of the passages of some namespaces. The whole mean would tell of the others."""
+        if namespaces not in self._partial_means:
+            scales = self._scales.values * passages
+            total = np.einsum("i,ij->j", scales, self._matrix.values)
+            self._partial_means[namespaces] = total / np.float32(np.count_nonzero(scales) + _MEAN_SHRINKAGE)
+        return self._partial_means[namespaces]
 
     def unit(self, rows: Rows) -> NDArray[np.float32]:
         """Return these passages' unit vectors; all zeros for one that the model could not read."""

@@ -137,3 +137,7 @@ def _pairs(run: str) -> list[str]:
 def stems(words: str) -> frozenset[str]:
     """Return the terms of a list of plain words."""
     return frozenset(map(_stem, words.split()))
+
+
+#: The stop words as they stand in an index.
+STOP_TERMS = STOP_WORDS | stems(" ".join(STOP_WORDS))

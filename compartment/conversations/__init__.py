@@ -1,0 +1,1 @@
+"""Past conversations, kept turn by turn and word for word, apart from memories."""

@@ -1,0 +1,144 @@
+"""Appending to a conversation: which turns are new, and where they go."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from compartment.conversations.drafts import Draft, checked_id, draft_turns, fingerprint
+from compartment.conversations.forgetting import sweep
+from compartment.conversations.records import AddedTurns
+from compartment.conversations.table import IN_CONVERSATION, TABLE, heading_of, kept_since
+from compartment.errors import Forbidden, InvalidInput
+from compartment.session import Session
+from compartment.storage.connection import Row
+from compartment.storage.passages import Passage
+from compartment.storage.transactions import Snapshot, Transaction
+from compartment.text.cleaning import clean_label
+
+
+@dataclass(frozen=True)
+class Addition:
+    conversation: str
+    turns: Sequence[Mapping[str, Any]]
+    title: str | None
+    project: str | None
+    agent: str | None
+    namespace: str | None
+    overwrite: bool
+
+
+@dataclass(frozen=True)
+class _Step:
+    """A turn to write under a record id, in the place of `old` if there is one."""
+
+    draft: Draft
+    id: str
+    old: Row | None
+
+
+def add(session: Session, request: Addition, dry_run: bool) -> AddedTurns:
+    place = (
+        checked_id(request.conversation, "conversation's id"),
+        session.namespace_to_write(request.namespace),
+    )
+    labels = _labels(session, request)
+    drafts = _distinct(draft_turns(request.turns, session.now()), request.overwrite)
+    with session.read() as snapshot:
+        steps = _plan(snapshot, place, drafts, request.overwrite)
+    if dry_run:
+        return _outcome(request, steps)
+    sweep(session)
+    drafts = [step.draft for step in steps]
+    embedded = session.engine.passages(
+        [draft.text for draft in drafts], [heading_of(draft.speaker) for draft in drafts]
+    )
+    with session.write() as transaction:
+        # Planned again, because another writer may have added the same turns while these were embedded.
+        steps = _plan(transaction, place, drafts, request.overwrite)
+        _write(transaction, place, labels, steps, dict(zip(drafts, embedded, strict=True)))
+    return _outcome(request, steps)
+
+
+def _outcome(request: Addition, steps: list[_Step]) -> AddedTurns:
+    replaced = sum(step.old is not None for step in steps)
+    return AddedTurns(request.conversation, len(steps) - replaced, replaced, len(request.turns) - len(steps))
+
+
+def _labels(session: Session, request: Addition) -> dict[str, str | None]:
+    agent = clean_label(request.agent, "agent's name") or session.caller.agent
+    if agent != session.caller.agent and not session.caller.owner:
+        raise Forbidden("A token's bearer may not write under another agent's name.", "Leave out `agent`.")
+    return {
+        "agent": agent,
+        "title": clean_label(request.title, "title"),
+        "project": clean_label(request.project, "project"),
+    }
+
+
+def _distinct(drafts: Iterable[Draft], overwrite: bool) -> list[Draft]:
+    firsts: dict[str, Draft] = {}
+    for draft in drafts:
+        if draft.text.strip() and firsts.setdefault(draft.name, draft).text != draft.text and overwrite:
+            raise InvalidInput(
+                f"Nothing was added, because two different turns have the id {draft.name[:64]!r}.",
+                "Give each its own, or leave the ids out.",
+            )
+    return list(firsts.values())
+
+
+def _plan(snapshot: Snapshot, place: tuple[str, str], drafts: list[Draft], overwrite: bool) -> list[_Step]:
+    earliest = kept_since(snapshot)
+    steps = (_step(snapshot, place, draft, overwrite) for draft in drafts if draft.at >= earliest)
+    return [step for step in steps if step]
+
+
+def _step(snapshot: Snapshot, place: tuple[str, str], draft: Draft, overwrite: bool) -> _Step | None:
+    """Ids are derived, so that one turn added to two vaults merges into one.
+
+    An erased id stays erased, or a merge would take the turn away again: it comes back under the next.
+    """
+    ids = (fingerprint(*place, draft.name, life) for life in count())
+    id = next(ids)
+    while snapshot.db.execute(
+        "SELECT 1 FROM tombstones WHERE record_table = ? AND id = ?", (TABLE, id)
+    ).fetchone():
+        if not overwrite:
+            return None
+        id = next(ids)
+    old = snapshot.db.execute(f"SELECT * FROM {TABLE} WHERE id = ?", (id,)).fetchone()
+    if old and (not overwrite or (old["speaker"], old["text"]) == (draft.speaker, draft.text)):
+        return None
+    return _Step(draft, id, old)
+
+
+def _write(
+    transaction: Transaction,
+    place: tuple[str, str],
+    labels: Mapping[str, str | None],
+    steps: list[_Step],
+    passages: Mapping[Draft, list[Passage]],
+) -> None:
+    shared: dict[str, Any] = {"conversation": place[0], "namespace": place[1], **labels}
+    end = 0
+    for last in transaction.select(TABLE, IN_CONVERSATION, place, "ORDER BY position DESC, key DESC LIMIT 1"):
+        end = last["position"] + 1
+        shared |= {name: labels[name] or last[name] for name in ("title", "project")}
+        if shared["title"] != last["title"]:
+            transaction.update(TABLE, last, {"title": shared["title"]}, "retitle")
+    positions = count(end)
+    for step in steps:
+        if step.old:
+            transaction.remove(TABLE, step.old, "replace")
+            # A stamp grows even when the clock goes back.
+            own = {
+                "position": step.old["position"],
+                "changed": max(transaction.micros, step.old["changed"] + 1),
+            }
+        else:
+            own = {"position": next(positions)}
+        transaction.insert(
+            TABLE, {"id": step.id, **shared, **vars(step.draft), **own}, "add", passages[step.draft]
+        )

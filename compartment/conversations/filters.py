@@ -1,0 +1,50 @@
+"""Choosing turns by what is known about them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from compartment.conversations.table import kept_since
+from compartment.records import DateLike
+from compartment.search.arrays import Mask
+from compartment.search.catalogue import Catalogue
+from compartment.storage.instants import to_micros
+from compartment.storage.transactions import Snapshot
+from compartment.text.cleaning import normalise
+from compartment.text.dates import end_of_day, parse_moment, start_of_day
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A turn must meet every condition that is given, and be within the retention period."""
+
+    conversation: str | None = None
+    speaker: str | None = None
+    agent: str | None = None
+    project: str | None = None
+    namespace: str | None = None
+    since: DateLike | None = None
+    until: DateLike | None = None
+
+    def mask(self, catalogue: Catalogue, snapshot: Snapshot) -> Mask:
+        chosen: Mask = catalogue.within(snapshot.namespaces) & (catalogue["at"] >= kept_since(snapshot))
+        for name in ("agent", "project", "namespace"):
+            if (label := getattr(self, name)) is not None:
+                chosen &= catalogue.equals(name, normalise(label))
+        if self.speaker is not None:
+            wanted = normalise(self.speaker).casefold()
+            chosen &= catalogue.where("speaker", lambda speaker: speaker.casefold() == wanted)
+        if self.conversation is not None:
+            chosen &= catalogue.where("thread", lambda label: label.partition("\n")[2] == self.conversation)
+        if self.since is not None:
+            chosen &= catalogue["at"] >= micros_of(self.since, snapshot.now, start_of_day)
+        if self.until is not None:
+            chosen &= catalogue["at"] <= micros_of(self.until, snapshot.now, end_of_day)
+        return chosen
+
+
+def micros_of(value: DateLike, now: datetime, instant_of_day: Callable[[date], datetime]) -> int:
+    moment = parse_moment(value, now)
+    return to_micros(moment if isinstance(moment, datetime) else instant_of_day(moment))
