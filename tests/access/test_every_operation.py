@@ -135,9 +135,7 @@ def test_an_operation_works_within_its_scopes(world, name):
 
 
 @pytest.mark.parametrize("name", sorted(CALLS))
-def test_a_foreign_namespace_shows_in_no_result_and_no_error(world, name, request):
-    if name.endswith(".search"):
-        request.applymarker(pytest.mark.xfail(reason="scores are centred on the mean of all namespaces"))
+def test_a_foreign_namespace_shows_in_no_result_and_no_error(world, name):
     calls = attempts(name, world.theirs, world.ours)
     outcomes = []
     for file in (world.alone, world.shared):
