@@ -126,7 +126,7 @@ def salvage(context: Context, target: str) -> None:
     lines.append(
         "Merging a backup into it brings back what that holds." if saved.damaged else "No record was lost."
     )
-    lines.append(dim(f"To use it, run `compartment lock`, move {context.path} away and put it in its place."))
+    lines.append(dim(f"To use it: `compartment lock`, move {context.path}* away, and put it there."))
     report(saved, lines)
 
 

@@ -120,6 +120,20 @@ def _prove_key(db: Connection, path: Path) -> None:
         ) from None
 
 
+def met_bad_page(db: Connection) -> bool:
+    """Say whether anything that a connection has read failed its HMAC.
+
+    SQLCipher hands SQLite such a page as zeros. Mostly that raises an error, but the last page of a long
+    value reads as zeros without one. From then on it calls good pages bad too, and refuses to write.
+    """
+    return bool(db.execute("PRAGMA cipher_status").fetchone()[0] != "1")
+
+
+def require_good_pages(db: Connection, path: Path) -> None:
+    if met_bad_page(db):
+        raise _damaged(path)
+
+
 def bad_pages(db: Connection) -> set[int]:
     """Return the numbers of the file's pages that fail their HMAC. Call it outside a transaction."""
 
@@ -177,5 +191,9 @@ def _explain(reason: str, path: Path) -> VaultError | None:
     if "readonly" in reason or "unable to open" in reason:
         return FileUnusable(f"Cannot write {path}.", "Make the file and its folder writable for you.")
     if re.search("malformed|not a database|corrupt|SQL logic error|vtable constructor", reason):
-        return VaultDamaged(f"Part of {path} is damaged or missing, and cannot be read.")
+        return _damaged(path)
     return None
+
+
+def _damaged(path: Path) -> VaultDamaged:
+    return VaultDamaged(f"Part of {path} is damaged or missing, and cannot be read.")

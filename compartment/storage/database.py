@@ -15,11 +15,11 @@ from compartment.storage import header, migrations
 from compartment.storage.connection import (
     BUSY_SECONDS,
     Connection,
-    DriverError,
     connect,
     is_frozen,
     journal_mode,
     pending_log,
+    require_good_pages,
     storage_errors,
 )
 from compartment.storage.keys import KdfProfile, Key, new_salt
@@ -125,6 +125,7 @@ class Database:
             db.execute("BEGIN IMMEDIATE")
             migrations.format_of(db)
             yield db
+            require_good_pages(db, self.path)
             db.execute("COMMIT")
 
     def checkpoint(self, *, wait: bool = True) -> bool:
@@ -183,20 +184,19 @@ class Database:
     @contextmanager
     def _connection(self, *, fresh: bool = False) -> Iterator[Connection]:
         try:
-            with self._loan():
-                db, reusable = self._take(fresh)
+            with self._loan(), storage_errors(self.path):
+                db, may_keep = self._take(fresh)
+                sound = False
                 try:
-                    with storage_errors(self.path):
-                        try:
-                            yield db
-                        except (DriverError, VaultDamaged):
-                            # After one bad page, SQLCipher calls good ones bad too and refuses to write.
-                            reusable = False
-                            raise
-                        finally:
-                            db.rollback()
+                    try:
+                        yield db
+                    finally:
+                        db.rollback()
+                        # Whatever came of the block, result or error, may rest on a misread page.
+                        require_good_pages(db, self.path)
+                        sound = True
                 finally:
-                    self._give_back(db, reusable and not db.in_transaction)
+                    self._give_back(db, may_keep and sound)
         except VaultDamaged:
             # With a rollback journal an idle connection holds no lock, so the key can change under it.
             with suppress(VaultDamaged):

@@ -10,7 +10,7 @@ from pathlib import Path
 from compartment.errors import FileUnusable, VaultDamaged
 from compartment.operations import Progress
 from compartment.session import Session
-from compartment.storage.connection import DriverError, connect, storage_errors
+from compartment.storage.connection import connect, storage_errors
 from compartment.storage.database import Database, new_file
 from compartment.trust.api import no_progress
 from compartment.trust.records import Backup
@@ -38,16 +38,10 @@ def copy_of(database: Database, draft: Path, progress: Progress) -> Database:
         # The snapshot begins with a read. Without one, each write by an agent would restart the copy.
         db.execute("SELECT 1 FROM vault").fetchall()
         key = database.key
-        with closing(connect(draft, key)) as copy:
-            try:
-                db.backup(
-                    copy, pages=_PAGES_AT_ONCE, progress=lambda _, left, total: progress(total - left, total)
-                )
-            except DriverError as error:
-                # Either side may have failed: only a fault in reading shows again.
-                db.execute("PRAGMA quick_check").fetchall()
-                with storage_errors(draft.parent):
-                    raise error
+        with closing(connect(draft, key)) as copy, storage_errors(draft.parent):
+            db.backup(
+                copy, pages=_PAGES_AT_ONCE, progress=lambda _, left, total: progress(total - left, total)
+            )
     return Database(draft, lambda _salt: key)
 
 

@@ -12,13 +12,13 @@ from pathlib import Path
 
 from compartment import files
 from compartment.engine import Engine
-from compartment.errors import FormatTooNew, InvalidInput, WrongPassphrase
+from compartment.errors import FormatTooNew, InvalidInput, VaultMissing, WrongPassphrase
 from compartment.memory.forgetting import clear_log
 from compartment.operations import Progress
 from compartment.paths import StrPath, vault_path
 from compartment.session import Session
 from compartment.storage.changes import revision
-from compartment.storage.connection import Connection, Row
+from compartment.storage.connection import Connection, Row, require_good_pages
 from compartment.storage.database import Database
 from compartment.storage.layout import record_tables
 from compartment.storage.passages import Passage
@@ -42,7 +42,9 @@ def open_other(session: Session, path: Path, passphrase: str, keyfile: StrPath |
     own = session.engine.database
     # Its log lies beside the file itself, not beside a link to it.
     path = Path(vault_path(path))
-    if os.path.exists(path) and os.path.samefile(path, own.path):
+    if not os.path.exists(path):
+        raise VaultMissing(f"There is no vault at {path}.", "Check the path of the vault to merge.")
+    if os.path.samefile(path, own.path):
         raise InvalidInput(f"{path} is this vault itself.", "Name the other one.")
     try:
         other = Database.open(path, passphrase, keyfile)
@@ -56,7 +58,7 @@ def open_other(session: Session, path: Path, passphrase: str, keyfile: StrPath |
 
 def merge(session: Session, other: Database, dry_run: bool, progress: Progress) -> Merged:
     with _rehearsal(session) if dry_run else nullcontext(session) as target, other.read() as source:
-        return _Merge(target, source, dry_run, progress).run()
+        return _Merge(target, source, other.path, dry_run, progress).run()
 
 
 class _Unembedded(Engine):
@@ -76,9 +78,12 @@ def _rehearsal(session: Session) -> Iterator[Session]:
 
 
 class _Merge:
-    def __init__(self, session: Session, source: Connection, dry_run: bool, progress: Progress) -> None:
+    def __init__(
+        self, session: Session, source: Connection, path: Path, dry_run: bool, progress: Progress
+    ) -> None:
         self._session = session
         self._source = source
+        self._path = path
         self._dry_run = dry_run
         self._progress = progress
         self._tables = list(record_tables(source))
@@ -95,9 +100,9 @@ class _Merge:
     def run(self) -> Merged:
         # Erasures come last: a record that the other vault detached from an erased one must survive it.
         for table in self._tables:
-            for batch in batches(self._source.execute(f"SELECT * FROM {table} ORDER BY key")):
+            for batch in self._batches(f"SELECT * FROM {table} ORDER BY key"):
                 self._take_records(table, batch)
-        for batch in batches(self._source.execute("SELECT record_table, id, erased FROM tombstones")):
+        for batch in self._batches("SELECT record_table, id, erased FROM tombstones"):
             self._bury([(table, id, erased) for table, id, erased in batch])
             self._advance(len(batch))
         for orphan in self._orphans:
@@ -108,8 +113,18 @@ class _Merge:
         added, updated, erased = (dict(+counts) for counts in self._counts.values())
         return Merged(added, updated, erased, folded, self._dry_run)
 
+    def _batches(self, query: str) -> Iterator[list[Row]]:
+        for batch in batches(self._source.execute(query)):
+            require_good_pages(self._source, self._path)
+            yield batch
+
+    def _passages(self, model: Row, table: str, id: str) -> list[Passage] | None:
+        found = passages_for(model, self._source, table, id)
+        require_good_pages(self._source, self._path)
+        return found
+
     def _take_records(self, table: str, batch: list[Row]) -> None:
-        passages_of = partial(passages_for, self._session.engine.model(), self._source, table)
+        passages_of = partial(self._passages, self._session.engine.model(), table)
         rows = [dict(row) for row in batch]
         outcomes = apply_records(
             self._session, table, rows, action=_ACTION, passages_of=None if self._dry_run else passages_of

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from compartment.errors import VaultDamaged
 from compartment.paths import StrPath
 from compartment.storage import header, migrations
-from compartment.storage.connection import Connection, DriverError, Row, connect
+from compartment.storage.connection import Connection, DriverError, Row, connect, met_bad_page
 from compartment.storage.keys import Key
 
 T = TypeVar("T")
@@ -34,11 +35,12 @@ class Wreck:
 
     def attempt(self, read: Callable[[Connection], T]) -> T | None:
         """Return what `read` does, or None if it meets damage."""
-        try:
-            return read(self._db)
-        except DriverError:
-            self._start_over()
-            return None
+        with suppress(DriverError):
+            result = read(self._db)
+            if not met_bad_page(self._db):
+                return result
+        self._start_over()
+        return None
 
     def query(self, sql: str, *values: object) -> list[Row] | None:
         return self.attempt(lambda db: db.execute(sql, values).fetchall())
@@ -102,6 +104,8 @@ class Wreck:
             db.execute("BEGIN")
             migrations.format_of(db)
             db.execute("SELECT count(*) FROM sqlite_schema").fetchone()
+            if met_bad_page(db):
+                raise _beyond_rescue(self._path)
         except BaseException as error:
             db.close()
             if isinstance(error, DriverError):
