@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from compartment.access.records import *  # noqa: F403
     from compartment.briefing.records import *  # noqa: F403
+    from compartment.conversations.records import *  # noqa: F403
     from compartment.dependencies.records import *  # noqa: F403
     from compartment.errors import *  # noqa: F403
     from compartment.graph.records import *  # noqa: F403
@@ -23,6 +24,7 @@ else:
     _PUBLIC = {
         "compartment.access.records": "Granted Token",
         "compartment.briefing.records": "Mirrored Profile",
+        "compartment.conversations.records": "AddedTurns Conversation Turn TurnHit",
         "compartment.dependencies.records": "File Glob Ref Value",
         "compartment.errors": "AmbiguousId Busy Closed Conflict DiskFull FileUnusable Forbidden FormatTooNew "
         "InvalidInput KeeperFailed KeeperOutdated Locked ModelMismatch ModelUnavailable NotFound NotOneClaim "

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from compartment.access.api import Tokens
     from compartment.briefing.api import Briefing
     from compartment.briefing.records import Profile
+    from compartment.conversations.api import Conversations
     from compartment.engine import Engine
     from compartment.graph.api import Graph
     from compartment.settings.api import Settings
@@ -101,6 +102,12 @@ class Vault(Memories, Reindexing, Trust, Upkeep):
         from compartment.access.api import Tokens
 
         return Tokens(self._backend)
+
+    @property
+    def conversations(self) -> Conversations:
+        from compartment.conversations.api import Conversations
+
+        return Conversations(self._backend)
 
     @property
     def transfer(self) -> Transfer:

@@ -21,6 +21,9 @@ SECTIONS = {
         "restore": "compartment.cli.forgetting:restore",
         "expire": "compartment.cli.forgetting:expire",
     },
+    "Conversations": {
+        "conversations": "compartment.cli.conversations:conversations",
+    },
     "Graph": {
         "link": "compartment.cli.graph:link",
         "relations": "compartment.cli.graph:relations",

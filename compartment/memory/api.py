@@ -77,17 +77,18 @@ class Memories(Capability, name="memory"):
         since: DateLike | None = None,
         until: DateLike | None = None,
         history: bool = False,
+        thorough: bool = False,
     ) -> list[Hit]:
         """Return at most `top_k` memories that fit the query by meaning or wording, best first.
 
         `project` favours and hides nothing; `history` takes in replaced memories. `min_relevance=0` turns
-        off the cut that leaves out what is off the subject.
+        off the cut that leaves out what is off the subject. `thorough` is slower and more often right.
         """
         from compartment.memory import filters, recall, staleness
 
         chosen = filters.Filter(tags, namespace, kind, agent, None, since, until)
         hits = recall.search(
-            self._session, recall.Search(query, chosen, top_k, min_relevance, project, history)
+            self._session, recall.Search(query, chosen, top_k, min_relevance, project, history, thorough)
         )
         return staleness.checked_hits(self._session, hits)
 

@@ -40,6 +40,7 @@ DEFINITIONS = {
     "auto_recall": Setting(True, "Hooks give the agent a brief, and the memories that fit each prompt."),
     "capture_memory_files": Setting(True, "Hooks copy what an agent writes to its own memory files."),
     "capture_conversations": Setting(False, "Hooks keep the turns of conversations."),
+    "conversation_retention_days": Setting(0, "Erase turns older than this. 0 keeps them.", 36_500),
     "capture_excluded_projects": Setting([], "Projects, by name or folder, from which nothing is captured."),
 }
 
