@@ -8,7 +8,7 @@ from datetime import datetime
 
 from compartment.caller import MAX_NAME_CHARS, Caller
 from compartment.engine import Engine, embedder_for
-from compartment.errors import Forbidden
+from compartment.errors import Forbidden, VaultDamaged
 from compartment.search.catalogue import Catalogue, Collection
 from compartment.search.index import Index
 from compartment.search.view import View
@@ -65,6 +65,12 @@ class Session:
     def _index(self, collection: Collection) -> Iterator[tuple[Index, Snapshot]]:
         # The snapshot begins under the lock, so an index is never ahead of the snapshot that reads it.
         index, lock = self.engine.index(collection)
-        with lock, self.read() as snapshot:
-            index.catch_up(snapshot.db)
-            yield index, snapshot
+        with lock:
+            try:
+                with self.read() as snapshot:
+                    index.catch_up(snapshot.db)
+                    yield index, snapshot
+            except VaultDamaged:
+                # A bad page may have been read as zeros, which must not stay in the cache.
+                index.reset()
+                raise
