@@ -14,7 +14,7 @@ from compartment.files import write_atomically
 from compartment.memory.table import TABLE, is_live, to_memory
 from compartment.operations import Progress
 from compartment.session import Session
-from compartment.storage.connection import Row
+from compartment.storage.connection import Row, require_good_pages
 from compartment.storage.migrations import FORMAT
 from compartment.storage.transactions import Snapshot
 from compartment.transfer import export_format, readable
@@ -54,7 +54,7 @@ def export(
             order = "namespace, discovered, created, key"
             memories = map(to_memory, contents.rows(TABLE, order, live_only=True))
             lines = readable.as_csv(memories) if format == "csv" else readable.as_markdown(memories)
-        _write(lines, None if dry_run else path, overwrite)
+        _write(session, snapshot, lines, None if dry_run else path, overwrite)
     return Exported(path, format, dict(contents.counts))
 
 
@@ -65,13 +65,17 @@ def _check_target(path: Path, overwrite: bool) -> None:
         raise Conflict(f"{path} already exists.", "Choose another name, or pass --overwrite.")
 
 
-def _write(lines: Iterator[str], path: Path | None, overwrite: bool) -> None:
+def _write(
+    session: Session, snapshot: Snapshot, lines: Iterator[str], path: Path | None, overwrite: bool
+) -> None:
     if path is None:
         for _ in lines:
             pass
         return
     with write_atomically(path, overwrite=overwrite) as file:
         file.writelines(line.encode() for line in lines)
+        # A damaged page can read as zeros, which has to show before the file gets its name.
+        require_good_pages(snapshot.db, session.engine.database.path)
 
 
 class _Contents:
