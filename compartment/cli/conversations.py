@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,6 +24,10 @@ _GLIMPSE_CHARS = 160
 @click.group()
 def conversations() -> None:
     """Search, read, import and forget past conversations."""
+
+
+# Importers stand above the core, so their command is loaded by name, as the root loads its own.
+conversations.add_command(importlib.import_module("compartment_integrations.importers.cli").import_chats)
 
 
 def _filter_options(command: Command) -> Command:

@@ -1,4 +1,4 @@
-"""`vault.transfer`: exporting, and the two operations that importers stand on."""
+"""`vault.transfer`: exporting, and the operations that importers stand on."""
 
 from __future__ import annotations
 
@@ -67,6 +67,13 @@ class Transfer(Capability, name="transfer"):
         if passphrase is not None:
             self._session.engine.database.key.confirm(passphrase)
         return restoring.restore(self._session, _bounded(list(rows)), passphrase is not None, dry_run)
+
+    @operation("owner")
+    def settle(self) -> int:
+        """After the last `restore`, leave one live memory for each text, and count the repeats."""
+        from compartment.trust.settling import settle
+
+        return settle(self._session, "import")
 
 
 def _bounded(batch: Sequence[Any]) -> Sequence[Any]:

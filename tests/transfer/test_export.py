@@ -124,6 +124,14 @@ def test_a_later_export_brings_its_changes_but_erases_nothing(vault, other, expo
     assert "erases nothing" in report.skipped[0].reason
 
 
+def test_a_text_that_both_vaults_hold_is_live_once(vault, other, export):
+    for each in (vault, other):
+        each.store("The kiln is hot.")
+    import_file(other, export())
+
+    assert len(other.list()) == 1
+
+
 def test_changing_a_setting_by_import_needs_the_passphrase(vault, other, export, passphrase):
     other.settings["auto_lock_minutes"] = 5
     vault.settings["auto_lock_minutes"] = 500

@@ -61,6 +61,10 @@ STEP = st.one_of(
     step(lambda vault, one: vault.restore(pick(vault, one)), ONE),
     step(lambda vault, name, one: vault.graph.link(name, "is", "b", memory=pick(vault, one)), LABEL, ONE),
     step(lambda vault, name: vault.graph.unlink(vault.graph.link(name, "was", "b").id), LABEL),
+    step(
+        lambda vault, id, text: vault.conversations.add(id, [{"speaker": "Ines", "text": text}]), LABEL, TEXT
+    ),
+    step(lambda vault, id: vault.conversations.forget(id), LABEL),
     step(lambda vault, limit: vault.settings.update(max_memory_chars=limit), st.sampled_from([0, 300])),
 )
 

@@ -5,10 +5,11 @@ Names load on first use, since a hook imports one reader from this package and m
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .importing import import_conversations as import_conversations
     from .importing import import_file as import_file
     from .report import ImportReport as ImportReport
 else:
-    __all__ = ["ImportReport", "import_file"]
+    __all__ = ["ImportReport", "import_conversations", "import_file"]
 
     def __getattr__(name):
         if name not in __all__:

@@ -47,7 +47,7 @@ def read_conversation(row: Row) -> Iterator[Record]:
         raise InvalidInput("The conversation has no messages with text.", "")
     yield ImportedConversation(
         line=row.line,
-        id=fields.label("uuid") or "",
+        id=fields.label("uuid") or turns[0].id or "",
         title=fields.label("name"),
         agent="claude",
         turns=tuple(turns),

@@ -69,6 +69,31 @@ def import_memories(
     report(result, map(one_line, _lines(result)))
 
 
+@click.command("import")
+@_path_argument
+@_namespace_option
+@_project_option
+@dry_run_option
+@json_option
+@pass_context
+def import_chats(
+    context: Context, path: str, namespace: str | None, project: str | None, dry_run: bool
+) -> None:
+    """Bring in past conversations.
+
+    PATH is ChatGPT's or Claude's data export, a Claude Code transcript, or a folder such as
+    ~/.claude/projects. Secrets are masked, and running it again adds nothing.
+    """
+    from .importing import import_conversations
+
+    vault, file = context.open(), sys.stdin.buffer if path == "-" else path
+    with progress_line("Importing") as progress:
+        result = import_conversations(
+            vault, file, namespace=namespace, project=project, dry_run=dry_run, progress=progress
+        )
+    report(result, map(one_line, _lines(result)))
+
+
 def _lines(result: ImportReport) -> Iterator[str]:
     for row in result.skipped:
         yield f"Skipped {row.file}, line {row.line}: {row.reason}"

@@ -17,6 +17,7 @@ from compartment.paths import StrPath
 from compartment.transfer.records import Skipped
 
 from . import limits, own_export
+from .chat_loading import ChatLoader
 from .detection import read_source
 from .loading import MemoryLoader
 from .records import Notice, Reading, Record
@@ -65,6 +66,24 @@ def import_file(
         )
     tally = Tally(dry_run)
     return incoming.load(found, MemoryLoader(vault, tally, namespace, project, passphrase), tally, progress)
+
+
+def import_conversations(
+    vault: Vault,
+    file: StrPath | IO[bytes],
+    *,
+    namespace: str | None = None,
+    project: str | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> ImportReport:
+    """Import a ChatGPT or Claude export, or Claude Code transcripts, with their secrets masked.
+
+    It can be stopped and run again: no turn is added twice, and none that was forgotten.
+    """
+    incoming = _Incoming(file, read_source)
+    found, tally = incoming.survey(progress, chats=True), Tally(dry_run)
+    return incoming.load(found, ChatLoader(vault, tally, namespace, project), tally, progress)
 
 
 class _Incoming:

@@ -40,6 +40,7 @@ class MemoryLoader:
         self._chars = 0
         self._linking: list[tuple[_Foreign, str]] = []
         self._known_as: dict[str, str] = {}
+        self._joins_memories: bool | None = None
 
     @property
     def waiting(self) -> int:
@@ -48,8 +49,12 @@ class MemoryLoader:
 
     def take(self, record: Record, file: str) -> None:
         if isinstance(record, ExportedRow):
+            if self._joins_memories is None:
+                status = self._vault.status()
+                self._joins_memories = bool(status.memories or status.superseded)
             self._own.append((record, file))
-            self._grow(sum(len(value) for value in record.fields.values() if isinstance(value, str)) // 4)
+            # Most of a row is not text to embed, but it may be a large artifact.
+            self._grow(sum(len(str(value)) for value in record.fields.values()) // 4)
         elif isinstance(record, _Foreign):
             record = replace(record, namespace=self._namespace or record.namespace)
             if isinstance(record, ImportedMemory):
@@ -62,6 +67,8 @@ class MemoryLoader:
 
     def finish(self) -> None:
         self._send()
+        if self._joins_memories and not self._tally.dry_run:
+            self._vault.transfer.settle()
         linking, self._linking = self._linking, []
         for record, file in linking:
             if isinstance(record, ImportedMemory):
