@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from compartment.conversations.api import Conversations
     from compartment.engine import Engine
     from compartment.graph.api import Graph
+    from compartment.handoffs.api import Handoffs
     from compartment.settings.api import Settings
     from compartment.storage.keys import KdfProfile
     from compartment.transfer.api import Transfer
@@ -132,6 +133,12 @@ class Vault(Memories, Reindexing, Trust, Upkeep):
     @property
     def packs(self) -> Packs:
         return Packs(self._backend)
+
+    @property
+    def handoffs(self) -> Handoffs:
+        from compartment.handoffs.api import Handoffs
+
+        return Handoffs(self._backend)
 
     def close(self) -> None:
         self._backend.close()

@@ -31,6 +31,7 @@ SECTIONS = {
     },
     "Agents": {
         "serve": "compartment_integrations.mcp.command:serve",
+        "handoff": "compartment.cli.handoffs:handoff",
         "token": "compartment.cli.tokens:token",
     },
     "In and out": {

@@ -10,6 +10,7 @@ import click
 
 from compartment.errors import InvalidInput, Locked
 from compartment.files import file_errors
+from compartment.text.decoding import decode_text
 
 _SHORT = 10
 _MAX_BYTES = 65_536
@@ -71,8 +72,6 @@ def _can_ask() -> bool:
 
 
 def _first_line(content: bytes, origin: str) -> str:
-    from compartment.cli.stdin import decode_text
-
     if line := decode_text(content, origin).split("\n")[0].removesuffix("\r"):
         return line
     raise InvalidInput(f"{origin} gives an empty passphrase.", "Put the passphrase on its first line.")

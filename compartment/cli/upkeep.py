@@ -22,10 +22,11 @@ from compartment.cli.output import (
     wants_json,
 )
 from compartment.cli.showing import memory_line
-from compartment.cli.stdin import decode_text, text_argument
+from compartment.cli.stdin import text_argument
 from compartment.errors import InvalidInput
 from compartment.files import read_user_file
 from compartment.records import Memory
+from compartment.text.decoding import decode_text
 from compartment.text.display import one_line
 from compartment.upkeep.pack_files import facts_in
 from compartment.upkeep.records import Retagged

@@ -1,0 +1,57 @@
+"""Listing handoffs, and auditing them."""
+
+from __future__ import annotations
+
+from compartment.arguments import require_between
+from compartment.dependencies.inspecting import Inspector
+from compartment.handoffs.evidence import faults_of
+from compartment.handoffs.records import Finding, Handoff
+from compartment.handoffs.table import TABLE, UNFINISHED, to_handoff
+from compartment.records import Page
+from compartment.session import Session
+from compartment.storage.connection import Row
+from compartment.storage.instants import from_micros
+from compartment.storage.transactions import Snapshot
+
+
+def list_handoffs(
+    session: Session, state: str | None, agent: str | None, namespace: str | None, limit: int | None
+) -> Page[Handoff]:
+    require_between("limit", limit, 1, 10**9)
+    with session.read() as snapshot:
+        rows = [row for row in _select(snapshot, state, namespace) if agent is None or _concerns(row, agent)]
+        return Page((to_handoff(snapshot, row) for row in rows[:limit]), len(rows))
+
+
+def audit(session: Session, namespace: str | None) -> list[Finding]:
+    with session.read() as snapshot:
+        late = [row for row in _select(snapshot, "unfinished", namespace) if row["due"] is not None]
+        late = [row for row in late if row["due"] < snapshot.micros]
+        closed = _select(snapshot, "closed", namespace)
+    findings = [
+        Finding(
+            row["id"],
+            "overdue",
+            f"it was due {from_micros(row['due']).astimezone():%Y-%m-%d %H:%M}",
+            row["title"],
+        )
+        for row in late
+    ]
+    inspector = Inspector(session, quick=True)
+    for row in closed:
+        findings += (Finding(row["id"], *fault, row["title"]) for fault in faults_of(session, inspector, row))
+    return findings
+
+
+def _select(snapshot: Snapshot, state: str | None, namespace: str | None) -> list[Row]:
+    """Unfinished work comes first, by its deadline; then finished work, the latest first."""
+    states = UNFINISHED if state == "unfinished" else (state, state)
+    where = "(? IS NULL OR state IN (?, ?)) AND namespace = coalesce(?, namespace)"
+    order = "ORDER BY closed DESC NULLS FIRST, due NULLS LAST, key"
+    return snapshot.select(TABLE, where, [state, *states, namespace], order)
+
+
+def _concerns(row: Row, agent: str) -> bool:
+    """Say whether the work is this agent's, or anyone's to take."""
+    holder = row["claimant"] or row["receiver"]
+    return holder is None or bool(holder.casefold() == agent.casefold())
