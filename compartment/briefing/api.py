@@ -1,4 +1,4 @@
-"""`vault.briefing`: the operations behind the hooks. Each hook makes one call, and the keeper does the rest."""
+"""`vault.briefing`: the operations behind the hooks. A hook makes one call, and the keeper does the rest."""
 
 from __future__ import annotations
 

@@ -31,7 +31,7 @@ def dialogue(session: Session, conversation: str | None) -> Dialogue:
     key = hash((session.caller.agent, conversation))
     with _lock:
         dialogues = _by_engine.setdefault(session.engine, {})
-        state = dialogues[key] = dialogues.pop(key, None) or Dialogue()
+        state = dialogues[key] = dialogues.pop(key, Dialogue())
         if len(dialogues) > MAX_DIALOGUES:
             del dialogues[next(iter(dialogues))]
     return state

@@ -1,4 +1,8 @@
-"""The memories that fit a prompt well enough to be told unasked."""
+"""The memories that fit a prompt well enough to be told unasked.
+
+A prompt is not a query: most of its words are about other things, so the right memory is often short of
+`strong`. It is told all the same if meaning and wording both point to it, and it stands out from the rest.
+"""
 
 from __future__ import annotations
 
@@ -6,16 +10,45 @@ from compartment.briefing.prompts import Prompt
 from compartment.memory import recall
 from compartment.memory.filters import Filter
 from compartment.records import Hit
+from compartment.search.query import Query
 from compartment.session import Session
 
 MAX_MEMORIES = 6
 
+_CANDIDATES = 12
+_LEAST_RELEVANCE = 0.4
+_LEAST_SHARE = 0.1
+# A hit must lead the one at this place by this much, which asks more of it as the vault grows.
+_CROWD = 5
+_LEAD = 0.1
+
 
 def fitting_memories(session: Session, prompt: Prompt) -> list[Hit]:
+    """Return the best memory for each part of the prompt, then the second best, and so on."""
+    found = [entry for part in prompt.parts for entry in enumerate(_fitting(session, part, prompt.project))]
     best: dict[str, Hit] = {}
-    for part in prompt.parts:
-        request = recall.Search(part.text, Filter(), 8, None, prompt.project, False)
-        for hit in recall.search(session, request):
-            if hit.strong and not hit.memory.quarantined:
-                best.setdefault(hit.memory.id, hit)
+    for _, hit in sorted(found, key=lambda entry: (entry[0], -entry[1].relevance)):
+        best.setdefault(hit.memory.id, hit)
     return list(best.values())[:MAX_MEMORIES]
+
+
+def _fitting(session: Session, part: Query, project: str | None) -> list[Hit]:
+    # "I did that last week" asks for nothing, and "what did we decide last week?" does.
+    if part.browses and not part.text.endswith(("?", "？")):
+        return []
+    request = recall.Search(part.text, Filter(), _CANDIDATES, 0, project, history=False)
+    hits = recall.search(session, request, part)
+    hits = [hit for hit in hits if not hit.memory.quarantined and hit.memory.pack is None]
+    crowd = hits[_CROWD].relevance if len(hits) > _CROWD else 0
+    least = max(_LEAST_RELEVANCE, crowd + _LEAD)
+    return [
+        hit
+        for place, hit in enumerate(hits)
+        if hit.strong
+        or (
+            place < 2
+            and hit.relevance >= least
+            and min(hit.why["meaning"], hit.why["wording"]) >= _LEAST_SHARE
+            and hit.why["meaning"] >= (0.5 if place else 0.25)
+        )
+    ]

@@ -30,7 +30,7 @@ _STEERING = stems(
     "look see check show tell explain think know want need like use get give take put run add remove finish "
     "now next first second last one two thing way still really actually maybe quick question help sound "
     "sense idea better instead bit rest same out up back off please lgtm today yesterday morning btw anyway "
-    "that's let's what's option"
+    "that's let's what's option user error file line code function detail short shorter long longer"
 )
 
 

@@ -8,7 +8,9 @@ from compartment.briefing.dialogues import dialogue
 from compartment.briefing.fitting import fitting_memories
 from compartment.briefing.profile import read_profile
 from compartment.briefing.prompts import Prompt, read_prompt
-from compartment.briefing.sections import Section, compose, memory_line
+from compartment.briefing.sections import Section, compose, excerpt, memory_line
+from compartment.conversations.filters import Filter
+from compartment.conversations.reading import list_conversations
 from compartment.session import Session
 from compartment.settings.definitions import read_setting
 from compartment.text.dates import local_day
@@ -43,6 +45,13 @@ def _is_wanted(session: Session) -> bool:
         return bool(read_setting(snapshot, "auto_recall"))
 
 
+def _last_conversation(session: Session, project: str | None) -> Iterator[Section]:
+    for last in list_conversations(session, Filter(project=project), 1, None) if project else ():
+        when, turn = f"{last.ended.astimezone():%Y-%m-%d %H:%M}", last.last_turn
+        line = f"{excerpt(turn.speaker, 40)}: {excerpt(turn.text, 400)} ({when}; id {excerpt(last.id, 80)})"
+        yield Section("Where the last conversation in this project left off", [line])
+
+
 def _profile(session: Session, project: str | None) -> Iterator[Section]:
     profile = read_profile(session, project, None)
     yield Section("Standing preferences", [memory_line(memory, project) for memory in profile.preferences])
@@ -59,5 +68,5 @@ def _memories(session: Session, prompt: Prompt) -> Iterator[Section]:
     return (Section(title, lines) for title, lines in groups.items())
 
 
-BRIEF: list[Callable[[Session, str | None], Iterable[Section]]] = [_profile]
+BRIEF: list[Callable[[Session, str | None], Iterable[Section]]] = [_last_conversation, _profile]
 WITH_PROMPT: list[Callable[[Session, Prompt], Iterable[Section]]] = [_memories]

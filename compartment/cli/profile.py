@@ -1,0 +1,32 @@
+"""The `profile` command."""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from compartment.cli.context import Context, pass_context
+from compartment.cli.options import namespace_option
+from compartment.cli.output import json_option, report
+from compartment.cli.showing import memory_line
+from compartment.projects import project_of
+from compartment.text.display import one_line
+
+
+@click.command()
+@click.option("--project", help="The project's label. The default is that of the current folder.")
+@namespace_option
+@json_option
+@pass_context
+def profile(context: Context, project: str | None, namespace: str | None) -> None:
+    """Show the standing preferences and recent decisions that an agent starts with."""
+    project = project or project_of(os.getcwd())
+    found = context.open().profile(project=project, namespace=namespace)
+    lines = [f"Project {one_line(project)}"]
+    for title, memories in (
+        ("Standing preferences", found.preferences),
+        ("Recent decisions", found.decisions),
+    ):
+        lines += ["", click.style(title, bold=True), *(list(map(memory_line, memories)) or ["None yet."])]
+    report(found, lines)

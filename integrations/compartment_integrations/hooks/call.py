@@ -1,0 +1,90 @@
+"""One run of the hook: its arguments, the host's input, and the way to the keeper."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from compartment.errors import InvalidInput, KeeperFailed, TooLarge
+from compartment.keeper.exchange import exchange
+from compartment.paths import vault_path
+from compartment.projects import project_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MAX_INPUT_BYTES = 32 * 1024 * 1024
+USAGE = "Usage: compartment-hook EVENT [--vault PATH] [--home DIR] [--host NAME], with JSON as its input."
+
+_OPTIONS = {"--vault", "--home", "--host"}
+
+
+class Call:
+    def __init__(self, arguments: list[str]) -> None:
+        """Read the arguments. `--home` stands for COMPARTMENT_HOME, since a hook's entry has no `env`."""
+        options = dict(zip(arguments[1::2], arguments[2::2], strict=False))
+        if len(arguments) % 2 == 0 or not options.keys() <= _OPTIONS:
+            raise InvalidInput("These arguments make no sense.", USAGE)
+        if "--home" in options:
+            os.environ["COMPARTMENT_HOME"] = options["--home"]
+        self.event = arguments[0]
+        self.vault = vault_path(options.get("--vault"))
+        self.host = options.get("--host", "claude")
+        self.fields: dict[str, Any] = {}
+
+    def read_input(self) -> None:
+        if len(content := sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)) > MAX_INPUT_BYTES:
+            raise TooLarge(f"The input is larger than {MAX_INPUT_BYTES >> 20} MB.", "It was ignored.")
+        try:
+            self.fields = dict(json.loads(content.decode("utf-8-sig", "replace")).items())
+        except (ValueError, AttributeError, RecursionError):
+            raise InvalidInput("The input is not a JSON object.", USAGE) from None
+
+    def text(self, *names: str) -> str:
+        """Return the text at a path of fields, or "" if there is none."""
+        value: Any = self.fields
+        for name in names:
+            value = value.get(name) if isinstance(value, dict) else None
+        return value.encode("utf-8", "replace").decode() if isinstance(value, str) else ""
+
+    @property
+    def conversation(self) -> str | None:
+        return self.text("session_id") or None
+
+    @property
+    def folder(self) -> str:
+        """Where the host was started, as its MCP server sees it too. `cwd` follows the agent around."""
+        started_in = os.environ.get("CLAUDE_PROJECT_DIR") if self.host == "claude" else None
+        return started_in or self.text("cwd") or os.getcwd()
+
+    @property
+    def project(self) -> str:
+        return project_of(self.folder)
+
+    def ask(self, operation: str, **arguments: Any) -> Any:
+        """Run an operation whose arguments and result are plain JSON."""
+        reply = exchange(self.vault, {"operation": operation, "arguments": arguments, "agent": self.host})
+        if error := reply.get("error"):
+            raise KeeperFailed(error["message"], error["remedy"])
+        return reply["result"]
+
+    def hand_over(self, task: str) -> None:
+        """Leave a task of `background` to a process that the host does not wait for."""
+        import subprocess
+
+        from compartment.keeper.launch import DETACHED
+
+        options = ["--vault", self.vault, "--host", self.host]
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", f"{__package__}.background", task, *options],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            creationflags=DETACHED,
+        )
+        assert process.stdin
+        with process.stdin:
+            process.stdin.write(json.dumps(self.fields).encode())

@@ -1,0 +1,94 @@
+"""What the hook does at each event. A handler returns the object for the host to read, if it has one."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from compartment.errors import InvalidInput, Locked
+from compartment_integrations.hooks.call import Call
+from compartment_integrations.hooks.last_run import note_run
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Reply = dict[str, Any] | None
+
+LOCKED = "Compartment is locked, so nothing is recalled or captured. Run `compartment unlock`."
+WAKING = "Compartment is unlocking from the keyring, and will recall from your first prompt on."
+
+
+def respond(arguments: list[str]) -> None:
+    call = Call(arguments)
+    if call.event not in HANDLERS:
+        raise InvalidInput(f"There is no event {call.event[:40]!r}.", f"Choose from: {', '.join(HANDLERS)}.")
+    note_run(call.vault, call.host, call.event)
+    call.read_input()
+    try:
+        reply = HANDLERS[call.event](call)
+    except Locked:
+        reply = _when_locked(call)
+    if reply:
+        sys.stdout.buffer.write(json.dumps(reply, ensure_ascii=False).encode() + b"\n")
+        sys.stdout.buffer.flush()
+
+
+def _when_locked(call: Call) -> Reply:
+    from compartment.keeper.remembered import may_wake
+
+    if waking := may_wake(call.vault):
+        call.hand_over("wake")
+    return {"systemMessage": WAKING if waking else LOCKED} if call.event == "session-start" else None
+
+
+def _session_start(call: Call) -> Reply:
+    resumed = call.text("source") == "resume"
+    brief = call.ask("briefing.brief", conversation=call.conversation, project=call.project, resumed=resumed)
+    return _context("SessionStart", brief)
+
+
+def _prompt(call: Call) -> Reply:
+    prompt = call.text("prompt")
+    recalled = call.ask(
+        "briefing.recall", prompt=prompt, conversation=call.conversation, project=call.project
+    )
+    return _context("UserPromptSubmit", recalled)
+
+
+def _pre_tool(call: Call) -> Reply:
+    """No tool call is held up."""
+    return None
+
+
+def _post_tool(call: Call) -> Reply:
+    from compartment_integrations.hooks.memory_folders import is_memory_file
+
+    if is_memory_file(call.host, call.text("tool_input", "file_path")):
+        # Raises if the vault is locked, before the readers are loaded.
+        call.ask("keeper.hello")
+        from compartment_integrations.hooks.host_memory import capture_file
+
+        capture_file(call)
+    return None
+
+
+def _capture(call: Call) -> Reply:
+    if call.conversation and (call.fields.get("turns") or os.path.isfile(call.text("transcript_path"))):
+        call.hand_over("capture")
+    return None
+
+
+def _context(event: str, text: str) -> Reply:
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}} if text else None
+
+
+HANDLERS: dict[str, Callable[[Call], Reply]] = {
+    "session-start": _session_start,
+    "prompt": _prompt,
+    "pre-tool": _pre_tool,
+    "post-tool": _post_tool,
+    "capture": _capture,
+}

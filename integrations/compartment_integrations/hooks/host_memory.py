@@ -1,0 +1,122 @@
+"""Copying the memory files of Claude Code, Hermes and OpenClaw into a vault. The files are only read."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from compartment.errors import FileUnusable, InvalidInput
+from compartment.files import file_errors, read_user_file
+from compartment.keeper.control import connect
+from compartment.paths import StrPath
+from compartment.projects import project_of
+from compartment.text.frame import without_frames
+from compartment.text.secrets import mask_secrets
+from compartment.transfer.records import ImportedMemory
+from compartment_integrations.hooks import memory_folders
+from compartment_integrations.hooks.privacy import is_excluded, keepable
+from compartment_integrations.importers import claude_code, hermes, markdown
+from compartment_integrations.importers.decoding import Text
+from compartment_integrations.importers.sources import Source
+
+if TYPE_CHECKING:
+    from compartment.briefing.records import Mirrored
+    from compartment.vault import Vault
+    from compartment_integrations.hooks.call import Call
+
+MAX_FILE_BYTES = 1024 * 1024
+
+_PATTERNS = {
+    "claude": ("projects/*/memory/**/*.md",),
+    "hermes": tuple(f"memories/{name}" for name in memory_folders.HERMES_FILES),
+    "openclaw": ("MEMORY.md", "USER.md", "memory/*.md"),
+}
+
+
+@dataclass(frozen=True)
+class HostImport:
+    """Counts of files and of their claims. `problems` says why each file that was passed over was."""
+
+    files: int
+    stored: int
+    known: int
+    superseded: int
+    refused: int
+    problems: list[str]
+
+
+def memory_files(host: str, folder: StrPath) -> list[Path]:
+    """`folder` is Claude Code's folder of settings, Hermes's home or OpenClaw's workspace."""
+    if host not in _PATTERNS:
+        raise InvalidInput(f"No memory files are known of {host!r}.", f"Choose from: {', '.join(_PATTERNS)}.")
+    files = {file for pattern in _PATTERNS[host] for file in Path(folder).absolute().glob(pattern)}
+    if host == "claude" and (moved := memory_folders.moved_memory_folder(os.fspath(folder))):
+        files.update(Path(moved).rglob("*.md"))
+    return sorted(filter(Path.is_file, files))
+
+
+def import_host(vault: Vault, host: str, folder: StrPath, *, dry_run: bool = False) -> HostImport:
+    """Bring the vault up to date with all of a host's memory files. A second run changes nothing."""
+    excluded = vault.settings["capture_excluded_projects"]
+    results, problems = [], []
+    for file in memory_files(host, folder):
+        slug = memory_folders.slug_of(os.fspath(folder), str(file)) if host == "claude" else None
+        project_folder = memory_folders.folder_of(slug) if slug else None
+        try:
+            if not (project_folder and is_excluded(project_folder, excluded)):
+                results.append(_mirror(vault, host, file, project_folder, dry_run))
+        except (FileUnusable, InvalidInput) as refusal:
+            problems.append(refusal.message)
+    return HostImport(
+        files=len(results),
+        stored=sum(result.stored for result in results),
+        known=sum(result.known for result in results),
+        superseded=sum(result.superseded for result in results),
+        refused=sum(result.refused for result in results),
+        problems=problems,
+    )
+
+
+def capture_file(call: Call) -> None:
+    """Follow the memory file that the agent has just written."""
+    vault = connect(call.vault, agent=call.host)
+    settings = vault.settings
+    if settings["capture_memory_files"] and not is_excluded(
+        call.folder, settings["capture_excluded_projects"]
+    ):
+        # Hermes has one memory for all that it does, wherever it was started.
+        project_folder = call.folder if call.host == "claude" else None
+        _mirror(vault, call.host, Path(call.text("tool_input", "file_path")), project_folder, dry_run=False)
+
+
+def _mirror(vault: Vault, host: str, file: Path, project_folder: str | None, dry_run: bool) -> Mirrored:
+    project = project_of(project_folder) if project_folder else None
+    memories = [
+        replace(
+            memory,
+            text=text,
+            source=str(file),
+            agent=claude_code.AGENT if host == "claude" else host,
+            # What the host has learned of the user holds in every project.
+            project=None if "user" in memory.tags else project,
+        )
+        for memory in _read(host, file)
+        if (text := keepable(memory.text))
+    ]
+    return vault.briefing.mirror(os.path.realpath(file), memories, dry_run=dry_run)
+
+
+def _read(host: str, file: Path) -> Iterator[ImportedMemory]:
+    content = Text(io.BytesIO(read_user_file(file, MAX_FILE_BYTES)), str(file), None).whole_note()
+    with file_errors("read", file):
+        modified = min(datetime.fromtimestamp(file.stat().st_mtime, UTC), datetime.now(UTC))
+    # Before it is cut into claims, since a private key or a recall spans many lines.
+    stream = io.BytesIO(mask_secrets(without_frames(content)).encode("utf-8", "replace"))
+    text, source = Text(stream, str(file), None), Source(str(file), file, stream, modified)
+    records = hermes.read(text, source) if host == "hermes" else markdown.read(text, source).records
+    return (record for record in records if isinstance(record, ImportedMemory))

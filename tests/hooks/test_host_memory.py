@@ -1,0 +1,104 @@
+import re
+
+import pytest
+
+from compartment.projects import project_of
+from compartment_integrations.hooks.host_memory import import_host
+
+OLD, NEW, OTHER = "Staging listens on port 8443.", "Staging listens on port 8444.", "Dana approves releases."
+
+
+@pytest.fixture
+def write(vault, home, folder):
+    """Write one of Claude Code's memory files, and import them all."""
+    memory = home / ".claude" / "projects" / re.sub("[^A-Za-z0-9]", "-", str(folder)) / "memory"
+    memory.mkdir(parents=True)
+
+    def run(*claims, name="notes", dry_run=False):
+        matter = f"---\nname: {name}\nmetadata:\n  type: project\n---\n"
+        (memory / f"{name}.md").write_text(matter + " ".join(claims), encoding="utf-8")
+        return import_host(vault, "claude", home / ".claude", dry_run=dry_run)
+
+    return run
+
+
+def live(vault):
+    return {memory.text: memory for memory in vault.list()}
+
+
+def test_claims_land_with_their_file_and_project_and_only_once(vault, write, folder):
+    assert write(f"- {OLD}\n- {OTHER}", dry_run=True).stored == 2
+    assert not live(vault)
+    assert write(f"- {OLD}\n- {OTHER}").stored == 2
+    assert live(vault)[OLD].source.endswith("notes.md")
+    assert live(vault)[OLD].project == project_of(folder)
+    revision = vault.status().revision
+    assert write(f"- {OTHER}\n- {OLD}").stored == 0
+    assert vault.status().revision == revision
+
+
+def test_an_edit_supersedes_what_changed_and_can_be_undone(vault, write):
+    write(f"- {OLD}\n- {OTHER}")
+    assert write(f"- Logs go to Loki.\n- {NEW}\n- {OTHER}").superseded == 1
+    assert [memory.text for memory in vault.history(live(vault)[NEW].id)] == [OLD, NEW]
+    write(f"- {OLD}\n- {OTHER}")
+    assert live(vault).keys() == {OLD, OTHER}
+    write()
+    assert not live(vault)
+    assert len(vault.list(state="superseded")) == 4
+
+
+@pytest.mark.parametrize("shred", [False, True])
+def test_what_the_user_forgot_is_not_revived(vault, write, shred):
+    write(OLD)
+    vault.forget(live(vault)[OLD].id, shred=shred)
+    write(OTHER)
+    write(f"- {OLD}\n- {OTHER}")
+    assert live(vault).keys() == {OTHER}
+
+
+def test_the_users_own_memories_and_corrections_outlast_the_file(vault, write):
+    vault.store(OTHER)
+    write(f"- {OLD}\n- {OTHER}")
+    vault.edit(live(vault)[OLD].id, NEW)
+    write("Logs go to Loki.")
+    assert live(vault).keys() == {NEW, OTHER, "Logs go to Loki."}
+
+
+def test_a_claim_stays_while_another_file_holds_it(vault, write):
+    write(OLD)
+    write(OLD, name="copy")
+    write(OTHER)
+    assert OLD in live(vault)
+
+
+def test_secrets_small_talk_and_our_own_text_are_left_out(vault, write):
+    vault.store(OLD)
+    recalled = vault.briefing.recall("Which port does staging listen on?")
+    assert OLD in recalled
+    write(f"Deploys need API_TOKEN=s3cr3t-4f9a8b7c in the shell.\n\nok thanks\n\n{recalled}")
+    assert live(vault).keys() == {OLD, "Deploys need API_TOKEN=[masked] in the shell."}
+
+
+def test_an_excluded_project_is_not_copied(vault, write, folder):
+    for entry in ("my_api", project_of(folder), str(folder.parent)):
+        vault.settings["capture_excluded_projects"] = [entry]
+        assert write(OLD).files == 0
+
+
+def test_an_unreadable_file_is_named_and_the_rest_is_copied(vault, write):
+    write("x" * 1_100_000, name="huge")
+    done = write(OLD)
+    assert done.stored == 1
+    assert "huge.md" in done.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("host", "file", "divider"), [("hermes", "memories/USER.md", "\n§\n"), ("openclaw", "MEMORY.md", "\n\n")]
+)
+def test_other_hosts_files_are_copied_and_left_alone(vault, tmp_path, host, file, divider):
+    (tmp_path / "memories").mkdir()
+    (tmp_path / file).write_bytes(content := f"{OLD}{divider}{OTHER}".encode())
+    import_host(vault, host, tmp_path)
+    assert {(memory.text, memory.agent) for memory in vault.list()} == {(OLD, host), (OTHER, host)}
+    assert (tmp_path / file).read_bytes() == content
