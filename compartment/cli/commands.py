@@ -16,6 +16,7 @@ SECTIONS = {
         "list": "compartment.cli.reading:list_memories",
         "recent": "compartment.cli.reading:recent",
         "history": "compartment.cli.reading:history",
+        "profile": "compartment.cli.profile:profile",
         "edit": "compartment.cli.writing:edit",
         "forget": "compartment.cli.forgetting:forget",
         "restore": "compartment.cli.forgetting:restore",
@@ -36,6 +37,7 @@ SECTIONS = {
     },
     "In and out": {
         "import": "compartment_integrations.importers.cli:import_memories",
+        "import-claude": "compartment_integrations.hooks.commands:import_claude",
         "export": "compartment.cli.exporting:export",
     },
     "Safekeeping": {
