@@ -22,6 +22,7 @@ CALLS = {
     "memory.search": lambda it: [
         {"query": f"where is the {it.mark} server", "min_relevance": 0, "history": True},
         {"query": "7100"},
+        {"query": "which port does staging use", "thorough": True},
         {"query": "", "tags": [it.mark]},
     ],
     "memory.stats": lambda it: [{}],

@@ -193,6 +193,7 @@ _TOOLS = [
             "project": replace(PROJECT, description="Favoured, not a filter. Default: this folder's"),
             "history": "Include replaced memories",
             "min_relevance": "0 to 1; 0 keeps off-subject hits",
+            "thorough": Parameter("False is quicker and less exact", default=True),
         },
         _hits,
         always_load=True,
