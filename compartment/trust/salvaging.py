@@ -14,14 +14,14 @@ from compartment.paths import StrPath
 from compartment.session import Session
 from compartment.storage.changes import Change
 from compartment.storage.connection import Row
-from compartment.storage.database import new_file, refuse_existing
+from compartment.storage.database import new_file
 from compartment.storage.passages import Passage
 from compartment.storage.transactions import is_erased
 from compartment.trust.applying import apply_records
 from compartment.trust.auditing import linked
 from compartment.trust.records import Salvaged
 from compartment.trust.sources import batches, passages_for
-from compartment.trust.wreck import Wreck
+from compartment.trust.wreck import Wreck, open_wreck
 
 _ACTION = "salvage"
 
@@ -29,8 +29,7 @@ _ACTION = "salvage"
 def salvage(
     path: Path, target: Path, passphrase: str, keyfile: StrPath | None, progress: Progress
 ) -> Salvaged:
-    refuse_existing(target)
-    with closing(Wreck(path, passphrase, keyfile)) as wreck, new_file(target) as draft:
+    with new_file(target) as draft, open_wreck(path, passphrase, keyfile, target) as wreck:
         model = wreck.attempt(model_in_use)
         draft.unlink()
         name = model["name"] if model else "english"

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from compartment.errors import VaultDamaged
+from compartment import files
+from compartment.errors import VaultDamaged, VaultEmpty
 from compartment.paths import StrPath
 from compartment.storage import header, migrations
 from compartment.storage.connection import Connection, DriverError, Row, connect, met_bad_page
@@ -18,6 +21,35 @@ T = TypeVar("T")
 # Beyond a gap of this many keys, the search for its end goes in growing steps.
 _CAREFUL_KEYS = 64
 _LAST_KEY = 2**32
+
+
+@contextmanager
+def open_wreck(path: Path, passphrase: str, keyfile: StrPath | None, scratch: Path) -> Iterator[Wreck]:
+    """Open a damaged file or, if need be, a copy of it beside `scratch`."""
+    with ExitStack() as stack:
+        try:
+            wreck = Wreck(path, passphrase, keyfile)
+        except VaultDamaged:
+            # The last page is often one of the schema's. Its absence can be borne, but not its failing.
+            copy = stack.enter_context(files.staged(scratch))
+            try:
+                _copy_without_last_page(path, copy)
+                wreck = Wreck(copy, passphrase, keyfile)
+            except (VaultDamaged, VaultEmpty):
+                raise _beyond_rescue(path) from None
+        yield stack.enter_context(closing(wreck))
+
+
+def _copy_without_last_page(path: Path, copy: Path) -> None:
+    for suffix in ("", "-wal"):
+        if os.path.exists(f"{path}{suffix}"):
+            with (
+                files.open_user_file(f"{path}{suffix}") as source,
+                files.file_errors("write", copy.parent),
+                open(f"{copy}{suffix}", "wb") as target,
+            ):
+                shutil.copyfileobj(source, target)
+    os.truncate(copy, (copy.stat().st_size - 1) // header.PAGE_BYTES * header.PAGE_BYTES)
 
 
 class Wreck:
@@ -103,7 +135,8 @@ class Wreck:
         try:
             db.execute("BEGIN")
             migrations.format_of(db)
-            db.execute("SELECT count(*) FROM sqlite_schema").fetchone()
+            # This loads as much of the schema as the file still has.
+            db.execute("SELECT 1 FROM sqlite_sequence LIMIT 0")
             if met_bad_page(db):
                 raise _beyond_rescue(self._path)
         except BaseException as error:
@@ -116,5 +149,6 @@ class Wreck:
 
 def _beyond_rescue(path: Path) -> VaultDamaged:
     return VaultDamaged(
-        f"The list of tables in {path} is damaged, so nothing in it can be found.", "Restore a backup."
+        f"Nothing can be found in {path}: it is not a vault, or its list of tables is damaged.",
+        "Check the path, or restore a backup.",
     )
