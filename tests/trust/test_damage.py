@@ -40,7 +40,7 @@ def test_a_flipped_bit_in_any_page_is_reported_and_never_misread(filled, path, p
     assert opened > len(whole) // PAGE // 8
 
 
-@pytest.mark.parametrize("missing", [100, PAGE, 9 * PAGE])
+@pytest.mark.parametrize("missing", [100, PAGE, 9 * PAGE + 100])
 def test_a_truncated_file_is_reported_and_salvaged(filled, path, passphrase, cli, tmp_path, missing):
     os.truncate(path, path.stat().st_size - missing)
     assert "salvage" in cli("verify", status=VaultDamaged.exit_status)
@@ -48,6 +48,7 @@ def test_a_truncated_file_is_reported_and_salvaged(filled, path, passphrase, cli
     kept = texts(saved.path, passphrase)
     assert kept.items() <= filled.items()
     assert len(kept) > len(filled) / 2
+    assert os.listdir(tmp_path) == ["new.vault"]
 
 
 def test_a_bad_page_does_not_spoil_later_calls(filled, path, passphrase, flip):
@@ -58,6 +59,31 @@ def test_a_bad_page_does_not_spoil_later_calls(filled, path, passphrase, flip):
             vault.get(id)
         vault.settings["max_memory_chars"] = 300
         assert vault.get(list(filled)[-1]).text == list(filled.values())[-1]
+
+
+def test_the_damaged_end_of_a_long_value_is_neither_read_nor_copied_as_zeros(
+    path, passphrase, flip, another, tmp_path
+):
+    with Vault.open(path, passphrase) as vault:
+        vault.settings["max_memory_chars"] = 20_000
+        id = vault.store("word " * 3000 + "lastword").memory.id
+        vault.store("Lunch is at noon.")
+    flip(path, page_with(path, passphrase, b"word word lastword"))
+    laptop = another("laptop")
+    with Vault.open(path, passphrase) as vault:
+        for call in (
+            lambda: vault.get(id),
+            lambda: vault.edit(id, tags=["long"]),
+            lambda: vault.backup(tmp_path / "copy.vault"),
+            lambda: vault.transfer.export(tmp_path / "copy.jsonl", passphrase),
+            lambda: laptop.merge(path, passphrase),
+        ):
+            with pytest.raises(VaultDamaged, match=r"memory\.vault"):
+                call()
+        assert [problem.area for problem in vault.verify().problems][:2] == ["pages", "structure"]
+    assert (laptop.list().total, list(tmp_path.glob("copy.*"))) == (0, [])
+    saved = Vault.salvage(path, tmp_path / "new.vault", passphrase)
+    assert (saved.lost, saved.copied["memories"]) == ({"memories": [id]}, 1)
 
 
 def test_salvage_names_what_was_lost_and_a_backup_fills_the_gap(

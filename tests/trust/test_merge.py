@@ -149,6 +149,26 @@ def test_vectors_of_another_model_are_made_anew(vault, another, passphrase):
     assert vault.search("kitten napping")[0].memory.text == "The cat sleeps on the sofa."
 
 
+def test_turns_and_large_values_merge_by_the_schema_alone(vault, another, sync):
+    laptop = another("laptop")
+    turns = [{"id": "1", "speaker": "Ingrid", "text": "I took up the cello."}]
+    for machine in (vault, laptop):
+        machine.conversations.add("chat", turns)
+    laptop.conversations.add("chat", [{**turns[0], "speaker": "Tomasz"}])
+    with laptop._session.write() as transaction:
+        # Without its vectors the turn is embedded here, and has to get its speaker as a heading again.
+        transaction.db.execute("DELETE FROM turns_vectors")
+        content = {"namespace": "main", "sha256": "0", "content": bytes(range(256)) * 20_000}
+        transaction.insert("artifact_contents", content, "put")
+    sync(vault, laptop)
+    assert len(records(vault)["artifact_contents"]) == len(records(vault)["turns"]) == 1
+    assert vault.conversations.search("Tomasz")[0].turn.speaker == "Tomasz"
+    assert vault.verify().ok
+    laptop.conversations.forget("chat")
+    sync(vault, laptop)
+    assert records(vault)["turns"] == []
+
+
 def test_agents_write_between_batches_and_an_interrupted_merge_goes_on(
     filled, path, another, passphrase, monkeypatch
 ):
