@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -110,7 +111,7 @@ def test_a_conversation_is_captured_on_request_and_the_next_brief_picks_it_up(un
     rows = ({"type": "user", "uuid": str(n), "message": {"content": text}} for n, text in enumerate(said))
     transcript.write_text("".join(json.dumps(row) + "\n" for row in rows))
     fields = json.dumps({"session_id": "unasked", "transcript_path": str(transcript)})
-    background = [sys.executable, "-m", "compartment_integrations.hooks.background", "capture"]
+    background = [sys.executable, "-m", "compartment_integrations.hooks.background", "conversation"]
     subprocess.run(background, input=fields.encode(), check=True)
     assert not vault.conversations.list()
 
@@ -125,3 +126,14 @@ def test_a_conversation_is_captured_on_request_and_the_next_brief_picks_it_up(un
 
     hook("capture", "--host", "hermes", session_id="h", turns=[{"id": "1", "speaker": "user", "text": FACT}])
     eventually(lambda: vault.conversations.list(agent="hermes"))
+
+
+def test_a_remembered_vault_is_woken_unless_the_user_locked_it(path, hook, monkeypatch, passphrase):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "core"))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "file_keyring.Keyring")
+    remember = "import sys, compartment.keeper.remembered as r; r.remember(sys.argv[1], (sys.argv[2], None))"
+    subprocess.run([sys.executable, "-c", remember, os.path.realpath(path), passphrase], check=True)
+    assert "unlocking" in hook("session-start")["systemMessage"]
+    eventually(compartment.is_unlocked)
+    compartment.lock()
+    assert "is locked" in hook("session-start")["systemMessage"]

@@ -8,6 +8,8 @@ import threading
 from compartment.keeper.remembered import wake
 from compartment_integrations.hooks import end_after
 from compartment_integrations.hooks.call import Call
+from compartment_integrations.hooks.host_memory import capture_file
+from compartment_integrations.hooks.transcripts import capture_conversation
 
 DEADLINE_SECONDS = 300
 
@@ -18,9 +20,9 @@ def main() -> None:
     call.read_input()
     if call.event == "wake":
         wake(call.vault)
+    elif call.event == "memory-file":
+        capture_file(call)
     else:
-        from compartment_integrations.hooks.transcripts import capture_conversation
-
         capture_conversation(call)
 
 

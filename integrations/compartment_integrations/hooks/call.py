@@ -13,6 +13,7 @@ from compartment.projects import project_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from subprocess import Popen
     from typing import Any
 
 MAX_INPUT_BYTES = 32 * 1024 * 1024
@@ -70,8 +71,8 @@ class Call:
             raise KeeperFailed(error["message"], error["remedy"])
         return reply["result"]
 
-    def hand_over(self, task: str) -> None:
-        """Leave a task of `background` to a process that the host does not wait for."""
+    def hand_over(self, task: str) -> Popen[bytes]:
+        """Leave a task of `background` to a process that may outlive the hook."""
         import subprocess
 
         from compartment.keeper.launch import DETACHED
@@ -88,3 +89,4 @@ class Call:
         assert process.stdin
         with process.stdin:
             process.stdin.write(json.dumps(self.fields).encode())
+        return process

@@ -67,17 +67,14 @@ def _post_tool(call: Call) -> Reply:
     from compartment_integrations.hooks.memory_folders import is_memory_file
 
     if is_memory_file(call.host, call.text("tool_input", "file_path")):
-        # Raises if the vault is locked, before the readers are loaded.
-        call.ask("keeper.hello")
-        from compartment_integrations.hooks.host_memory import capture_file
-
-        capture_file(call)
+        # Usually it is done when the agent goes on. If not, the hook's deadline does not cut it short.
+        call.hand_over("memory-file").wait()
     return None
 
 
 def _capture(call: Call) -> Reply:
     if call.conversation and (call.fields.get("turns") or os.path.isfile(call.text("transcript_path"))):
-        call.hand_over("capture")
+        call.hand_over("conversation")
     return None
 
 
