@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -126,7 +127,7 @@ def sha256_of(path: Path) -> str:
 
 
 def known_models() -> dict[str, Model]:
-    return _models(home())
+    return _models(tuple(map(os.environ.get, ("COMPARTMENT_HOME", "HOME", "XDG_DATA_HOME"))))
 
 
 def find_model(name: str) -> Model:
@@ -145,7 +146,9 @@ def switching_hint() -> str:
 
 
 @cache
-def _models(state_folder: str) -> dict[str, Model]:
+def _models(_environment: tuple[str | None, ...]) -> dict[str, Model]:
+    """Cached by what `home` depends on, since every search asks, and finding it takes a tenth of one."""
+    state_folder = home()
     models = {}
     for name, entry in json.loads((BUNDLED / "manifest.json").read_bytes())["embedders"].items():
         entry |= {"calibration": Calibration(**entry["calibration"]), "folder": BUNDLED / name}
