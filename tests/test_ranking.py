@@ -76,3 +76,25 @@ def test_what_was_learned_on_the_day_of_the_best_match_is_favoured(vault, day):
     vault.store("Dana wrote a report on the outage.", discovered="2024-03-01", namespace="a")
     vault.store("Dana wrote a report on the outage.", discovered="2024-09-01", namespace="b")
     assert str(vault.search("payment outage certificate", min_relevance=0)[1].memory.discovered) == day
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "query"),
+    [
+        ("Dana lives in New York.", "Dana lives in San Francisco.", "Does Dana live on the east coast?"),
+        ("The weekly team standup is at 9am.", "The weekly standup moved to 10am.", "When is the standup?"),
+    ],
+)
+def test_a_reworded_update_comes_first(vault, old, new, query):
+    vault.store(new, discovered="2024-06-01")
+    vault.store(old, discovered="2024-01-01", importance=0.9)
+    assert found(vault, query) == found(vault, query, thorough=True) == [new, old]
+
+
+def test_a_later_remark_on_the_same_subject_is_no_rival(vault):
+    first = "The billing service importer retries failed uploads with exponential backoff."
+    vault.store(first, discovered="2024-01-01")
+    vault.store(
+        "Dana asked Lee to document how the billing service importer retries failed uploads next sprint."
+    )
+    assert found(vault, "How does the billing importer retry failed uploads?")[0] == first

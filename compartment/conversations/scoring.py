@@ -30,12 +30,15 @@ _TELLS_THE_TIME = 1.7
 _FULL_CHARS = 280
 _LENGTH_POWER = 0.25
 
-_ASKS_WHEN = re.compile(r"\s*(when|how long|(in |on )?(what|which) (year|month|week|day|date))\b", re.I)
+_ASKS_WHEN = re.compile(
+    r"\s*(when (did|was|were|is|are|will|has|have)|how long|(in |on )?(what|which) (year|month|week|day|date))\b",
+    re.I,
+)
 _TIME_WORDS = stems(
     "yesterday today tomorrow tonight ago recently last next week weekend month year monday tuesday "
     "wednesday thursday friday saturday sunday january february march april june july august september "
     "october november december"
-)
+) | {str(year) for year in range(2010, 2040)}
 _EPOCH_ORDINAL = 719_163
 
 

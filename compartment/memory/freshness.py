@@ -14,7 +14,7 @@ from compartment.search.ranking import Evidence
 from compartment.search.view import View
 from compartment.storage.instants import from_micros
 from compartment.text.dates import local_day
-from compartment.text.rivals import differ_in_figures, share_a_frame, substance
+from compartment.text.rivals import differ_in_figures, reads_as_update, share_a_frame, substance
 
 # When the older fits the question this much better, their difference is what was asked about:
 # "What does Dana drink?" does not make rivals of "Dana likes tea" and "Dana likes jazz".
@@ -49,7 +49,7 @@ def find_rivals(
             return False
         if not (asked & terms[old]) <= terms[new] or not share_a_frame(terms[old], terms[new]):
             return False
-        return (
+        return reads_as_update(indexed[old], indexed[new]) and (
             differ_in_figures(terms[old], terms[new])
             or cosine[old] - cosine[new] < _BETTER_FIT * calibration.span
         )

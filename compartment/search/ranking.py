@@ -33,7 +33,7 @@ _MAX_MEANING = 0.88
 _MAX_WORDING = 0.999
 # A unique identifier outweighs all that the other channels can give a passage that lacks it.
 _UNIQUE_IDENTIFIER = 12.0
-_SAME_ORDER = 0.6
+_SAME_ORDER = 1.0
 _SAME_PROJECT = 1.25
 _PERIOD_BOOST = 3.0
 _DAYS_BEFORE = 3.0

@@ -11,7 +11,7 @@ from compartment.search.query import Query
 
 DEPTH = 16
 
-_LOGIT_WEIGHT = 0.4
+_LOGIT_WEIGHT = 0.3
 _TINY = 1e-9
 
 
