@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import chain
 
 import numpy as np
 
-from compartment.search.arrays import Rows
+from compartment.search.arrays import Rows, Scores
 from compartment.search.catalogue import Catalogue
 from compartment.search.query import Query
 from compartment.search.ranking import Evidence
@@ -27,35 +27,42 @@ def find_rivals(
     """Return (older, newer) for the rivals at these positions of `evidence`, whose terms are `indexed`."""
     passages = evidence.passages[top]
     catalogue, rows = view.index.catalogue, view.index.owners[passages]
+    if not (pairs := _alike(view, passages, evidence.identifier[top])):
+        return []
     standing = _standing(catalogue, rows)
-    namespaces, projects = catalogue["namespace"][rows].tolist(), catalogue["project"][rows].tolist()
-    general = catalogue.equals("project", None, rows).tolist()
-    terms = [substance(text) for text in indexed]
-    vectors = view.index.vectors.unit(passages)
-    similarity = np.einsum("ik,jk->ij", vectors, vectors).tolist()
-    cosine, named = evidence.cosine[top].tolist(), evidence.identifier[top].tolist()
+    terms = {at: substance(indexed[at]) for at in set(chain(*pairs))}
+    cosine = evidence.cosine[top].tolist()
     asked = frozenset(query.words)
-    calibration = view.calibration
 
     def are_rivals(old: int, new: int) -> bool:
-        judged = similarity[old][old] and similarity[new][new]
-        if (judged and similarity[old][new] < calibration.related) or named[old] > named[new]:
-            return False
-        one_project = projects[old] == projects[new] or general[old]
-        if namespaces[old] != namespaces[new] or not one_project:
-            return False
-        # The same words in another order, as in "A calls B" and "B calls A", are another statement.
-        if sorted(indexed[old].split(" ")) == sorted(indexed[new].split(" ")):
-            return False
         if not (asked & terms[old]) <= terms[new] or not share_a_frame(terms[old], terms[new]):
             return False
         return reads_as_update(indexed[old], indexed[new]) and (
             differ_in_figures(terms[old], terms[new])
-            or cosine[old] - cosine[new] < _BETTER_FIT * calibration.span
+            or cosine[old] - cosine[new] < _BETTER_FIT * view.calibration.span
         )
 
-    pairs = combinations(sorted(range(len(top)), key=standing.__getitem__), 2)
+    # Oldest first, so that a lift carries on through a chain of updates.
+    pairs = sorted(
+        (pair for pair in pairs if standing[pair[0]] < standing[pair[1]]), key=lambda pair: standing[pair[0]]
+    )
     return [(int(top[old]), int(top[new])) for old, new in pairs if are_rivals(old, new)]
+
+
+def _alike(view: View, passages: Rows, named: Scores) -> list[list[int]]:
+    """Return the pairs of which the second could outdate the first, for all that vectors and labels say."""
+    catalogue, rows = view.index.catalogue, view.index.owners[passages]
+    vectors, judged = view.index.vectors.unit(passages), view.index.vectors.readable(passages)
+    namespaces, projects = catalogue["namespace"][rows], catalogue["project"][rows]
+    alike = (np.einsum("ik,jk->ij", vectors, vectors) >= view.calibration.related) | ~(
+        judged[:, None] & judged
+    )
+    alike &= (named[:, None] <= named) & (namespaces[:, None] == namespaces)
+    general = catalogue.equals("project", None, rows)
+    alike &= (projects[:, None] == projects) | general[:, None] | general
+    np.fill_diagonal(alike, False)
+    pairs: list[list[int]] = np.argwhere(alike).tolist()
+    return pairs
 
 
 def _standing(catalogue: Catalogue, rows: Rows) -> list[tuple[bool, bool, int, int, int]]:

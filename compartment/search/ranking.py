@@ -132,6 +132,8 @@ class Match:
         """Return the evidence in the query's words standing together: "A calls B" is not "B calls A"."""
         shares = {word: share for word, (_, share) in zip(self._query.words, self._words, strict=True)}
         pairs = {(first, second): shares[first] + shares[second] for first, second in pairwise(shares)}
+        if not pairs:
+            return np.zeros(len(terms))
         found = [
             sum(
                 pairs[pair]
@@ -139,7 +141,7 @@ class Match:
             )
             for text in terms
         ]
-        return np.multiply(found, _SAME_ORDER * self._view.calibration.wording / (sum(pairs.values()) or 1))
+        return np.multiply(found, _SAME_ORDER * self._view.calibration.wording / sum(pairs.values()))
 
     def _wording(self, coverage: Scores) -> Scores:
         wording: Scores = -self._view.calibration.wording * np.log1p(-coverage.clip(0, _MAX_WORDING))

@@ -31,6 +31,9 @@ def reads_as_update(old: str, new: str) -> bool:
 
     It does if it announces a change, exchanges a figure, or exchanges one word or a short value.
     """
+    # The same words in another order, as in "A calls B" and "B calls A", are another statement.
+    if sorted(old.split(" ")) == sorted(new.split(" ")):
+        return False
     dropped, added = substance(old) - substance(new), substance(new) - substance(old)
     return (
         not _NEWS.isdisjoint(new.split(" "))
