@@ -1,30 +1,26 @@
-import os
-
 import pytest
-
-HOST_VARIABLES = (
-    "APPDATA",
-    "LOCALAPPDATA",
-    "XDG_CONFIG_HOME",
-    "CLAUDE_",
-    "CLINE_",
-    "CODEX_",
-    "COPILOT_",
-    "GEMINI_",
-    "HERMES_",
-    "OPENCLAW_",
-)
 
 
 @pytest.fixture(autouse=True)
-def user(tmp_path, monkeypatch):
-    """The home folder of a user who has no host installed, and an awkward name."""
-    folder = tmp_path / "Test Üser"
+def user(home, monkeypatch):
+    """The home folder of a user who has an awkward name and no host installed."""
+    folder = home / "Test Üser"
     folder.mkdir()
-    for name in [name for name in os.environ if name.startswith(HOST_VARIABLES)]:
-        monkeypatch.delenv(name)
-    for name in ("HOME", "USERPROFILE"):
+    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
         monkeypatch.setenv(name, str(folder))
+    monkeypatch.delenv("GEMINI_CLI_HOME", raising=False)
     monkeypatch.setenv("PATH", str(folder / "bin"))
-    monkeypatch.setenv("COMPARTMENT_HOME", str(tmp_path / "state"))
     return folder
+
+
+@pytest.fixture
+def put(user):
+    """Write a file under the user's home folder."""
+
+    def write(name, text):
+        path = user / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    return write

@@ -8,6 +8,7 @@ Names: claude, codex, conformance, gemini, hermes, hermes-python, mcp-inspector,
 import os
 import subprocess
 import sysconfig
+import time
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,15 @@ def program(name):
     if not path.exists():
         pytest.fail(f"{name} is not in {ROOT}. Run .ci/install-hosts.")
     return str(path)
+
+
+def eventually(attempt, seconds=30):
+    """Return the first true result of `attempt`, for what a host leaves to another process."""
+    deadline = time.monotonic() + seconds
+    while not (result := attempt()):
+        assert time.monotonic() < deadline, f"nothing within {seconds} s"
+        time.sleep(0.1)
+    return result
 
 
 def run(name, *args, home, env=None, cwd=None, loopback=False, timeout=180):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from compartment_integrations.hooks.last_run import last_runs
 from compartment_integrations.hosts.config_file import ConfigFile, snippet
 from compartment_integrations.hosts.formats import KeyPath
 from compartment_integrations.hosts.launch import Launch, hook_launch
@@ -37,9 +39,40 @@ HOOKS = (
 )
 
 
+@dataclass(frozen=True)
+class HookState:
+    event: str
+    optional: bool
+    installed: bool
+    command: str | None = None
+    vault: Path | None = None
+    last_run: datetime | None = None
+
+    @property
+    def summary(self) -> str:
+        if not self.installed:
+            return "not installed" + (" (it captures conversations)" if self.optional else "")
+        return when_run(self.last_run)
+
+
+def when_run(instant: datetime | None) -> str:
+    return f"last ran {instant.astimezone():%Y-%m-%d %H:%M}" if instant else "has not run yet"
+
+
 def configured(settings: Path) -> dict[Hook, Launch]:
     config = ConfigFile(settings)
     return {hook: Launch.read(config.get(*keys)) for hook in HOOKS for keys in _ours(config, hook.event)}
+
+
+def states(settings: Path) -> list[HookState]:
+    present, found = configured(settings), []
+    for hook in HOOKS:
+        if launch := present.get(hook):
+            last_run = last_runs(launch.vault).get(hook.action)
+            found.append(HookState(hook.event, hook.captures, True, launch.command, launch.vault, last_run))
+        else:
+            found.append(HookState(hook.event, hook.captures, False))
+    return found
 
 
 def are_switched_off(settings: Path) -> bool:

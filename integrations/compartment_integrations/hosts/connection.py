@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import compartment
 from compartment import paths
 from compartment.errors import VaultError
 from compartment.paths import StrPath
@@ -13,6 +14,12 @@ from compartment_integrations.hosts import claude_hooks, hermes_plugin, server_e
 from compartment_integrations.hosts.launch import Launch, server_launch
 from compartment_integrations.hosts.steps import Ask, Outcome, Step
 from compartment_integrations.hosts.table import Host, all_hosts, host_named
+from compartment_integrations.hosts.vault_steps import (
+    OpenVault,
+    capture_notice,
+    import_memory_files,
+    set_capture,
+)
 
 
 @dataclass(frozen=True)
@@ -58,22 +65,36 @@ def connect(
     import_memories: bool = True,
     capture_conversations: bool | None = None,
     ask: Ask = lambda _question: False,
+    open_vault: OpenVault | None = None,
     dry_run: bool = False,
 ) -> Outcome:
-    """`ask` decides whether another program's entry is replaced. None leaves capture as it is."""
+    """Write the host's settings, and copy its memory files into the vault if that is unlocked.
+
+    `ask` decides whether another program's entry is replaced. With `capture_conversations=None`, capture
+    stays as it is. `open_vault` takes an agent's name, and stands in for the keeper.
+    """
     host, vault = host_named(name), Path(paths.vault_path(vault_path))
-    launch = server_launch(vault, host.name)
     steps = [
-        server_entry.add(servers, launch, ask, dry_run=dry_run) for servers in host.servers if servers.in_use
+        server_entry.add(servers, server_launch(vault, servers.caller or host.name), ask, dry_run=dry_run)
+        for servers in host.servers
+        if servers.in_use
     ]
     if host.provider:
         steps += hermes_plugin.add(host.folder, vault, ask, dry_run=dry_run)
     # Without a server the skill has no tools to call, and the user may just have said no.
-    if any(step.status != "failed" and step.part != hermes_plugin.PLUGIN for step in steps):
-        if host.hooks and hooks:
-            steps.append(claude_hooks.add(host.hooks, vault, capture=capture_conversations, dry_run=dry_run))
-        if host.skills:
-            steps.append(skill.add(host.skills, dry_run=dry_run))
+    if all(step.status == "failed" for step in steps if step.part != hermes_plugin.PLUGIN):
+        return Outcome(host.name, host.title, tuple(steps))
+    open_vault = open_vault or _keeper_of(vault)
+    if host.hooks and hooks:
+        steps.append(claude_hooks.add(host.hooks, vault, capture=capture_conversations, dry_run=dry_run))
+    if host.skills:
+        steps.append(skill.add(host.skills, dry_run=dry_run))
+    if host.can_capture and capture_conversations is not None:
+        steps.append(set_capture(open_vault, capture_conversations, dry_run=dry_run))
+    elif host.provider:
+        steps += capture_notice(open_vault)
+    if host.has_memory_files and import_memories:
+        steps += import_memory_files(open_vault, host, dry_run=dry_run)
     return Outcome(host.name, host.title, tuple(steps))
 
 
@@ -101,11 +122,17 @@ def hooks_installed() -> bool:
 
 
 def install_hooks(
-    vault_path: StrPath | None = None, *, capture_conversations: bool | None = None, dry_run: bool = False
+    vault_path: StrPath | None = None,
+    *,
+    capture_conversations: bool | None = None,
+    open_vault: OpenVault | None = None,
+    dry_run: bool = False,
 ) -> Outcome:
     vault = Path(paths.vault_path(vault_path))
-    step = claude_hooks.add(claude_settings(), vault, capture=capture_conversations, dry_run=dry_run)
-    return Outcome("claude", "Claude", (step,))
+    steps = [claude_hooks.add(claude_settings(), vault, capture=capture_conversations, dry_run=dry_run)]
+    if capture_conversations is not None:
+        steps.append(set_capture(open_vault or _keeper_of(vault), capture_conversations, dry_run=dry_run))
+    return Outcome("claude", "Claude", tuple(steps))
 
 
 def uninstall_hooks(*, dry_run: bool = False) -> Outcome:
@@ -114,3 +141,7 @@ def uninstall_hooks(*, dry_run: bool = False) -> Outcome:
 
 def claude_settings() -> Path:
     return next(host.hooks for host in all_hosts() if host.hooks)
+
+
+def _keeper_of(vault: StrPath) -> OpenVault:
+    return lambda agent: compartment.connect(vault, agent=agent)

@@ -22,6 +22,7 @@ class ServerList:
     defaults: Mapping[str, Any] = field(
         default_factory=dict
     )  # What this host's entries need besides a command.
+    caller: str | None = None  # The name on what is stored through it, if not the host's.
     named_items: bool = False  # A list of entries that each have a `name`, and not a table of names.
     in_use: bool = True  # Lists that are not in use get no entry, but lose one on removal.
 
@@ -37,6 +38,10 @@ class Host:
     hooks: Path | None = None  # The settings file that takes Claude Code's hooks.
     provider: bool = False  # Whether it takes the Hermes plugin.
     has_memory_files: bool = False
+
+    @property
+    def can_capture(self) -> bool:
+        return self.provider or self.hooks is not None
 
     @property
     def found(self) -> bool:
@@ -57,7 +62,9 @@ def all_hosts() -> list[Host]:
     zed = {"win32": _applications() / "Zed", "darwin": home / ".config" / "zed"}.get(
         sys.platform, _applications() / "zed"
     )
-    claude_code = ServerList(_moved("CLAUDE_CONFIG_DIR", home) / ".claude.json", defaults=stdio)
+    claude_code = ServerList(
+        _moved("CLAUDE_CONFIG_DIR", home) / ".claude.json", defaults=stdio, caller="claude-code"
+    )
     # Without a timeout of its own, OpenClaw gives the tool list 1.5 s.
     openclaw_servers = ServerList(
         _moved("OPENCLAW_CONFIG_PATH", openclaw / "openclaw.json"),
@@ -139,7 +146,7 @@ def _claude_desktop() -> ServerList:
     if sys.platform == "win32":
         # The Microsoft Store's build reads a copy of the folder inside its package.
         folder = next(_local_data().glob("Packages/Claude_*/LocalCache/Roaming/Claude"), folder)
-    return ServerList(folder / "claude_desktop_config.json", in_use=folder.is_dir())
+    return ServerList(folder / "claude_desktop_config.json", caller="claude-desktop", in_use=folder.is_dir())
 
 
 def _cline(folder: Path, vscode: Path) -> tuple[ServerList, ...]:

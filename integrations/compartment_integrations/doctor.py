@@ -1,0 +1,219 @@
+"""The `doctor` command: try each part of the set-up, and name the fix for each fault."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import click
+
+import compartment
+from compartment.cli.context import Context, pass_context
+from compartment.cli.output import counted, json_option, progress_line, report
+from compartment.errors import Locked, ModelMismatch, ModelUnavailable, VaultError
+from compartment.text.display import one_line
+from compartment_integrations.hermes.mcp_client import McpClient, ServerFailed
+from compartment_integrations.hooks.last_run import last_runs
+from compartment_integrations.hosts import claude_hooks, hermes_plugin
+from compartment_integrations.hosts.connection import claude_settings, configured_servers
+from compartment_integrations.hosts.launch import Launch
+from compartment_integrations.hosts.table import Host, all_hosts
+from compartment_integrations.hosts.terminal import short
+
+HANDSHAKE_SECONDS = 20  # Hosts give up after about 30.
+_COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
+
+
+@dataclass(frozen=True)
+class Check:
+    """A note is something that the user may well have meant, such as a locked vault."""
+
+    subject: str
+    status: Literal["ok", "note", "fault"]
+    detail: str
+    fix: str | None = None
+
+
+@click.command()
+@json_option
+@pass_context
+def doctor(context: Context) -> None:
+    """Check the vault, the model, the keeper, the hosts and the hooks.
+
+    It changes nothing, and exits with 1 if it finds a fault.
+    """
+    path = Path(context.path)
+    checks = [*_vault(path), *_hosts(path), *_hooks(path)]
+    faults = sum(check.status == "fault" for check in checks)
+    width = max(len(check.subject) for check in checks)
+    lines = []
+    for check in checks:
+        status = click.style(check.status.ljust(5), fg=_COLOURS[check.status])
+        lines.append(f"{status}  {check.subject:<{width}}  {one_line(check.detail)}")
+        if check.fix:
+            lines.append(" " * (width + 9) + one_line(check.fix))
+    report(
+        {"ok": not faults, "checks": checks},
+        [*lines, f"{counted(faults, 'fault') if faults else 'No faults'}."],
+    )
+    click.get_current_context().exit(1 if faults else 0)
+
+
+def _fault(subject: str, error: VaultError) -> Check:
+    return Check(subject, "fault", error.message, error.remedy)
+
+
+def _vault(path: Path) -> Iterator[Check]:
+    yield (file := _file(path))
+    if not path.is_file():
+        yield _default_model()
+        return
+    try:
+        vault = compartment.connect(path, agent="cli", background=True)
+    except Locked as error:
+        if file.status != "fault":
+            yield Check(
+                "keeper", "note", "The vault is locked: agents neither recall nor store.", error.remedy
+            )
+        yield _default_model()
+    except VaultError as error:
+        yield _fault("keeper", error)
+    else:
+        yield Check("keeper", "ok", "It holds the vault and answers.")
+        with vault:
+            yield from _contents(vault)
+
+
+def _file(path: Path) -> Check:
+    from compartment.storage import header
+
+    try:
+        header.hold(path)
+    except VaultError as error:
+        return _fault("file", error)
+    header.release(path)
+    if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+        return Check("file", "fault", f"{short(path)} or its folder is read-only.", "Make both writable.")
+    if sys.platform != "win32" and path.stat().st_mode & 0o077:
+        return Check(
+            "file",
+            "fault",
+            f"Other users have access to {short(path)}.",
+            f"Run `chmod 600 {shlex.quote(str(path))}`.",
+        )
+    return Check("file", "ok", f"{short(path)} ({path.stat().st_size / 1e6:,.1f} MB)")
+
+
+def _contents(vault: compartment.Vault) -> Iterator[Check]:
+    try:
+        with progress_line("Verifying") as progress:
+            problems = vault.verify(progress=progress).problems
+        if problems:
+            yield from (Check("contents", "fault", problem.message, problem.remedy) for problem in problems)
+            return
+        status = vault.status()
+        held = counted(status.memories, "memory", "memories")
+        yield Check("contents", "ok", f"{held}; the pages, indexes and audit log are whole.")
+        if status.model_problem:
+            problem, _, remedy = status.model_problem.partition(". ")
+            yield Check("model", "fault", f"{problem}.", remedy)
+            return
+        vault.search("Does the model answer?", top_k=1)
+        yield Check("model", "ok", f"{status.model} matches the vault, and a search ran.")
+    except VaultError as error:
+        yield _fault("model" if isinstance(error, ModelMismatch | ModelUnavailable) else "contents", error)
+
+
+def _default_model() -> Check:
+    """Which model a vault uses is known only once it is open."""
+    from compartment.embedding.embedder import Embedder
+    from compartment.embedding.manifest import find_model
+
+    try:
+        embedder = Embedder(find_model("english"))
+        if embedder.identity != embedder.model.sha256:
+            raise ModelUnavailable("The english model's file is not the one that was shipped.")
+        embedder.embed(["Does the model answer?"])
+    except VaultError as error:
+        return _fault("model", error)
+    return Check("model", "ok", "english is intact and runs.")
+
+
+def _hosts(vault: Path) -> list[Check]:
+    with ThreadPoolExecutor(2) as pool:
+        results = pool.map(lambda host: list(_host(host, vault)), all_hosts())
+        checks = [check for result in results for check in result]
+    return checks or [
+        Check("hosts", "note", "No agent host was found.", "See `compartment integrate --list`.")
+    ]
+
+
+def _host(host: Host, vault: Path) -> Iterator[Check]:
+    again = f"Run `compartment integrate {host.name}`."
+    launches, problems = configured_servers(host)
+    yield from (_fault(host.name, error) for error in problems)
+    if host.found and not (launches or problems):
+        yield Check(host.name, "note", f"{host.title} is here but not connected.", again)
+    for path, launch in launches.items():
+        yield _handshake(host, path, launch, again)
+        yield from _other_vault(host.name, launch.vault, vault, again)
+        if host.provider:
+            yield _plugin(host, launch, again)
+
+
+def _plugin(host: Host, launch: Launch, fix: str) -> Check:
+    if not hermes_plugin.is_current(host.folder):
+        return Check(host.name, "fault", "Its plugin is not this version's.", fix)
+    recalled = claude_hooks.when_run(last_runs(launch.vault, host.name).get("prompt"))
+    return Check(host.name, "ok", f"Its plugin is current; its recall {recalled}.")
+
+
+def _handshake(host: Host, path: Path, launch: Launch, fix: str) -> Check:
+    client = McpClient([launch.command, *launch.args], launch.env, "doctor", HANDSHAKE_SECONDS)
+    try:
+        tools = client.tools()
+    except ServerFailed as error:
+        return Check(host.name, "fault", f"The server in {short(path)} failed. {error}.", fix)
+    finally:
+        client.close()
+    return Check(host.name, "ok", f"The server in {short(path)} answers, with {counted(len(tools), 'tool')}.")
+
+
+def _other_vault(subject: str, theirs: Path | None, vault: Path, fix: str) -> Iterator[Check]:
+    if theirs is None or os.path.realpath(theirs) == str(vault):
+        return
+    if theirs.exists():
+        yield Check(subject, "note", f"It uses another vault, {short(theirs)}.", f"To use this one: {fix}")
+    else:
+        yield Check(subject, "fault", f"Its vault, {short(theirs)}, does not exist.", fix)
+
+
+def _hooks(vault: Path) -> Iterator[Check]:
+    settings, again = claude_settings(), "Run `compartment hook install`."
+    try:
+        states = claude_hooks.states(settings)
+        switched_off = claude_hooks.are_switched_off(settings)
+    except VaultError as error:
+        yield _fault("hooks", error)
+        return
+    if not any(state.installed for state in states):
+        if settings.parent.is_dir():
+            yield Check("hooks", "note", "Claude Code has none of Compartment's hooks.", again)
+        return
+    if switched_off:
+        yield Check("hooks", "fault", f"`disableAllHooks` is set in {short(settings)}.", "Take it out.")
+    for theirs in {state.vault for state in states}:
+        yield from _other_vault("hooks", theirs, vault, again)
+    for state in states:
+        if state.installed and not os.access(state.command or "", os.X_OK):
+            yield Check(state.event, "fault", f"Its program, {state.command}, cannot be run.", again)
+        elif state.installed:
+            yield Check(state.event, "ok", state.summary)
+        elif not state.optional:
+            yield Check(state.event, "note", state.summary, again)
