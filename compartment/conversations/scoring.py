@@ -31,7 +31,8 @@ _FULL_CHARS = 280
 _LENGTH_POWER = 0.25
 
 _ASKS_WHEN = re.compile(
-    r"\s*(when (did|was|were|is|are|will|has|have)|how long|(in |on )?(what|which) (year|month|week|day|date))\b",
+    r"\s*(when (did|was|were|is|are|will|has|have)|how long"
+    r"|(in |on )?(what|which) (year|month|week|day|date))\b",
     re.I,
 )
 _TIME_WORDS = stems(
