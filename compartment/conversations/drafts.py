@@ -15,13 +15,15 @@ from compartment.conversations.api import MAX_CHARS_A_CALL, MAX_TURN_CHARS, MAX_
 from compartment.conversations.filters import micros_of
 from compartment.errors import InvalidInput, TooLarge, VaultError
 from compartment.records import DateLike
-from compartment.storage.instants import to_micros
+from compartment.storage.instants import from_micros, to_micros
 from compartment.text.cleaning import clean_label
 from compartment.text.dates import start_of_day
 
 _FIELDS = ("speaker", "text", "at", "id")
 _MAX_SPEAKER_CHARS = 200
 _DERIVED_NAME_CHARS = 16
+# At the ends of the calendar, an instant has no local time in some zones.
+_FIRST_YEAR, _LAST_YEAR = 1000, 9000
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ def _draft(turn: Mapping[str, Any], now: datetime, repeats: Counter[str]) -> Dra
         raise TooLarge(f"It has {len(text):,} characters, and the limit is {MAX_TURN_CHARS:,}.")
     when = conform("at", turn.get("at"), DateLike | None)
     at = None if when is None else micros_of(when, now, start_of_day)
+    if at is not None and not _FIRST_YEAR <= from_micros(at).year <= _LAST_YEAR:
+        raise InvalidInput(f"`at` must be in the years {_FIRST_YEAR} to {_LAST_YEAR}.")
     name = conform("id", turn.get("id"), str | int | None)
     if name is None:
         content = fingerprint(speaker, text, at)

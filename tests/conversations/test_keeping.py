@@ -1,12 +1,13 @@
 """Adding, reading, listing and forgetting conversations."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
 
 import compartment
-from compartment import AmbiguousId, InvalidInput, NotFound, TooLarge
+from compartment import AmbiguousId, InvalidInput, NotFound, TooLarge, Vault
 
 
 def said(*texts, **fields):
@@ -71,6 +72,7 @@ def test_a_dry_run_counts_and_keeps_nothing(vault):
         ({"speaker": "a", "text": 5}, "text"),
         ({"speaker": "a", "text": "\ud800"}, "Unicode"),
         ({"speaker": "a", "text": "x", "at": "soon"}, "soon"),
+        ({"speaker": "a", "text": "x", "at": "9999-12-31T23:00Z"}, "years"),
         ({"speaker": "a", "text": "x", "id": ""}, "id"),
         ({"speaker": "a", "text": "x", "id": "1"}, "two different turns"),
         ({"speaker": "a", "content": "x"}, "content"),
@@ -159,3 +161,17 @@ def test_conversations_work_alike_through_the_keeper(unlocked):
         hit = vault.conversations.search("runbook location", thorough=True)[0]
         assert hit.context == vault.conversations.read("c")
         assert vault.conversations.list()[0].turns == 2
+
+
+def test_one_conversation_captured_on_two_machines_merges_turn_by_turn(
+    vault, blank_vault, tmp_path, passphrase, cli
+):
+    turns = [*said("Where is the runbook?", at="2024-01-01"), {"speaker": "Dana", "text": "In the wiki."}]
+    other = shutil.copy(blank_vault, tmp_path / "other.vault")
+    with Vault.open(other, passphrase) as theirs:
+        theirs.conversations.add("c", turns)
+    vault.conversations.add("c", turns[:1])
+    cli("merge", other)
+    assert texts(vault.conversations.read("c")) == ["Where is the runbook?", "In the wiki."]
+    # Reindexing reads headings from the table, so it would correct any that `add` had made otherwise.
+    assert "corrected 0" in cli("reindex")
