@@ -1,0 +1,125 @@
+"""`vault.guard`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Literal
+
+from compartment.guard.records import Action, Anchor, AnchorKind, Feedback, Verdict
+from compartment.operations import Capability, operation
+from compartment.records import Page
+
+
+class Guard(Capability, name="guard"):
+    @operation("write")
+    def add(
+        self,
+        text: str,
+        *,
+        kind: AnchorKind = "avoid",
+        pattern: str | None = None,
+        action: Action = "warn",
+        tool: str | None = None,
+        project: str | None = None,
+        namespace: str | None = None,
+    ) -> Anchor:
+        """Add a rule, a past mistake or an example of good conduct. Adding one again changes nothing.
+
+        A `pattern` is a regular expression that is sought in tool calls, or in those of one `tool`.
+        """
+        from compartment.guard import anchors
+
+        draft = anchors.draft(self._session, text, kind, pattern, action, tool, project)
+        return anchors.add(self._session, [draft], namespace)[0]
+
+    @operation("write")
+    def add_starter(self, *, project: str | None = None, namespace: str | None = None) -> Page[Anchor]:
+        """Add the shipped set of common mistakes and good habits. None of them blocks."""
+        from compartment.guard import anchors
+
+        added = anchors.add(self._session, anchors.starter_set(self._session, project), namespace)
+        return Page(added, len(added))
+
+    @operation("write")
+    def remove(self, id: str, *, passphrase: str | None = None) -> Anchor:
+        """Erase an anchor. One that blocks takes the passphrase."""
+        from compartment.guard import anchors
+
+        return anchors.remove(self._session, id, passphrase)
+
+    @operation("write")
+    def remove_starter(self, *, namespace: str | None = None) -> int:
+        """Erase the anchors of the starter set, and return how many there were."""
+        from compartment.guard import anchors
+
+        return anchors.remove_starter(self._session, namespace)
+
+    @operation("owner")
+    def set_action(self, id: str, action: Action, *, passphrase: str | None = None) -> Anchor:
+        """Change what a rule's pattern does. A milder action takes the passphrase."""
+        from compartment.guard import anchors
+
+        return anchors.set_action(self._session, id, action, passphrase)
+
+    @operation("read")
+    def check(
+        self, text: str, *, tool: str | None = None, project: str | None = None, namespace: str | None = None
+    ) -> Verdict:
+        """Hold a prompt or a planned action against the global anchors and those of a `project`.
+
+        The verdict goes into the history, if the caller may write there.
+        """
+        from compartment.guard import checking
+
+        return checking.check(self._session, text, tool, project, namespace)
+
+    @operation("owner")
+    def screen(
+        self, tool: str, texts: Iterable[str], *, project: str | None = None, private: bool = False
+    ) -> dict[str, str] | None:
+        """For hooks: hold a tool call against the patterns, and return the `action` and `reason`, if any.
+
+        Of a `private` call, the history keeps no text.
+        """
+        from compartment.guard import screening
+
+        return screening.screen(self._session, tool, [*texts], project, private)
+
+    @operation("write")
+    def feedback(self, id: str, feedback: Feedback | Literal["undo"]) -> Verdict:
+        """Say that a verdict's text was drift ("confirmed"), was not ("dismissed"), or is "resolved".
+
+        Like texts are judged accordingly from the next check on. A rule that blocks is never weakened by it.
+        """
+        from compartment.guard import learning
+
+        return learning.give_feedback(self._session, id, None if feedback == "undo" else feedback)
+
+    @operation("read")
+    def history(
+        self,
+        *,
+        alerts_only: bool = False,
+        project: str | None = None,
+        namespace: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> Page[Verdict]:
+        """Return verdicts with their feedback, the newest first."""
+        from compartment.guard import history
+
+        return history.read(self._session, alerts_only, project, namespace, limit, cursor)
+
+    @operation("read")
+    def list(
+        self,
+        *,
+        kind: AnchorKind | None = None,
+        blocking: bool = False,
+        project: str | None = None,
+        namespace: str | None = None,
+    ) -> Page[Anchor]:
+        """Return anchors, the strictest first: all, or those that hold in a `project`, or that block."""
+        from compartment.guard import anchors
+
+        return anchors.list_anchors(self._session, kind, blocking, project, namespace)

@@ -1,0 +1,72 @@
+"""The `anchors` and `verdicts` tables as the rest of this package sees them."""
+
+from __future__ import annotations
+
+import json
+
+from compartment.guard.records import Action, Anchor, Match, Verdict
+from compartment.search.catalogue import Collection
+from compartment.storage.connection import Row
+from compartment.storage.instants import from_micros, from_optional_micros
+from compartment.storage.transactions import Snapshot
+
+ANCHORS = "anchors"
+VERDICTS = "verdicts"
+COLLECTION = Collection(
+    ANCHORS,
+    numbers={
+        "avoid": ("kind = 'avoid'", "bool"),
+        "blocks": ("action != 'warn'", "bool"),
+        "learned": ("verdict IS NOT NULL", "bool"),
+    },
+    labels={"project": "project"},
+)
+
+STRICTNESS: dict[Action, int] = {"warn": 0, "ask": 1, "deny": 2}
+STRICTEST_FIRST = "ORDER BY action = 'deny' DESC, action = 'ask' DESC, starter, kind, key"
+
+
+def to_anchor(row: Row) -> Anchor:
+    return Anchor(
+        id=row["id"],
+        text=row["text"],
+        kind=row["kind"],
+        pattern=row["pattern"],
+        tool=row["tool"],
+        action=row["action"],
+        project=row["project"],
+        namespace=row["namespace"],
+        agent=row["agent"],
+        starter=bool(row["starter"]),
+        verdict=row["verdict"],
+        created=from_micros(row["created"]),
+    )
+
+
+def encode_matches(matches: tuple[Match, ...]) -> str:
+    """Only ids are kept: a copy of a rule's text would outlive it, and show outside its namespace."""
+    return json.dumps([[match.anchor.id, match.score, match.exact] for match in matches])
+
+
+def to_verdict(snapshot: Snapshot, row: Row) -> Verdict:
+    return Verdict(
+        id=row["id"],
+        alert=row["action"] is not None,
+        score=row["score"],
+        matches=tuple(
+            Match(to_anchor(anchor), score, exact)
+            for id, score, exact in json.loads(row["matches"])
+            for anchor in snapshot.select(ANCHORS, "id = ?", [id])
+        ),
+        unavailable=None,
+        action=row["action"],
+        text=row["text"],
+        tool=row["tool"],
+        agent=row["agent"],
+        project=row["project"],
+        namespace=row["namespace"],
+        created=from_micros(row["created"]),
+        feedback=row["feedback"],
+        judge=row["judge"],
+        judged=from_optional_micros(row["judged"]),
+    )
