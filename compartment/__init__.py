@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from compartment.dependencies.records import *  # noqa: F403
     from compartment.errors import *  # noqa: F403
     from compartment.graph.records import *  # noqa: F403
+    from compartment.guard.records import *  # noqa: F403
     from compartment.handoffs.records import *  # noqa: F403
     from compartment.keeper.control import *  # noqa: F403
     from compartment.keeper.passphrase import *  # noqa: F403
@@ -31,6 +32,7 @@ else:
         "InvalidInput KeeperFailed KeeperOutdated Locked ModelMismatch ModelUnavailable NotFound NotOneClaim "
         "TooLarge UnknownFormat VaultDamaged VaultEmpty VaultError VaultExists VaultMissing WrongPassphrase",
         "compartment.graph.records": "Entity Relation",
+        "compartment.guard.records": "Anchor Match Verdict",
         "compartment.handoffs.records": "Commit Finding Handoff Scanned",
         "compartment.keeper.control": "connect is_unlocked lock unlock",
         "compartment.keeper.passphrase": "change_passphrase",

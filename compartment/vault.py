@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from compartment.conversations.api import Conversations
     from compartment.engine import Engine
     from compartment.graph.api import Graph
+    from compartment.guard.api import Guard
     from compartment.handoffs.api import Handoffs
     from compartment.settings.api import Settings
     from compartment.storage.keys import KdfProfile
@@ -133,6 +134,12 @@ class Vault(Memories, Reindexing, Trust, Upkeep):
     @property
     def packs(self) -> Packs:
         return Packs(self._backend)
+
+    @property
+    def guard(self) -> Guard:
+        from compartment.guard.api import Guard
+
+        return Guard(self._backend)
 
     @property
     def handoffs(self) -> Handoffs:
