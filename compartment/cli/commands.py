@@ -31,6 +31,9 @@ SECTIONS = {
         "unlink": "compartment.cli.graph:unlink",
     },
     "Agents": {
+        "integrate": "compartment_integrations.hosts.commands:integrate",
+        "hook": "compartment_integrations.hosts.commands:hook",
+        "doctor": "compartment_integrations.doctor:doctor",
         "serve": "compartment_integrations.mcp.command:serve",
         "handoff": "compartment.cli.handoffs:handoff",
         "token": "compartment.cli.tokens:token",

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from pathlib import Path
 
 import click
 from click.shell_completion import get_completion_class
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.output import json_option, report
+from compartment.cli.output import json_option, report, wants_json
 from compartment.cli.passphrases import ask_new_passphrase, given_passphrase
 from compartment.keeper.control import lock, unlock
 from compartment.vault import Vault
@@ -18,9 +19,10 @@ from compartment.vault import Vault
 @click.option("--model", default="english", show_default=True, help="The embedding model.")
 @click.option("--keyfile", type=click.Path(), help="A file of yours that is needed beside the passphrase.")
 @click.option("--no-unlock", is_flag=True, help="Leave the new vault locked.")
+@click.option("--no-integrate", is_flag=True, help="Do not offer to connect the agents on this machine.")
 @json_option
 @pass_context
-def init(context: Context, model: str, keyfile: str | None, no_unlock: bool) -> None:
+def init(context: Context, model: str, keyfile: str | None, no_unlock: bool, no_integrate: bool) -> None:
     """Create a vault and unlock it."""
     from compartment.embedding.language import user_speaks_english
     from compartment.embedding.manifest import find_model, switching_hint
@@ -43,6 +45,8 @@ def init(context: Context, model: str, keyfile: str | None, no_unlock: bool) -> 
         lines.append(f"The {model} model understands English only. {switching_hint()}")
     lines.append('Try: compartment store "The staging API listens on port 8443."')
     report({"path": context.path, "model": model, "locked": no_unlock}, lines)
+    if not (no_integrate or wants_json()):
+        import_module("compartment_integrations.hosts").offer_to_connect(context.path)
 
 
 @click.command()
