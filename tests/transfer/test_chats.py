@@ -85,6 +85,13 @@ def test_transcripts_get_their_project_and_the_files_beside_them_are_left_alone(
     )
 
 
+def test_a_project_that_is_excluded_from_capture_is_not_imported_either(vault, samples):
+    vault.settings["capture_excluded_projects"] = ["shop"]
+    report = import_conversations(vault, samples / "transcript.jsonl")
+
+    assert (report.added, len(report.skipped)) == ({}, 1)
+
+
 def test_secrets_are_masked(vault, file):
     import_conversations(
         vault, file("c.json", chat({"a": node(None, "Set API_TOKEN=k3j4h5g6f7d8s9a0 first.")}, "a"))

@@ -65,6 +65,7 @@ STEP = st.one_of(
         lambda vault, id, text: vault.conversations.add(id, [{"speaker": "Ines", "text": text}]), LABEL, TEXT
     ),
     step(lambda vault, id: vault.conversations.forget(id), LABEL),
+    step(lambda vault, title: vault.handoffs.claim(vault.handoffs.open(title, due="2w").id), LABEL),
     step(lambda vault, limit: vault.settings.update(max_memory_chars=limit), st.sampled_from([0, 300])),
 )
 

@@ -13,6 +13,7 @@ from compartment.text.display import one_line
 from compartment.text.frame import without_frames
 from compartment.text.secrets import mask_secrets
 from compartment.transfer.records import Skipped
+from compartment_integrations.hooks.privacy import is_excluded
 
 from .records import ImportedConversation, Record
 from .report import Tally
@@ -34,15 +35,20 @@ class ChatLoader:
         self._namespace = namespace
         self._project = project
         self._project_of = cache(project_of)
+        self._excluded = vault.settings["capture_excluded_projects"]
         self._grown: set[str] = set()
 
     def take(self, record: Record, file: str) -> None:
-        if isinstance(record, ImportedConversation):
-            try:
-                for batch in _batches(_turns(record)):
-                    self._add(record, batch)
-            except InvalidInput as refusal:
-                self._tally.skipped.append(Skipped(record.line, str(refusal), file))
+        if not isinstance(record, ImportedConversation):
+            return
+        if self._excluded and record.folder and is_excluded(record.folder, self._excluded):
+            self._tally.skipped.append(Skipped(record.line, "Its project is excluded from capture.", file))
+            return
+        try:
+            for batch in _batches(_turns(record)):
+                self._add(record, batch)
+        except InvalidInput as refusal:
+            self._tally.skipped.append(Skipped(record.line, str(refusal), file))
 
     def finish(self) -> None:
         self._tally.added["conversations"] = len(self._grown)

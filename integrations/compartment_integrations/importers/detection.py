@@ -46,11 +46,13 @@ _JSON_FORMATS: tuple[tuple[str, Callable[[Fields], bool], Callable[[Row], Iterab
 _JSON_NAMES = (".json", ".jsonl", ".ndjson")
 _TABLE_NAMES = (".csv", ".tsv", ".tab")
 _MARKDOWN_NAMES = (".md", ".markdown")
-_OTHER_NAMES = re.compile(r"\.(ya?ml|toml|ini|cfg|conf|env|xml|html?|log|sql|py|js|ts|sh|pem|key|vault)")
+_OTHER_NAMES = re.compile(r"\.(ya?ml|toml|ini|cfg|conf|env|xml|html?|log|sql|py|js|ts|sh|pem|key)")
 
 
 def read_source(source: Source, *, encoding: str | None = None, dates: DateOrder | None = None) -> Reading:
     """Raise `UnknownFormat` unless the file is in a format that can be imported."""
+    if source.path.suffix == ".vault":
+        raise UnknownFormat(f"{source.name} is a vault.", "Join it to this one with `compartment merge`.")
     text = Text(source.stream, source.name, encoding)
     reading = _read(text, source, dates)
     return Reading(reading.format, chain(reading.records, _remarks(text)))

@@ -14,6 +14,7 @@ from compartment.errors import InvalidInput, TooLarge
 from compartment.files import file_errors
 from compartment.operations import Progress
 from compartment.paths import StrPath
+from compartment.text.cleaning import clean_label
 from compartment.transfer.records import Skipped
 
 from . import limits, own_export
@@ -57,6 +58,7 @@ def import_file(
     file's own. `passphrase`, or a function that asks for it, is used only for a Compartment export that
     changes settings or rules which the vault has.
     """
+    namespace, project = clean_label(namespace, "namespace"), clean_label(project, "project")
     incoming = _Incoming(file, partial(read_source, encoding=encoding, dates=dates))
     found = incoming.survey(progress, chats=False)
     if (namespace or project) and own_export.NAME in found.formats.values():
@@ -81,6 +83,7 @@ def import_conversations(
 
     It can be stopped and run again: no turn is added twice, and none that was forgotten.
     """
+    namespace, project = clean_label(namespace, "namespace"), clean_label(project, "project")
     incoming = _Incoming(file, read_source)
     found, tally = incoming.survey(progress, chats=True), Tally(dry_run)
     return incoming.load(found, ChatLoader(vault, tally, namespace, project), tally, progress)

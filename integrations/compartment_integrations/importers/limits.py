@@ -16,9 +16,7 @@ RECORD_CHARS = 64 * MIB
 NOTE_CHARS = 16 * MIB
 
 NESTING = 100
-"""Levels of JSON or of YAML front matter."""
-
-FRONT_MATTER_CHARS = 64 * 1024
+"""Levels of JSON."""
 
 FILES = 200_000
 """Files in one folder or one archive."""

@@ -9,12 +9,12 @@ from datetime import date
 
 from compartment.errors import InvalidInput
 from compartment.text.dates import local_day
+from compartment.text.front_matter import split_front_matter
 from compartment.text.outline import HEADING, ITEM, Block, read_outline
 from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipped
 
 from .decoding import Text
 from .fields import Fields, tidy
-from .front_matter import split_front_matter
 from .records import Notice, Reading, Record
 from .sources import Source
 from .written_dates import DateOrder
