@@ -60,14 +60,13 @@ class Launch:
 
 
 def server_launch(vault: Path, caller: str) -> Launch:
-    home = _moved_home()
-    args = ("--vault", str(vault), "serve", "--caller", caller)
-    return Launch(program("compartment"), args, {"COMPARTMENT_HOME": home} if home else {})
+    env = {"COMPARTMENT_HOME": paths.home()} if os.environ.get("COMPARTMENT_HOME") else {}
+    return Launch(program("compartment"), ("--vault", str(vault), "serve", "--caller", caller), env)
 
 
 def hook_launch(vault: Path, *arguments: str) -> Launch:
-    home = _moved_home()
-    args = (*arguments, "--vault", str(vault), *(("--home", home) if home else ()))
+    # Told where its state is, a hook is spared importing platformdirs on every prompt.
+    args = (*arguments, "--vault", str(vault), "--home", paths.home())
     return Launch(program("compartment-hook"), args, {})
 
 
@@ -79,7 +78,3 @@ def program(name: str) -> str:
         if (path := Path(folder, f"{name}.exe" if sys.platform == "win32" else name)).is_file():
             return str(path)
     raise FileUnusable(f"The program `{name}` is not in {folders[0]}.", "Reinstall Compartment.")
-
-
-def _moved_home() -> str | None:
-    return paths.home() if os.environ.get("COMPARTMENT_HOME") else None
