@@ -72,7 +72,7 @@ class Service:
 
     def answer(self, tool: Tool, given: Mapping[str, Any], client: str | None, token: str | None) -> Answer:
         try:
-            call = Call(tool, self._vault, self._agent(tool, client, token), self._folder, token)
+            call = Call(tool, self._vault, self._agent(tool, client, token), self._folder, token, given=given)
             call.arguments.update(understood(given, completed(tool.parameters, tool.row), call))
             text = tool.render(_run(call), call)
         except VaultError as error:

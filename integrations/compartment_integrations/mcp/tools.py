@@ -30,6 +30,8 @@ class Call:
     folder: Path | None
     token: str | None = field(default=None, repr=False)
     arguments: dict[str, Any] = field(default_factory=dict)
+    #: The arguments as the model sent them.
+    given: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def vault(self) -> Vault:
