@@ -20,7 +20,8 @@ HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"na
 
 def test_one_server_follows_a_vault_from_missing_through_every_kind_of_lock(home, blank_vault, passphrase):
     path = home / "compartment" / "memory.vault"
-    with serve("--caller", "coder") as agent:
+    # Even a server that has the passphrase must not get past a lock.
+    with serve("--caller", "coder", env={"COMPARTMENT_PASSPHRASE": passphrase}) as agent:
         assert "memory_search" in agent.tools()
         assert "run `compartment init`" in agent.refused("memory_recent")
         path.parent.mkdir(exist_ok=True)
@@ -36,6 +37,7 @@ def test_one_server_follows_a_vault_from_missing_through_every_kind_of_lock(home
         compartment.unlock(passphrase)
         agent.call("memory_lock")
         assert not compartment.is_unlocked()
+        assert "locked already" in agent.call("memory_lock")
 
         compartment.unlock(passphrase)
         assert "7100" in agent.call("memory_recent")
@@ -44,11 +46,6 @@ def test_one_server_follows_a_vault_from_missing_through_every_kind_of_lock(home
         for _ in range(5):
             time.sleep(0.1)
             agent.tools()
-        assert "(locked)" in agent.refused("memory_recent")
-
-
-def test_a_passphrase_in_its_environment_does_not_let_a_server_past_the_lock(path, passphrase):
-    with serve(vault=path, env={"COMPARTMENT_PASSPHRASE": passphrase}, mode="legacy") as agent:
         assert "(locked)" in agent.refused("memory_recent")
 
 

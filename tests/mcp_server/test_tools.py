@@ -204,3 +204,9 @@ def test_a_path_must_lead_into_the_folder(agent, owner, folder, tmp_path):
         assert "(forbidden)" in agent.refused("memory_store", text="It is so.", depends_on=[outside]), outside
     assert "not a usable path" in agent.refused("memory_store", text="It is so.", depends_on=["a\0b"])
     assert owner.status().memories == 0
+
+
+def test_an_agent_cannot_lock_its_way_out_of_a_blocking_rule(agent, owner, passphrase):
+    rule = owner.guard.add("Never force-push.", pattern="push --force", action="deny")
+    assert "For the user: `compartment lock`" in agent.refused("memory_lock")
+    owner.guard.remove(rule.id, passphrase=passphrase)

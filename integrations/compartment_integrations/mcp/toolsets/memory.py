@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from compartment.errors import Forbidden, Locked
 from compartment.graph.records import Relation
 from compartment.keeper.control import lock
 from compartment.operations import table
@@ -125,11 +126,20 @@ def _status(status: Status, call: Call) -> str:
 
 
 def _lock(call: Call) -> bool:
+    try:
+        blocking = call.vault.guard.list(blocking=True)
+    except Locked:
+        return False
+    if blocking:
+        raise Forbidden(
+            "The user has rules that block tool calls, and a locked vault enforces none.",
+            "`compartment lock` locks it all the same.",
+        )
     return lock(call.vault_path)
 
 
 def _locked(was_unlocked: bool, call: Call) -> str:
-    state = "The vault is now locked for every agent" if was_unlocked else "The vault was not unlocked"
+    state = "The vault is now locked for every agent" if was_unlocked else "The vault was locked already"
     return f"{state}. Only the user can unlock it, with `compartment unlock`."
 
 
