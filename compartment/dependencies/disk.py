@@ -87,6 +87,9 @@ class Matches:
         found: set[str] = set()
         for name in self._walk((*parts, "*") if parts[-1:] == ("**",) else parts):
             path = os.path.join(self._folder, name)
+            if parts and not _WILDCARD.search(parts[-1]):
+                # Whether a file outside exists must make no difference.
+                require_within(path, self._within)
             if os.path.isfile(path) and not is_open_vault(path):
                 require_within(path, self._within)
                 found.add(name)

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from compartment.dependencies import column
 from compartment.dependencies.disk import MAX_HASHED_BYTES, Matches, hash_file, require_within, stamp_of
-from compartment.dependencies.naming import REF_PREFIX, literal, ref_of, resolve_all
+from compartment.dependencies.naming import REF_PREFIX, dependency_of, literal, ref_of, resolve_all
 from compartment.dependencies.records import Dependency, DependencyLike, File, Fingerprint, Glob, Ref, Value
 from compartment.errors import AmbiguousId, FileUnusable, Forbidden, InvalidInput, NotFound
 from compartment.session import Session
@@ -56,19 +56,6 @@ def permitted(session: Session, given: Iterable[DependencyLike]) -> list[Depende
             "A token gives no access to files.", "Ask the vault's owner to set `allowed_folders`."
         )
     return [replace(item, within=folders) if isinstance(item, File | Glob) else item for item in dependencies]
-
-
-def dependency_of(fingerprint: Fingerprint) -> Dependency:
-    """Return what a fingerprint was taken of."""
-    match fingerprint.kind:
-        case "file":
-            return File(fingerprint.target, within=fingerprint.within)
-        case "glob":
-            return Glob(fingerprint.target, fingerprint.folder, within=fingerprint.within)
-        case "ref":
-            return Ref(fingerprint.target)
-        case "value":
-            raise ValueError("Only the hash of a Value is kept.")
 
 
 def in_brief(reasons: Sequence[str]) -> str | None:

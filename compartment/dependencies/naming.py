@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from compartment.arguments import conform
-from compartment.dependencies.records import Dependency, DependencyLike, File, Glob, Ref, Value
+from compartment.dependencies.records import Dependency, DependencyLike, File, Fingerprint, Glob, Ref, Value
 from compartment.errors import InvalidInput, TooLarge
 from compartment.files import file_errors
 from compartment.paths import StrPath
@@ -68,6 +68,19 @@ def classify(given: DependencyLike) -> Dependency:
     raise InvalidInput(
         f"Nothing can depend on a bare {type(given).__name__}.", "Give a path, or a File, Glob, Ref or Value."
     )
+
+
+def dependency_of(fingerprint: Fingerprint) -> Dependency:
+    """Return what a fingerprint was taken of."""
+    match fingerprint.kind:
+        case "file":
+            return File(fingerprint.target, within=fingerprint.within)
+        case "glob":
+            return Glob(fingerprint.target, fingerprint.folder, within=fingerprint.within)
+        case "ref":
+            return Ref(fingerprint.target)
+        case "value":
+            raise ValueError("Only the hash of a Value is kept.")
 
 
 def literal(value: Any, what: str) -> str:

@@ -42,10 +42,10 @@ CREATE TABLE artifact_key (secret BLOB NOT NULL) STRICT;
 INSERT INTO artifact_key VALUES (randomblob(32));
 
 -- One record for each copy of the vault, day, agent and tool, so that a merge adds and never overwrites.
+-- It is in no namespace: only the owner reads it.
 CREATE TABLE usage (
     key       INTEGER PRIMARY KEY AUTOINCREMENT,
     id        TEXT NOT NULL UNIQUE,
-    namespace TEXT NOT NULL,
     day       TEXT NOT NULL,
     agent     TEXT NOT NULL,
     tool      TEXT NOT NULL,

@@ -1,0 +1,203 @@
+"""Answering a question about text, JSON, a table or a graph. A query is data: nothing in it is run."""
+
+from __future__ import annotations
+
+import json
+import operator
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+from compartment.artifacts.bounding import Found, compact
+from compartment.artifacts.contents import lines_of, number_in
+from compartment.errors import InvalidInput, NotFound, TooLarge
+
+MAX_CONDITIONS = 20
+
+_RANGE = re.compile(r"\s*(\d{1,12})?\s*(?:([-:])\s*(\d{1,12})?)?\s*")
+_OPERATOR = re.compile(r"!=|<=|>=|==|=|<|>|~")
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_AROUND_MATCH = 250
+
+
+def ask_text(
+    stored: bytes, room: int, lines: str | None = None, find: str | None = None, count: bool = False
+) -> Found:
+    """Map the numbers of the chosen lines to their text."""
+    every = lines_of(stored.decode())
+    first, last = (1, len(every)) if lines is None else _line_range(lines, len(every))
+    numbers: Sequence[int] = range(first, last + 1)
+    if find is not None:
+        numbers = [number for number in numbers if find in every[number - 1]]
+    if count:
+        return _one(len(numbers))
+    if find is None:
+        return Found(((number, every[number - 1]) for number in numbers), len(numbers), keyed=True)
+    return Found(
+        ((number, _around(every[number - 1], find)) for number in numbers),
+        len(numbers),
+        keyed=True,
+        shortened=any(len(every[number - 1]) > 2 * _AROUND_MATCH + len(find) for number in numbers),
+    )
+
+
+def ask_json(stored: bytes, room: int, pointer: str = "", count: bool = False) -> Found:
+    value = json.loads(stored)
+    if pointer and not pointer.startswith("/"):
+        raise InvalidInput("A JSON pointer starts with a slash.", "Write it as /key/0/key.")
+    for step in (part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]):
+        if isinstance(value, dict) and step in value:
+            value = value[step]
+        elif isinstance(value, list) and re.fullmatch(r"0|[1-9][0-9]{0,11}", step) and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            raise missing("member", step, list(value) if isinstance(value, dict) else [])
+    if not isinstance(value, dict | list):
+        return _one(1 if count else value)
+    if count:
+        return _one(len(value))
+    if isinstance(value, list):
+        return Found(value, len(value))
+    return Found(value.items(), len(value), keyed=True, outline=len(compact(value)) > room)
+
+
+def ask_table(
+    stored: bytes,
+    room: int,
+    where: Sequence[str] | Mapping[str, Any] = (),
+    sort: Sequence[str] = (),
+    columns: Sequence[str] = (),
+    count_by: str | None = None,
+    count: bool = False,
+) -> Found:
+    table = json.loads(stored)
+    names, rows = table["columns"], table["rows"]
+    if len(where) + len(sort) > MAX_CONDITIONS:
+        raise TooLarge(f"A query takes up to {MAX_CONDITIONS} conditions and sort keys.", "Use fewer.")
+
+    def position(name: str) -> int:
+        if name not in names:
+            raise missing("column", name, names)
+        return int(names.index(name))
+
+    if isinstance(where, Mapping):
+        conditions = [(name, "=", _spelled(wanted)) for name, wanted in where.items()]
+    else:
+        conditions = list(map(_condition, where))
+    for name, comparison, wanted in conditions:
+        at, test = position(name), _test(comparison, wanted)
+        rows = [row for row in rows if test(row[at])]
+    if count_by is not None:
+        at = position(count_by)
+        counts = Counter(_spelled(row[at]) for row in rows).most_common()
+        return _one(len(counts)) if count else Found(counts, len(counts), keyed=True)
+    if count:
+        return _one(len(rows))
+    for key in reversed(sort):
+        descending = key.startswith("-") and key not in names
+        rows = _sorted(rows, position(key[1:] if descending else key), descending)
+    shown = {name: position(name) for name in columns} or {name: at for at, name in enumerate(names)}
+    return Found(({name: row[at] for name, at in shown.items()} for row in rows), len(rows))
+
+
+def ask_graph(
+    stored: bytes,
+    room: int,
+    node: Sequence[str] = (),
+    direction: str = "out",
+    reachable: bool = False,
+    count: bool = False,
+) -> Found:
+    """List the neighbours of some nodes or all that they reach. Without nodes, map each to its neighbours."""
+    graph: dict[str, list[str]] = json.loads(stored)
+    edges = {name: [] if direction == "in" else list(targets) for name, targets in graph.items()}
+    if direction != "out":
+        for source, targets in graph.items():
+            for target in targets:
+                edges[target].append(source)
+    if not node:
+        if reachable:
+            raise InvalidInput("`reachable` needs a place to start from.", "Give `node`.")
+        pairs = ((name, list(dict.fromkeys(others))) for name, others in edges.items())
+        return _one(len(edges)) if count else Found(pairs, len(edges), keyed=True)
+    if unknown := [name for name in node if name not in graph]:
+        raise missing("node", unknown[0], list(graph))
+    found: set[str] = set()
+    frontier = set(node)
+    while frontier := {other for name in frontier for other in edges[name]} - found:
+        found |= frontier
+        if not reachable:
+            break
+    return _one(len(found)) if count else Found(sorted(found), len(found))
+
+
+def missing(noun: str, name: str, names: Sequence[str]) -> NotFound:
+    short = [other for other in names[:5000] if len(other) <= 80]
+    choices = get_close_matches(name[:80], short, 5) or short[:12]
+    # The names are stored text, so they are quoted.
+    remedy = f"Some are: {', '.join(map(repr, choices))}." if choices else "Read it without a query first."
+    return NotFound(f"The artifact has no {noun} {name[:80]!r}.", remedy)
+
+
+def _one(value: Any) -> Found:
+    return Found([value], 1, single=True)
+
+
+def _line_range(text: str, count: int) -> tuple[int, int]:
+    if (parts := _RANGE.fullmatch(text[:80])) and (parts[1] or parts[3]):
+        first = int(parts[1] or 1)
+        last = int(parts[3]) if parts[3] else max(first, count) if parts[2] else first
+        if 1 <= first <= last:
+            return first, min(last, count)
+    raise InvalidInput(f"{text[:80]!r} is not a range of lines.", "Lines count from 1: 10-40, 10- or 10.")
+
+
+def _around(line: str, wanted: str) -> str:
+    width = 2 * _AROUND_MATCH + len(wanted)
+    start = max(0, min(line.index(wanted) - _AROUND_MATCH, len(line) - width))
+    return ("…" if start else "") + line[start : start + width] + ("…" if start + width < len(line) else "")
+
+
+def _condition(text: str) -> tuple[str, str, str]:
+    if not (sign := _OPERATOR.search(text)):
+        raise InvalidInput(
+            f"{text[:80]!r} is not a condition.", "Write one such as `ms > 500`, with = != < <= > >= or ~."
+        )
+    wanted = text[sign.end() :].strip()
+    if len(wanted) > 1 and wanted[0] == wanted[-1] and wanted[0] in "'\"":
+        wanted = wanted[1:-1]
+    elif re.search(r"\s(?:and|or)\s+\w+\s?[=<>~!]", wanted, re.IGNORECASE):
+        raise InvalidInput("That is several conditions in one.", "Give a list of them, or quote the value.")
+    return text[: sign.start()].strip(), sign[0], wanted
+
+
+def _test(comparison: str, wanted: str) -> Callable[[Any], bool]:
+    """Numbers compare as numbers, and all else as text. A number is neither above nor below a word."""
+    number = number_in(wanted)
+    if comparison == "~":
+        return lambda cell: cell is not None and wanted in _spelled(cell)
+    if comparison not in _ORDERINGS:
+        equal = comparison != "!="
+        return lambda cell: (
+            equal == (_spelled(cell) == wanted if number is None else number_in(cell) == number)
+        )
+    holds = _ORDERINGS[comparison]
+    if number is None:
+        return lambda cell: cell not in (None, "") and holds(_spelled(cell), wanted)
+    return lambda cell: (value := number_in(cell)) is not None and holds(value, number)
+
+
+def _sorted(rows: list[list[Any]], at: int, descending: bool) -> list[list[Any]]:
+    """Numbers come before words and empty cells last, in either direction."""
+    numbered = [(number_in(row[at]), row) for row in rows if row[at] not in (None, "")]
+    numbers = [(number, row) for number, row in numbered if number is not None]
+    words = [(_spelled(row[at]), row) for number, row in numbered if number is None]
+    numbers.sort(key=operator.itemgetter(0), reverse=descending)
+    words.sort(key=operator.itemgetter(0), reverse=descending)
+    return [row for _, row in (*numbers, *words)] + [row for row in rows if row[at] in (None, "")]
+
+
+def _spelled(cell: Any) -> str:
+    return cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=str)
