@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from compartment.access.records import *  # noqa: F403
+    from compartment.artifacts.records import *  # noqa: F403
     from compartment.briefing.records import *  # noqa: F403
     from compartment.conversations.records import *  # noqa: F403
     from compartment.dependencies.records import *  # noqa: F403
@@ -21,10 +22,12 @@ if TYPE_CHECKING:
     from compartment.reindex.records import *  # noqa: F403
     from compartment.trust.records import *  # noqa: F403
     from compartment.upkeep.records import *  # noqa: F403
+    from compartment.usage.records import *  # noqa: F403
     from compartment.vault import Vault as Vault
 else:
     _PUBLIC = {
         "compartment.access.records": "Granted Token",
+        "compartment.artifacts.records": "Artifact Excerpt Lookup",
         "compartment.briefing.records": "Mirrored Profile",
         "compartment.conversations.records": "AddedTurns Conversation Turn TurnHit",
         "compartment.dependencies.records": "File Glob Ref Value",
@@ -41,6 +44,7 @@ else:
         "compartment.upkeep.records": "Atomized Pack Retagged",
         "compartment.trust.records": "AuditEntry Backup Merged PassphraseChanged Problem Salvaged "
         "Verification",
+        "compartment.usage.records": "Usage UsageRow",
         "compartment.vault": "Vault",
     }
     _MODULES = {name: module for module, names in _PUBLIC.items() for name in names.split()}

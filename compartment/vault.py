@@ -16,9 +16,11 @@ from compartment.paths import StrPath, vault_path
 from compartment.reindex.api import Reindexing
 from compartment.trust.api import Trust
 from compartment.upkeep.api import Opinions, Packs, Upkeep
+from compartment.usage.api import Accounting
 
 if TYPE_CHECKING:
     from compartment.access.api import Tokens
+    from compartment.artifacts.api import Artifacts
     from compartment.briefing.api import Briefing
     from compartment.briefing.records import Profile
     from compartment.conversations.api import Conversations
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
     from compartment.transfer.api import Transfer
 
 
-class Vault(Memories, Reindexing, Trust, Upkeep):
+class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
     """An open vault, safe to share between threads. Get one from `create`, `open` or `compartment.connect`.
 
     Each capability is imported when it is first used, which keeps a one-shot command quick.
@@ -98,6 +100,12 @@ class Vault(Memories, Reindexing, Trust, Upkeep):
         from compartment.graph.api import Graph
 
         return Graph(self._backend)
+
+    @property
+    def artifacts(self) -> Artifacts:
+        from compartment.artifacts.api import Artifacts
+
+        return Artifacts(self._backend)
 
     @property
     def tokens(self) -> Tokens:

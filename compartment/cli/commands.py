@@ -51,6 +51,10 @@ SECTIONS = {
         "audit": "compartment.cli.trust:audit",
         "passphrase": "compartment.cli.trust:passphrase",
     },
+    "Artifacts": {
+        "artifact": "compartment.cli.artifacts:artifact",
+        "usage": "compartment.cli.usage:usage",
+    },
     "Models": {
         "models": "compartment.cli.models:models",
         "reindex": "compartment.cli.models:reindex",
