@@ -104,7 +104,6 @@ def test_every_operation_is_covered():
     assert needing("read", "write", "owner") == sorted(table())
 
 
-@pytest.mark.xfail(reason="no operation fills the artifact tables yet")
 def test_the_foreign_namespace_has_records_in_every_table(world):
     with bearing(world, world.shared, "reader") as vault:
         assert [name for name, rows in records(vault, "theirs").items() if not rows] == [], "see `furnish`"
@@ -122,6 +121,22 @@ def test_a_token_for_reading_reaches_no_operation_that_writes(world):
         for name in needing("write"):
             with pytest.raises(Forbidden, match="does not allow"):
                 vault._backend.run(table()[name], {})
+
+
+def test_no_token_has_the_vault_read_a_file_outside_the_allowed_folders(world, tmp_path):
+    file = tmp_path / "private.txt"
+    file.write_text("private")
+    with bearing(world, world.shared, "writer") as vault:
+        for attempt in (
+            lambda: vault.store("It is so.", depends_on=[file]),
+            lambda: vault.store_many([{"text": "It is so.", "depends_on": [f"{tmp_path}/*"]}]),
+            lambda: vault.edit(world.ours.memory, depends_on=[file]),
+            lambda: vault.artifacts.put(path=file),
+            lambda: vault.artifacts.lookup("report", depends_on=[file]),
+            lambda: vault.handoffs.close(world.ours.handoff, evidence=[file]),
+        ):
+            with pytest.raises(Forbidden):
+                attempt()
 
 
 @pytest.mark.parametrize("name", sorted(CALLS))

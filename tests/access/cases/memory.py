@@ -32,6 +32,7 @@ CALLS = {
         {"text": "Staging uses port 7200."},
         {"text": f"Prefers spaces over {it.mark}.", "kind": "opinion"},
         {"text": "The server is in Bodø.", "supersedes": [it.memory]},
+        {"text": "The report is done.", "depends_on": [it.artifact]},
     ],
     "memory.store_many": lambda it: [
         {"items": ["Staging uses port 7200.", {"text": "Staging uses port 7100.", "namespace": it.namespace}]}
