@@ -26,6 +26,10 @@ def _checked_params(params: Any) -> Any:
     return params
 
 
+def _plain_numbers(near: Any) -> Any:
+    return near.tolist() if hasattr(near, "tolist") else near
+
+
 class Artifacts(Capability, name="artifacts"):
     def put(
         self,
@@ -79,7 +83,7 @@ class Artifacts(Capability, name="artifacts"):
         data, seeming = putting.read_source(session, source) if isinstance(source, File) else (source, "text")
         return putting.put(session, data, kind or seeming, slot, summary, depends_on, list(before), expires)
 
-    @operation("read")
+    @operation("read", near=_plain_numbers)
     def read(
         self,
         ref: str,

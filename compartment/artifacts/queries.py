@@ -19,6 +19,7 @@ MAX_CONDITIONS = 20
 _RANGE = re.compile(r"\s*(\d{1,12})?\s*(?:([-:])\s*(\d{1,12})?)?\s*")
 _OPERATOR = re.compile(r"!=|<=|>=|==|=|<|>|~")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_PLAIN_NAME = re.compile(r"[\w./-]{1,60}(?: [\w./-]{1,20})?")
 _AROUND_MATCH = 250
 
 
@@ -134,9 +135,9 @@ def ask_graph(
 
 
 def missing(noun: str, name: str, names: Sequence[str]) -> NotFound:
-    short = [other for other in names[:5000] if len(other) <= 80]
+    # An error reaches a model outside any frame, so it repeats no name that could be a sentence.
+    short = [other for other in names[:5000] if _PLAIN_NAME.fullmatch(other)]
     choices = get_close_matches(name[:80], short, 5) or short[:12]
-    # The names are stored text, so they are quoted.
     remedy = f"Some are: {', '.join(map(repr, choices))}." if choices else "Read it without a query first."
     return NotFound(f"The artifact has no {noun} {name[:80]!r}.", remedy)
 

@@ -72,7 +72,7 @@ def test_a_matrix_gives_cells_beyond_a_threshold_and_nearest_rows(ask):
     ]
     assert read(near="api", limit=1).value == [{"row": "db", "cosine": 1}]
     assert read(near="api", metric="euclidean", limit=1).value[0]["row"] == "web"
-    assert ask(np.eye(3))(near=[0, 1, 0], above=0.5).value == [{"row": 1, "cosine": 1}]
+    assert ask(np.eye(3))(near=np.float32([0, 1, 0]), above=0.5).value == [{"row": 1, "cosine": 1}]
     assert read(below=0, count=True).value == 0
 
 

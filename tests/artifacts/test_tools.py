@@ -21,6 +21,8 @@ def test_agents_share_by_reference_within_the_projects_folder(unlocked, project,
         ):
             assert "outside the allowed" in agent.refused("memory_store", text="It holds.", depends_on=[path])
         assert "outside the allowed" in agent.refused("artifact_put", path="link/secret.txt")
+        owner.artifacts.put("theirs", name="imports", depends_on=[outside / "secret.txt"])
+        assert "outside this project" in agent.call("artifact_lookup", name="imports")
         owner.settings["allowed_folders"] = [str(outside)]
         agent.call("artifact_put", path="link/secret.txt")
 
@@ -43,6 +45,6 @@ def test_agents_share_by_reference_within_the_projects_folder(unlocked, project,
         assert "STALE: src/new.py was added" in agent.call("memory_search", query="is the db slow")
     rows = {row.tool: row for row in owner.usage().rows if row.agent == "planner"}
     lookups = rows["artifact_lookup"]
-    assert (lookups.calls, lookups.fresh, lookups.stale, lookups.missing) == (3, 1, 1, 1)
+    assert (lookups.calls, lookups.fresh, lookups.stale, lookups.missing) == (4, 2, 1, 1)
     assert rows["artifact_read"].transport_bytes == len(answer.encode())
     assert rows["memory_search"].control_bytes == len('memory_search{"query":"is the db slow"}')

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from compartment.artifacts.bounding import compact
@@ -41,8 +42,16 @@ def _file(call: Call, given: str) -> File:
     return File(call.path(given), within=call.folders)
 
 
+def _is_of_another_project(call: Call, ref: str) -> bool:
+    """Projects share a namespace, and their agents choose the same names for their results."""
+    paths = [path for path in map(Path, call.vault.artifacts.get(ref).depends_on) if path.is_absolute()]
+    return any(not any(map(path.is_relative_to, call.folders)) for path in paths)
+
+
 def _lookup(call: Call) -> Lookup:
     found = call.vault.artifacts.lookup(**call.arguments)
+    if found.ref and "depends_on" not in call.arguments and _is_of_another_project(call, found.ref):
+        found = Lookup("stale", found.ref, ["it was made from files outside this project"])
     # The work may have begun at an earlier lookup, so the oldest view of each input is the one that counts.
     earlier = {identity(seen): seen for seen in _under_way.pop(_task(call), ())}
     if found.state != "fresh":
