@@ -59,9 +59,17 @@ def test_a_name_stands_for_one_token(vault, grant):
     assert [token.name for token in vault.tokens.list()] == []
 
 
-def test_tokens_are_not_among_the_records_that_exports_and_merges_carry(vault):
-    assert "memories" in vault._session.engine.tables
-    assert "tokens" not in vault._session.engine.tables
+def test_no_export_carries_a_token_and_no_merge_revives_one(vault, grant, passphrase, tmp_path):
+    vault.store("Staging uses port 7100.")
+    grant("reviewer")
+    vault.export(tmp_path / "all.jsonl", passphrase)
+    exported = (tmp_path / "all.jsonl").read_text("utf-8")
+    assert "7100" in exported
+    assert "reviewer" not in exported
+    vault.backup(tmp_path / "older.vault")
+    vault.tokens.revoke("reviewer")
+    vault.merge(tmp_path / "older.vault", passphrase, own_passphrase=passphrase)
+    assert vault.tokens.list() == []
 
 
 def test_a_bearer_is_confined_through_the_keeper_until_its_token_ends(unlocked, vault, grant, clock):
