@@ -11,7 +11,6 @@ from compartment.records import Page
 from compartment.text.display import one_line
 from compartment.text.frame import frame
 from compartment_integrations.mcp.lines import namespace_note, page_text, record_line
-from compartment_integrations.mcp.paths import dependency
 from compartment_integrations.mcp.tools import LIMIT, PROJECT, Call, Parameter, Tool, ToolSet
 
 _MOST_FINDINGS = 50
@@ -47,7 +46,7 @@ def _findings(findings: list[Finding], call: Call) -> str:
 def _evidence(call: Call, items: list[str]) -> list[EvidenceLike]:
     folder = call.folder or Path.cwd()
     return [
-        named_evidence(item, folder) if is_bare_id(item, folder) else dependency(call, item) for item in items
+        named_evidence(item, folder) if is_bare_id(item, folder) else call.dependency(item) for item in items
     ]
 
 
