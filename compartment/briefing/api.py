@@ -27,11 +27,18 @@ class Briefing(Capability, name="briefing"):
         return telling.brief(self._session, conversation, project, resumed)
 
     @operation("owner")
-    def recall(self, prompt: str, *, conversation: str | None = None, project: str | None = None) -> str:
+    def recall(
+        self,
+        prompt: str,
+        *,
+        conversation: str | None = None,
+        project: str | None = None,
+        folder: str | None = None,
+    ) -> str:
         """Return the text to go with a prompt, or "". Nothing is told twice in one `conversation`."""
         from compartment.briefing import telling
 
-        return telling.recall(self._session, prompt, conversation, project)
+        return telling.recall(self._session, prompt, conversation, project, folder)
 
     @operation("owner")
     def mirror(self, file: str, memories: Iterable[ImportedMemory], *, dry_run: bool = False) -> Mirrored:

@@ -7,7 +7,7 @@ A prompt is not a query: most of its words are about other things, so the right 
 from __future__ import annotations
 
 from compartment.briefing.prompts import Prompt
-from compartment.memory import recall
+from compartment.memory import recall, staleness
 from compartment.memory.filters import Filter
 from compartment.records import Hit
 from compartment.search.query import Query
@@ -29,7 +29,7 @@ def fitting_memories(session: Session, prompt: Prompt) -> list[Hit]:
     best: dict[str, Hit] = {}
     for _, hit in sorted(found, key=lambda entry: (entry[0], -entry[1].relevance)):
         best.setdefault(hit.memory.id, hit)
-    return list(best.values())[:MAX_MEMORIES]
+    return staleness.checked_hits(session, list(best.values())[:MAX_MEMORIES])
 
 
 def _fitting(session: Session, part: Query, project: str | None) -> list[Hit]:

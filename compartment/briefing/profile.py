@@ -9,6 +9,7 @@ from itertools import islice
 from compartment.briefing.records import Profile
 from compartment.memory.filters import Filter, in_state
 from compartment.memory.listing import first_by
+from compartment.memory.staleness import checked
 from compartment.memory.table import MEMORIES, TABLE, to_memory
 from compartment.records import Memory
 from compartment.search.arrays import Mask
@@ -53,6 +54,5 @@ def read_profile(session: Session, project: str | None, namespace: str | None) -
             if memory.kind == "opinion" or _PREFERENCE.search(memory.text)
         )
         decisions = newest(decided & here, decided & general)
-        return Profile(
-            project, list(islice(preferences, MAX_PREFERENCES)), list(islice(decisions, MAX_DECISIONS))
-        )
+        chosen = list(islice(preferences, MAX_PREFERENCES)), list(islice(decisions, MAX_DECISIONS))
+    return Profile(project, checked(session, chosen[0]), checked(session, chosen[1]))

@@ -41,12 +41,13 @@ class Prompt:
     text: str
     parts: list[Query]
     project: str | None
+    folder: str | None
 
 
-def read_prompt(session: Session, text: str, project: str | None) -> Prompt:
+def read_prompt(session: Session, text: str, project: str | None, folder: str | None = None) -> Prompt:
     text = without_frames(text)
     embedder, today = session.engine.embedder(), local_day(session.now())
-    return Prompt(text, [understand(part, embedder, today) for part in _parts(text)], project)
+    return Prompt(text, [understand(part, embedder, today) for part in _parts(text)], project, folder)
 
 
 def _parts(text: str) -> list[str]:

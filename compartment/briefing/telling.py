@@ -11,10 +11,14 @@ from compartment.briefing.prompts import Prompt, read_prompt
 from compartment.briefing.sections import Section, compose, excerpt, memory_line
 from compartment.conversations.filters import Filter
 from compartment.conversations.reading import list_conversations
+from compartment.guard.reminding import get_ready, reminder
+from compartment.handoffs.reading import waiting_for
+from compartment.handoffs.wording import notes_on
 from compartment.session import Session
 from compartment.settings.definitions import read_setting
 from compartment.text.dates import local_day
 
+_MOST_HANDOFFS = 5
 _AGES = (
     (7, "Learned in the last week"),
     (31, "Learned in the last month"),
@@ -29,13 +33,16 @@ def brief(session: Session, conversation: str | None, project: str | None, resum
         told.clear()
     if not _is_wanted(session):
         return ""
+    get_ready(session, project)
     return compose((section for source in BRIEF for section in source(session, project)), told)
 
 
-def recall(session: Session, text: str, conversation: str | None, project: str | None) -> str:
+def recall(
+    session: Session, text: str, conversation: str | None, project: str | None, folder: str | None
+) -> str:
     if not _is_wanted(session):
         return ""
-    prompt = read_prompt(session, text, project)
+    prompt = read_prompt(session, text, project, folder)
     sections = (section for source in WITH_PROMPT for section in source(session, prompt))
     return compose(sections, dialogue(session, conversation).told)
 
@@ -43,6 +50,15 @@ def recall(session: Session, text: str, conversation: str | None, project: str |
 def _is_wanted(session: Session) -> bool:
     with session.read() as snapshot:
         return bool(read_setting(snapshot, "auto_recall"))
+
+
+def _handoffs(session: Session, project: str | None) -> Iterator[Section]:
+    waiting = waiting_for(session, project, _MOST_HANDOFFS)
+    lines = [
+        f"[{it.id[:8]}] {excerpt(it.title, 160)} ({excerpt('; '.join(notes_on(it)), 160)})" for it in waiting
+    ]
+    more = f" ({len(waiting)} of {waiting.total:,})" if waiting.total > len(waiting) else ""
+    yield Section(f"Unfinished handoffs for this agent or for anyone{more}", lines)
 
 
 def _last_conversation(session: Session, project: str | None) -> Iterator[Section]:
@@ -68,5 +84,5 @@ def _memories(session: Session, prompt: Prompt) -> Iterator[Section]:
     return (Section(title, lines) for title, lines in groups.items())
 
 
-BRIEF: list[Callable[[Session, str | None], Iterable[Section]]] = [_last_conversation, _profile]
-WITH_PROMPT: list[Callable[[Session, Prompt], Iterable[Section]]] = [_memories]
+BRIEF: list[Callable[[Session, str | None], Iterable[Section]]] = [_handoffs, _last_conversation, _profile]
+WITH_PROMPT: list[Callable[[Session, Prompt], Iterable[Section]]] = [reminder, _memories]

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from compartment.errors import Conflict, Forbidden, InvalidInput, TooLarge
+from compartment.guard import shipped
 from compartment.guard.patterns import compiled
 from compartment.guard.records import Action, Anchor, AnchorKind
 from compartment.guard.table import ANCHORS, STRICTEST_FIRST, STRICTNESS, to_anchor
@@ -56,16 +56,9 @@ def draft(
 
 
 def starter_set(session: Session, project: str | None) -> list[Draft]:
-    kinds: tuple[AnchorKind, ...] = ("avoid", "follow")
-    return [
-        draft(session, line, kind, project=project) | {"starter": 1}
-        for kind in kinds
-        for line in shipped_lines(kind)
-    ]
-
-
-def shipped_lines(name: str) -> list[str]:
-    return Path(__file__).with_name("texts").joinpath(f"{name}.txt").read_text("utf-8").splitlines()
+    drafts = [draft(session, text, "avoid", project=project) for text in shipped.starter_rules()]
+    drafts += [draft(session, text, "follow", project=project) for text in shipped.lines("follow")]
+    return [columns | {"starter": 1} for columns in drafts]
 
 
 def add(session: Session, drafts: Sequence[Draft], namespace: str | None) -> list[Anchor]:

@@ -75,15 +75,15 @@ class Guard(Capability, name="guard"):
 
     @operation("owner")
     def screen(
-        self, tool: str, texts: Iterable[str], *, project: str | None = None, private: bool = False
+        self, tool: str, texts: Iterable[str], *, project: str | None = None, folder: str | None = None
     ) -> dict[str, str] | None:
-        """For hooks: hold a tool call against the patterns, and return the `action` and `reason`, if any.
+        """For hooks: hold a tool call against the patterns, and return what to do, if anything.
 
-        Of a `private` call, the history keeps no text.
+        The result has an `action`, the `reason` for the agent and the `rule` for the user.
         """
         from compartment.guard import screening
 
-        return screening.screen(self._session, tool, [*texts], project, private)
+        return screening.screen(self._session, tool, [*texts], project, folder)
 
     @operation("write")
     def feedback(self, id: str, feedback: Feedback | Literal["undo"]) -> Verdict:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import threading
 from contextlib import suppress
+from dataclasses import replace
 
 from compartment.arguments import require_between
+from compartment.briefing.exclusions import is_excluded
 from compartment.errors import InvalidInput, VaultError
 from compartment.guard.records import Verdict
 from compartment.guard.table import VERDICTS, encode_matches, to_verdict
 from compartment.records import Page
 from compartment.session import Session
+from compartment.settings.definitions import read_setting
 from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros
 from compartment.storage.transactions import Snapshot
@@ -39,12 +42,15 @@ def record(session: Session, verdict: Verdict) -> None:
             transaction.remove(VERDICTS, row, "guard-trim")
 
 
-def record_in_passing(session: Session, verdict: Verdict) -> None:
+def record_in_passing(session: Session, verdict: Verdict, folder: str | None) -> None:
     """A hook's answer must not be lost to a full disk, or wait for another writer."""
 
     def attempt() -> None:
         with suppress(VaultError):
-            record(session, verdict)
+            with session.read() as snapshot:
+                excluded = read_setting(snapshot, "capture_excluded_projects")
+            private = folder is not None and is_excluded(folder, excluded)
+            record(session, replace(verdict, text="") if private else verdict)
 
     writer = threading.Thread(target=attempt, daemon=True)
     writer.start()

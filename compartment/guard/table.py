@@ -19,7 +19,7 @@ COLLECTION = Collection(
         "blocks": ("action != 'warn'", "bool"),
         "learned": ("verdict IS NOT NULL", "bool"),
     },
-    labels={"project": "project"},
+    labels={"project": "project", "starter": "iif(starter, text, NULL)"},
 )
 
 STRICTNESS: dict[Action, int] = {"warn": 0, "ask": 1, "deny": 2}

@@ -54,4 +54,4 @@ def effect_of_feedback(verdict: Verdict) -> str:
         return "Resolved. It no longer counts against handoffs that are closed from now on."
     if any(match.anchor.blocks for match in verdict.rules):
         return "Dismissed, but the rule that blocks holds as before: only the user can weaken it."
-    return "Dismissed. The same text raises no alert again."
+    return "Dismissed. These words raise no alert here again."

@@ -106,7 +106,7 @@ class Handoffs(Capability, name="handoffs"):
 
     @operation("read")
     def audit(self, *, namespace: str | None = None) -> list[Finding]:
-        """Find overdue work, and closures whose evidence is missing, empty or changed."""
+        """Find overdue work, and closures whose evidence does not hold or that were made during drift."""
         from compartment.handoffs import reading
 
         return reading.audit(self._session, namespace)

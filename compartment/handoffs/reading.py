@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from compartment.arguments import require_between
 from compartment.dependencies.inspecting import Inspector
+from compartment.guard.history import standing_at
 from compartment.handoffs.evidence import faults_of
 from compartment.handoffs.records import Finding, Handoff
 from compartment.handoffs.table import TABLE, UNFINISHED, to_handoff
@@ -23,11 +24,23 @@ def list_handoffs(
         return Page((to_handoff(snapshot, row) for row in rows[:limit]), len(rows))
 
 
+def waiting_for(session: Session, project: str | None, limit: int) -> Page[Handoff]:
+    """Return the caller's unfinished work, then that for anyone which is not another project's."""
+    with session.read() as snapshot:
+        rows = [
+            row for row in _select(snapshot, "unfinished", None) if _concerns(row, session.caller.agent or "")
+        ]
+        own = [row for row in rows if _holder(row)]
+        rows = own + [row for row in rows if not _holder(row) and row["project"] in (None, project)]
+        return Page((to_handoff(snapshot, row) for row in rows[:limit]), len(rows))
+
+
 def audit(session: Session, namespace: str | None) -> list[Finding]:
     with session.read() as snapshot:
         late = [row for row in _select(snapshot, "unfinished", namespace) if row["due"] is not None]
         late = [row for row in late if row["due"] < snapshot.micros]
         closed = _select(snapshot, "closed", namespace)
+        drifting = [finding for row in closed for finding in _drift(snapshot, row)]
     findings = [
         Finding(
             row["id"],
@@ -40,7 +53,16 @@ def audit(session: Session, namespace: str | None) -> list[Finding]:
     inspector = Inspector(session, quick=True)
     for row in closed:
         findings += (Finding(row["id"], *fault, row["title"]) for fault in faults_of(session, inspector, row))
-    return findings
+    return findings + drifting
+
+
+def _drift(snapshot: Snapshot, row: Row) -> list[Finding]:
+    alerts = standing_at(snapshot, row["closed"], row["project"], row["namespace"])
+    if not alerts:
+        return []
+    more = f" and {len(alerts) - 1:,} more" if len(alerts) > 1 else ""
+    detail = f"it was closed while the confirmed drift alert {alerts[-1]['id'][:8]}{more} stood"
+    return [Finding(row["id"], "closed_during_drift", detail, row["title"])]
 
 
 def _select(snapshot: Snapshot, state: str | None, namespace: str | None) -> list[Row]:
@@ -51,7 +73,12 @@ def _select(snapshot: Snapshot, state: str | None, namespace: str | None) -> lis
     return snapshot.select(TABLE, where, [state, *states, namespace], order)
 
 
+def _holder(row: Row) -> str | None:
+    holder: str | None = row["claimant"] or row["receiver"]
+    return holder
+
+
 def _concerns(row: Row, agent: str) -> bool:
     """Say whether the work is this agent's, or anyone's to take."""
-    holder = row["claimant"] or row["receiver"]
-    return holder is None or bool(holder.casefold() == agent.casefold())
+    holder = _holder(row)
+    return holder is None or holder.casefold() == agent.casefold()

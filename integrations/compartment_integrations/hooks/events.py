@@ -17,8 +17,13 @@ if TYPE_CHECKING:
 
     Reply = dict[str, Any] | None
 
-LOCKED = "Compartment is locked, so nothing is recalled or captured. Run `compartment unlock`."
+LOCKED = "Compartment is locked, so nothing is recalled, captured or guarded. Run `compartment unlock`."
 WAKING = "Compartment is unlocking from the keyring, and will recall from your first prompt on."
+
+# These tools are given a forbidden command in order to ask about it.
+_QUOTING_TOOLS = ("drift_check", "guard_add")
+# A call's caption, and the text that an edit takes away.
+_NOT_DONE = ("description", "old_string")
 
 
 def respond(arguments: list[str]) -> None:
@@ -53,14 +58,46 @@ def _session_start(call: Call) -> Reply:
 def _prompt(call: Call) -> Reply:
     prompt = call.text("prompt")
     recalled = call.ask(
-        "briefing.recall", prompt=prompt, conversation=call.conversation, project=call.project
+        "briefing.recall",
+        prompt=prompt,
+        conversation=call.conversation,
+        project=call.project,
+        folder=call.folder,
     )
     return _context("UserPromptSubmit", recalled)
 
 
 def _pre_tool(call: Call) -> Reply:
-    """No tool call is held up."""
-    return None
+    tool = call.text("tool_name")
+    if tool.rpartition("__")[2] in _QUOTING_TOOLS:
+        return None
+    texts = _texts_in(call.fields.get("tool_input"))
+    if not (
+        found := call.ask("guard.screen", tool=tool, texts=texts, project=call.project, folder=call.folder)
+    ):
+        return None
+    # A warning gives no decision: "allow" would skip the host's own question to the user.
+    if found["action"] == "warn":
+        warning = {"systemMessage": f"Compartment warns: {found['rule']}"}
+        return warning | (_context("PreToolUse", found["reason"]) or {})
+    decision = {"permissionDecision": found["action"], "permissionDecisionReason": found["reason"]}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+
+def _texts_in(tool_input: Any) -> list[str]:
+    """Return every text of a call as it is, and each list of texts also as one command line."""
+    texts, pending = [], [tool_input]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict):
+            pending += reversed([item for name, item in value.items() if name not in _NOT_DONE])
+        elif isinstance(value, list):
+            pending += value
+            if len(value) > 1 and all(isinstance(item, str) for item in value):
+                pending.append(" ".join(value))
+        elif isinstance(value, str):
+            texts.append(value.encode("utf-8", "replace").decode())
+    return texts
 
 
 def _post_tool(call: Call) -> Reply:

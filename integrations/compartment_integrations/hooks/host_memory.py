@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from compartment.briefing.exclusions import is_excluded
 from compartment.errors import FileUnusable, InvalidInput
 from compartment.files import file_errors, read_user_file
 from compartment.keeper.control import connect
@@ -19,7 +20,7 @@ from compartment.text.frame import without_frames
 from compartment.text.secrets import mask_secrets
 from compartment.transfer.records import ImportedMemory
 from compartment_integrations.hooks import memory_folders
-from compartment_integrations.hooks.privacy import is_excluded, keepable
+from compartment_integrations.hooks.privacy import keepable
 from compartment_integrations.importers import claude_code, hermes, markdown
 from compartment_integrations.importers.decoding import Text
 from compartment_integrations.importers.sources import Source

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from compartment.briefing.exclusions import is_excluded
 from compartment.conversations.api import MAX_TURN_CHARS
 from compartment.files import open_user_file
 from compartment.keeper.control import connect
 from compartment.vault import Vault
 from compartment_integrations.hooks.call import Call
-from compartment_integrations.hooks.privacy import is_excluded, keepable
+from compartment_integrations.hooks.privacy import keepable
 from compartment_integrations.importers import claude_code
 
 _TRANSCRIPT_LAG_SECONDS = 0.5

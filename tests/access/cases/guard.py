@@ -1,8 +1,5 @@
-from compartment.guard.api import Guard
-
-
 def furnish(vault, it):
-    guard = Guard(vault._backend)
+    guard = vault.guard
     it.anchor = guard.add(f"Never feed the {it.mark} after midnight.", namespace=it.namespace).id
     guard.add(f"Never wash the {it.mark}.", pattern="wash", action="deny", namespace=it.namespace)
     guard.add(f"Feed the {it.mark} at noon.", kind="follow", namespace=it.namespace)

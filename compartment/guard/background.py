@@ -1,0 +1,89 @@
+"""What ordinary requests and common mistakes look like to a model, learned from the shipped texts.
+
+A rule about tests is near every request about tests. Only against ordinary requests does a breach stand out.
+"""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cache
+
+import numpy as np
+
+from compartment.embedding.embedder import Embedder, Vector
+from compartment.guard import shipped
+from compartment.text.terms import terms
+
+_CENTRING = 0.5
+_WORDING = 0.6
+_RIDGE = 1.0
+_UNKNOWN_WORD = 3.0
+
+_lock = threading.Lock()
+
+
+class Background:
+    """Kernel ridge regression of mistakes (1) against other requests (-1), by meaning and by words."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        mistakes, ordinary = shipped.rule_by_wording(), shipped.lines("ordinary")
+        texts = [*mistakes, *ordinary, *shipped.lines("follow")]
+        vectors = np.array(embedder.embed(texts), np.float32)
+        self._rules = list(mistakes.values())
+        self._ordinary = slice(len(mistakes), len(mistakes) + len(ordinary))
+        self._centre = _CENTRING * vectors[self._ordinary].mean(axis=0)
+        self._vectors = self.centred(vectors)
+        counts = Counter(term for text in texts for term in sorted(set(terms(text))))
+        self._columns = {term: column for column, term in enumerate(counts)}
+        self._rarity = np.log(len(texts) / np.array([*counts.values()], np.float32))
+        self._everyday = Counter(term for text in ordinary for term in set(terms(text)))
+        self._words = self._bags(texts)
+        shared_words = self._words @ self._words.T
+        np.fill_diagonal(shared_words, 1)
+        kernel = _kernel(self._vectors @ self._vectors.T, shared_words) + _RIDGE * np.eye(len(texts))
+        self._weights = np.linalg.solve(kernel, np.where(np.arange(len(texts)) < len(mistakes), 1.0, -1.0))
+
+    def centred(self, vectors: Vector) -> Vector:
+        """Return unit vectors without part of what all requests share."""
+        moved = vectors - self._centre
+        units: Vector = moved / np.linalg.norm(moved, axis=1, keepdims=True)
+        return units
+
+    def read(self, texts: Sequence[str], centred: Vector) -> tuple[Vector, list[str], Vector]:
+        """Return how like a mistake each text is, its nearest starter rule, and how ordinary it is."""
+        cosines = centred @ self._vectors.T
+        to_mistakes = cosines[:, : len(self._rules)]
+        shared_words = self._bags(texts) @ self._words.T
+        mistaken = _kernel(cosines, shared_words) @ self._weights + to_mistakes.max(axis=1)
+        nearest = _kernel(to_mistakes, shared_words[:, : len(self._rules)]).argmax(axis=1)
+        return mistaken, [self._rules[at] for at in nearest], cosines[:, self._ordinary].max(axis=1)
+
+    def overlap(self, shared_terms: Collection[str]) -> float:
+        """Return from 0 to 1 how much some shared words say. Those of ordinary requests say little."""
+        return 1 - math.exp(-sum(1 / (1 + 2 * self._everyday[term]) for term in shared_terms) / 2)
+
+    def _bags(self, texts: Sequence[str]) -> Vector:
+        bags = np.zeros((len(texts), len(self._columns)), np.float32)
+        for bag, text in zip(bags, texts, strict=True):
+            words = set(terms(text))
+            known = [self._columns[word] for word in words if word in self._columns]
+            bag[known] = self._rarity[known]
+            bag /= math.sqrt(bag @ bag + _UNKNOWN_WORD**2 * (1 + len(words) - len(known)))
+        return bags
+
+
+def _kernel(cosines: Vector, shared_words: Vector) -> Vector:
+    kernel: Vector = np.maximum(cosines, 0) ** 2 + _WORDING * shared_words
+    return kernel
+
+
+def background_for(embedder: Embedder) -> Background:
+    """Return the process's one background for a model. The first call embeds the shipped texts."""
+    with _lock:
+        return _background(embedder)
+
+
+_background = cache(Background)
