@@ -68,7 +68,7 @@ def parse(data: bytes, kind: ArtifactKind) -> tuple[bytes, str]:
             matrix = matrices.from_npy(data) if data.startswith(NPY_MAGIC) else _matrix(_text(data))
             stored, shape = matrices.pack(matrix), "{:,} x {:,}".format(*matrix.values.shape)
         elif kind == "text":
-            stored, shape = (text := _text(data)).encode(), f"{len(lines_of(text)):,} lines"
+            stored, shape = (text := _text(data)).encode(), f"{_counted(len(lines_of(text)), 'line')}"
         else:
             value, shape = {"json": _document, "table": _table, "graph": _graph}[kind](_text(data))
             stored = strict_json(value, "The content").encode()
@@ -145,8 +145,8 @@ def _json(text: str) -> Any:
 def _document(text: str) -> tuple[Any, str]:
     value = _json(text)
     if isinstance(value, dict):
-        return value, f"{len(value):,} keys: {_listed(list(value))}"
-    return value, f"{len(value):,} items" if isinstance(value, list) else "one value"
+        return value, f"{_counted(len(value), 'key')}: {_listed(list(value))}"
+    return value, f"{_counted(len(value), 'item')}" if isinstance(value, list) else "one value"
 
 
 def _table(text: str) -> tuple[Any, str]:
@@ -162,7 +162,7 @@ def _table(text: str) -> tuple[Any, str]:
         columns = [name.strip() for name in columns]
         if len(set(columns)) < len(columns):
             raise ValueError("two columns have the same name")
-    return {"columns": columns, "rows": rows}, f"{len(rows):,} rows: {_listed(columns)}"
+    return {"columns": columns, "rows": rows}, f"{_counted(len(rows), 'row')}: {_listed(columns)}"
 
 
 def _delimited(text: str) -> list[list[str]]:
@@ -195,7 +195,7 @@ def _graph(text: str) -> tuple[Any, str]:
     for source, target in edges:
         graph.setdefault(_node(source), {})[_node(target)] = None
         graph.setdefault(_node(target), {})
-    shape = f"{len(graph):,} nodes, {sum(map(len, graph.values())):,} edges"
+    shape = f"{_counted(len(graph), 'node')}, {_counted(sum(map(len, graph.values())), 'edge')}"
     return {node: list(targets) for node, targets in graph.items()}, shape
 
 
@@ -221,3 +221,7 @@ def _matrix(text: str) -> Any:
 def _listed(names: list[str]) -> str:
     shown = ", ".join(name[:40] for name in names[:_NAMES_IN_SHAPE])
     return shown + (", …" if len(names) > _NAMES_IN_SHAPE else "")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
