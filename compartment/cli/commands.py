@@ -35,6 +35,7 @@ SECTIONS = {
         "hook": "compartment_integrations.hosts.commands:hook",
         "doctor": "compartment_integrations.doctor:doctor",
         "serve": "compartment_integrations.mcp.command:serve",
+        "guard": "compartment.cli.guard:guard",
         "handoff": "compartment.cli.handoffs:handoff",
         "token": "compartment.cli.tokens:token",
     },
