@@ -96,3 +96,10 @@ def test_the_keeper_takes_relative_paths_from_the_client(unlocked, project, cli)
     listing = cli("list", "--stale")
     assert "[stale: src/a.py changed]" in listing
     assert "Lark" not in listing
+
+
+def test_hook_context_and_the_profile_say_what_is_stale(vault, project):
+    vault.store("Prefers Python 3.11 for the billing service.", kind="opinion", depends_on=["src/*.py"])
+    (project / "src" / "a.py").write_text("a = 2\n")
+    assert "STALE: src/a.py changed" in vault.briefing.recall("Which Python does the billing service use?")
+    assert vault.profile().preferences[0].stale
