@@ -6,10 +6,11 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from compartment.errors import Conflict, FileUnusable, NotFound
+from compartment.errors import Conflict, FileUnusable, NotFound, VaultError
 from compartment.files import write_atomically
 from compartment.memory.table import TABLE, is_live, to_memory
 from compartment.operations import Progress
@@ -20,6 +21,7 @@ from compartment.storage.transactions import Snapshot
 from compartment.transfer import export_format, readable
 from compartment.transfer.export_format import TOMBSTONES
 from compartment.transfer.records import Exported, ExportFormat
+from compartment.usage.meter import meter_of
 
 _BY_EXTENSION: dict[str, ExportFormat] = {".md": "markdown", ".markdown": "markdown", ".csv": "csv"}
 _ROWS_BETWEEN_REPORTS = 1000
@@ -36,6 +38,10 @@ def export(
 ) -> Exported:
     _check_target(path, overwrite)
     format = format or _BY_EXTENSION.get(path.suffix.lower(), "jsonl")
+    if not dry_run:
+        # Usage is counted in RAM first. A vault that cannot be written must still export.
+        with suppress(VaultError):
+            meter_of(session.engine).flush(session.engine)
     with session.read() as snapshot:
         tables = [
             table.name

@@ -124,6 +124,21 @@ def test_a_later_export_brings_its_changes_but_erases_nothing(vault, other, expo
     assert "erases nothing" in report.skipped[0].reason
 
 
+def test_every_capability_can_use_its_restored_records(vault, other, export):
+    ref = vault.artifacts.put({"cones": [6, 10]}, name="firings").ref
+    vault.guard.add("Never wipe the disk.", pattern="mkfs", action="deny")
+    vault.guard.check("mkfs /dev/sda")
+    handoff = vault.handoffs.open("Glaze the mugs.")
+    vault.conversations.add("chat", [{"speaker": "Ines", "text": "Order feldspar."}])
+    assert import_file(other, export()).skipped == []
+
+    assert other.artifacts.read(ref) == vault.artifacts.read(ref)
+    assert other.artifacts.lookup("firings").ref == ref
+    assert other.guard.check("mkfs /dev/sdb").alert
+    assert list(other.handoffs.list()) == [handoff]
+    assert other.conversations.search("feldspar")[0].turn.speaker == "Ines"
+
+
 def test_a_text_that_both_vaults_hold_is_live_once(vault, other, export):
     for each in (vault, other):
         each.store("The kiln is hot.")

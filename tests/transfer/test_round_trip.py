@@ -66,6 +66,8 @@ STEP = st.one_of(
     ),
     step(lambda vault, id: vault.conversations.forget(id), LABEL),
     step(lambda vault, title: vault.handoffs.claim(vault.handoffs.open(title, due="2w").id), LABEL),
+    step(lambda vault, text, name: vault.artifacts.put(text, name=name), TEXT, LABEL),
+    step(lambda vault, text: vault.guard.add(text, pattern="rm -rf", action="deny"), TEXT),
     step(lambda vault, limit: vault.settings.update(max_memory_chars=limit), st.sampled_from([0, 300])),
 )
 
