@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from compartment.errors import Forbidden, Locked
+from compartment.errors import Locked
 from compartment.paths import vault_path
 
 if TYPE_CHECKING:
@@ -33,15 +33,9 @@ class Context:
 
     def open_with_passphrase(self) -> tuple[Vault, str]:
         """For what needs the passphrase even when the vault is unlocked. It is asked for once."""
-        from compartment.cli.passphrases import ask_passphrase
+        from compartment.cli.passphrases import passphrase_of
 
-        try:
-            passphrase = ask_passphrase()
-        except Locked:
-            raise Forbidden(
-                "This needs the passphrase, and there is no terminal to ask for it.",
-                "Run it in a terminal, or set COMPARTMENT_PASSPHRASE.",
-            ) from None
+        passphrase = passphrase_of(self.path)
         return self.open(passphrase=passphrase), passphrase
 
 

@@ -51,7 +51,11 @@ def _unlock_from_keyring(path: str) -> bool:
 @pass_context
 def lock(context: Context, forget: bool) -> None:
     """Close the vault to every agent, at once."""
-    lines = ["Locked." if control.lock(context.path) else "The vault was not unlocked."]
+    was_unlocked = control.lock(context.path)
+    lines = ["Locked." if was_unlocked else "The vault is already locked."]
     if forget and remembered.forget(context.path):
         lines.append("The passphrase is no longer in the system keyring.")
+    elif not (was_unlocked or os.path.exists(context.path)):
+        # After a slip in the path, the vault that was meant is still open.
+        raise no_keeper(context.path)
     report({"locked": True}, lines)

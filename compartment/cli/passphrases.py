@@ -8,8 +8,9 @@ import sys
 
 import click
 
-from compartment.errors import InvalidInput, Locked
+from compartment.errors import Forbidden, InvalidInput, Locked
 from compartment.files import file_errors
+from compartment.keeper.exchange import no_keeper
 from compartment.text.decoding import decode_text
 
 _SHORT = 10
@@ -40,7 +41,7 @@ def given_passphrase() -> str | None:
 def ask_passphrase(prompt: str = "Passphrase") -> str:
     if passphrase := given_passphrase():
         return passphrase
-    if not _can_ask():
+    if not can_ask():
         raise Locked(
             "The vault is locked, and there is no terminal to ask for its passphrase.",
             "Run `compartment unlock` in a terminal, or set COMPARTMENT_PASSPHRASE.",
@@ -48,9 +49,22 @@ def ask_passphrase(prompt: str = "Passphrase") -> str:
     return str(click.prompt(prompt, hide_input=True, err=True))
 
 
+def passphrase_of(vault: str, prompt: str = "Passphrase") -> str:
+    """For what needs the passphrase whether or not the vault is unlocked."""
+    if not os.path.exists(vault):
+        raise no_keeper(vault)
+    try:
+        return ask_passphrase(prompt)
+    except Locked:
+        raise Forbidden(
+            "This needs the passphrase, and there is no terminal to ask for it.",
+            "Run it in a terminal, or set COMPARTMENT_PASSPHRASE.",
+        ) from None
+
+
 def ask_new_passphrase() -> str:
     """Ask twice at the terminal."""
-    if not _can_ask():
+    if not can_ask():
         raise InvalidInput(
             "There is no terminal to ask for a new passphrase.",
             "Run this in one, or set COMPARTMENT_PASSPHRASE.",
@@ -66,7 +80,7 @@ def ask_new_passphrase() -> str:
             return passphrase
 
 
-def _can_ask() -> bool:
+def can_ask() -> bool:
     # The prompt reads from the terminal itself, so standard input may well be a pipe.
     return sys.stdin.isatty() or sys.stderr.isatty()
 

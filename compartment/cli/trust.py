@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-import sys
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ import click
 
 from compartment.cli.context import Context, pass_context
 from compartment.cli.output import counted, dim, dry_run_option, json_option, progress_line, report, table
-from compartment.cli.passphrases import ask_new_passphrase, ask_passphrase
+from compartment.cli.passphrases import ask_new_passphrase, can_ask, passphrase_of
 from compartment.errors import InvalidInput, VaultDamaged, WrongPassphrase
 from compartment.paths import vault_path
 from compartment.text.display import one_line
@@ -39,7 +39,9 @@ def passphrase(
     """
     from compartment.keeper.passphrase import change_passphrase
 
-    old = ask_passphrase("Present passphrase")
+    if keep_passphrase and not (new_keyfile or remove_keyfile):
+        raise click.UsageError("--keep-passphrase goes with --new-keyfile or --remove-keyfile.")
+    old = passphrase_of(context.path, "Present passphrase")
     new = old if keep_passphrase else os.environ.get("COMPARTMENT_NEW_PASSPHRASE") or _ask_new()
     changed = change_passphrase(
         old,
@@ -81,6 +83,23 @@ def backup(context: Context, path: str) -> None:
     )
 
 
+@click.command("restore-backup")
+@click.argument("backup", type=click.Path())
+@json_option
+@pass_context
+def restore_backup(context: Context, backup: str) -> None:
+    """Make a backup the vault, and set the present file aside."""
+    from compartment.keeper.backups import restore_backup
+
+    secret = passphrase_of(vault_path(backup), "Passphrase of the backup")
+    with progress_line("Copying pages") as progress:
+        restored = restore_backup(backup, secret, context.path, keyfile=context.keyfile, progress=progress)
+    lines = [f"Restored {restored.path}, and verified. Run `compartment unlock` to use it."]
+    if restored.set_aside:
+        lines.append(f"The file that was there is now {restored.set_aside}.")
+    report(restored, lines)
+
+
 @click.command()
 @head_option
 @json_option
@@ -111,7 +130,7 @@ def salvage(context: Context, target: str) -> None:
     """Copy what is readable of a damaged vault into a new one, TARGET."""
     from compartment.vault import Vault
 
-    secret = ask_passphrase()
+    secret = passphrase_of(context.path)
     with progress_line("Records copied") as progress:
         saved = Vault.salvage(context.path, target, secret, keyfile=context.keyfile, progress=progress)
     lines = [f"Copied to {saved.path}: {_amounts(saved.copied) or 'nothing'}."]
@@ -126,7 +145,7 @@ def salvage(context: Context, target: str) -> None:
     lines.append(
         "Merging a backup into it brings back what that holds." if saved.damaged else "No record was lost."
     )
-    lines.append(dim(f"To use it: `compartment lock`, move {context.path}* away, and put it there."))
+    lines.append(dim(f"To use it: compartment restore-backup {shlex.quote(target)}"))
     report(saved, lines)
 
 
@@ -161,7 +180,7 @@ def merge(context: Context, other: str, other_keyfile: str | None, dry_run: bool
 
 
 def _ask_other(other: str) -> str:
-    if not (sys.stdin.isatty() or sys.stderr.isatty()):
+    if not can_ask():
         raise WrongPassphrase(
             f"This vault's passphrase does not open {other}.",
             "Set COMPARTMENT_OTHER_PASSPHRASE, and give --other-keyfile if it has one.",

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 
+from compartment.arguments import conform
 from compartment.errors import KeeperFailed
 from compartment.keeper.codec import decode_error
 
@@ -18,6 +19,7 @@ else:
 
 def launch(vault: str, passphrase: str, keyfile: str | None) -> None:
     """Return once the vault has a keeper, or raise why it cannot have one."""
+    conform("passphrase", passphrase, str)
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith("COMPARTMENT_PASSPHRASE")
     }

@@ -12,7 +12,7 @@ from typing import Any
 from compartment import __version__
 from compartment.caller import Caller
 from compartment.engine import Engine
-from compartment.errors import Closed, KeeperFailed, VaultError
+from compartment.errors import Closed, KeeperFailed, VaultDamaged, VaultError
 from compartment.keeper import remembered
 from compartment.keeper.activity import Activity
 from compartment.keeper.codec import encode_error
@@ -20,6 +20,7 @@ from compartment.keeper.dispatch import dispatch, require_known_version
 from compartment.keeper.exchange import no_keeper
 from compartment.keeper.post import Post
 from compartment.keeper.transport import Channel
+from compartment.keeper.watch import Watch
 from compartment.operations import capability_modules
 from compartment.session import Session
 from compartment.settings.definitions import read_setting
@@ -38,7 +39,8 @@ class Keeper:
         self._engine = engine
         self._post = post
         self._vault = str(engine.database.path)
-        self._file = os.stat(self._vault)
+        self._watch = Watch(engine.database)
+        self._idle_limit = 0.0
         self._session = Session(engine, Caller("keeper"))
         self._activity = Activity()
         self._replies = Activity()
@@ -69,8 +71,10 @@ class Keeper:
         with self._closing:
             if not self._closed:
                 self._closed = True
-                self._engine.close()
-                self._post.leave()
+                try:
+                    self._engine.close()
+                finally:
+                    self._post.leave()
 
     def _accept(self) -> None:
         while True:
@@ -107,22 +111,20 @@ class Keeper:
 
     def _lock_if_due(self) -> None:
         """Raise `Closed` unless the vault is to stay open. Each request checks, so none slips in late."""
-        if not self._post.is_reachable() or not self._has_its_file():
+        if not self._watch.has_its_file():
+            # First, so that nothing which the engine saves on closing reaches another file.
+            self._engine.database.close()
+            self._close()
+        elif not self._post.is_reachable():
             self._close()
         elif (idle := self._activity.idle_seconds()) > _TICK_SECONDS / 5:
-            with self._session.read() as snapshot:
-                limit = 60 * read_setting(snapshot, "auto_lock_minutes")
-            if 0 < limit <= idle:
+            # A damaged vault must still lock on time, and answer `verify`.
+            with suppress(VaultDamaged), self._session.read() as snapshot:
+                self._idle_limit = 60 * read_setting(snapshot, "auto_lock_minutes")
+            if 0 < self._idle_limit <= idle:
                 self._lock()
         if self._locked.is_set():
             raise Closed("The vault was locked.")
-
-    def _has_its_file(self) -> bool:
-        """Writes to a file that was deleted or replaced would be acknowledged and lost."""
-        try:
-            return os.path.samestat(os.stat(self._vault), self._file)
-        except OSError:
-            return False
 
     def _keep_house(self) -> None:
         seen = whole = None
@@ -131,6 +133,7 @@ class Keeper:
                 self._lock_if_due()
                 with self._session.read() as snapshot:
                     revision = changes.revision(snapshot.db)
+                    self._watch.note(snapshot.db)
                 # Writes have gone quiet: make a copy of the one file whole.
                 if whole != revision == seen and self._engine.database.checkpoint(wait=False):
                     whole = revision
@@ -142,7 +145,8 @@ class Keeper:
             self._post.refresh()
             for chores in capability_modules("chores"):
                 if self._activity.idle_seconds() >= _IDLE_BEFORE_CHORES_SECONDS:
-                    with suppress(VaultError):
+                    # A fault in one chore must not end the others, such as the sweep of the bin.
+                    with suppress(Exception):
                         chores.run(self._session)
 
 

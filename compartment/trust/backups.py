@@ -20,16 +20,20 @@ _PAGES_AT_ONCE = 1024
 
 
 def back_up(session: Session, destination: str, progress: Progress) -> Backup:
-    database = session.engine.database
     path = _file_for(session, destination)
-    with new_file(path) as draft, closing(copy_of(database, draft, progress)) as copy:
+    with new_file(path) as draft:
+        head = verified_copy(session.engine.database, draft, progress, "No backup was kept")
+    return Backup(path, path.stat().st_size, head)
+
+
+def verified_copy(database: Database, draft: Path, progress: Progress, otherwise: str) -> str:
+    """Fill an empty file with a copy that passes every check, and return the head of its audit log."""
+    with closing(copy_of(database, draft, progress)) as copy:
         checked = verify(copy, None, no_progress)
-        if not checked.head or not checked.ok:
-            problem = checked.problems[0]
-            raise VaultDamaged(
-                f"No backup was kept, as the copy fails a check. {problem.message}", problem.remedy
-            )
-    return Backup(path, path.stat().st_size, checked.head)
+    if not checked.head or not checked.ok:
+        problem = checked.problems[0]
+        raise VaultDamaged(f"{otherwise}, as the copy fails a check. {problem.message}", problem.remedy)
+    return checked.head
 
 
 def copy_of(database: Database, draft: Path, progress: Progress) -> Database:

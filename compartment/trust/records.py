@@ -50,6 +50,15 @@ class Backup:
 
 
 @dataclass(frozen=True)
+class BackupRestored:
+    """`set_aside` is where the file that was at `path` is now, if there was one."""
+
+    path: Path
+    head: str
+    set_aside: Path | None
+
+
+@dataclass(frozen=True)
 class Merged:
     """Counts of records by table. `folded` memories repeated one that was learned on the other side."""
 

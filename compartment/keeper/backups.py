@@ -1,0 +1,31 @@
+"""Going back to a backup, whether the vault is unlocked, locked, damaged or gone."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from compartment.keeper.control import lock
+from compartment.operations import Progress
+from compartment.paths import StrPath, vault_path
+from compartment.trust.api import no_progress
+from compartment.trust.records import BackupRestored
+
+__all__ = ["restore_backup"]
+
+
+def restore_backup(
+    backup: StrPath,
+    passphrase: str,
+    path: StrPath | None = None,
+    *,
+    keyfile: StrPath | None = None,
+    progress: Progress | None = None,
+) -> BackupRestored:
+    """Verify a backup and make a copy of it the vault, which is then locked. The old file is set aside.
+
+    `passphrase` and `keyfile` are the backup's. Close any `Vault.open` of the old file first.
+    """
+    from compartment.trust.restoring import restore
+
+    source, vault = Path(vault_path(backup)), Path(vault_path(path))
+    return restore(source, vault, passphrase, keyfile, lambda: lock(vault), progress or no_progress)
