@@ -62,7 +62,7 @@ def test_a_name_stands_for_one_token(vault, grant):
 def test_no_export_carries_a_token_and_no_merge_revives_one(vault, grant, passphrase, tmp_path):
     vault.store("Staging uses port 7100.")
     grant("reviewer")
-    vault.export(tmp_path / "all.jsonl", passphrase)
+    vault.transfer.export(tmp_path / "all.jsonl", passphrase)
     exported = (tmp_path / "all.jsonl").read_text("utf-8")
     assert "7100" in exported
     assert "reviewer" not in exported
