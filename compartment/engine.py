@@ -37,6 +37,7 @@ class Engine:
         self._clock = clock
         self._indexes: dict[str, tuple[Index, threading.Lock]] = {}
         self._last_model: Row | None = None
+        self._embedders: dict[str, Embedder] = {}
         self._switches = 0
         #: What capabilities hold in RAM and want written while the file is still open.
         self.before_close: list[Callable[[], None]] = []
@@ -110,18 +111,33 @@ class Engine:
         return work() if reads_only and self._switches != switches else result
 
     def embedder(self) -> Embedder:
-        return embedder_for(self.model())
+        return self._known_model()[1]
+
+    def _known_model(self) -> tuple[Row, Embedder]:
+        """Trust the model that was seen last, if it works: every view and every write checks it again."""
+        if model := self._last_model:
+            try:
+                return model, self.embedder_of(model)
+            except (ModelMismatch, ModelUnavailable):
+                pass
+        model = self.model()
+        return model, self.embedder_of(model)
+
+    def embedder_of(self, model: Row) -> Embedder:
+        if model["sha256"] not in self._embedders:
+            self._embedders[model["sha256"]] = embedder_for(model)
+        return self._embedders[model["sha256"]]
 
     def passages(self, texts: Sequence[str], headings: Sequence[str] | None = None) -> list[list[Passage]]:
         """Make texts ready for `Transaction.insert`. This is the slow part of a write: do it beforehand."""
-        model = self.model()
+        model, embedder = self._known_model()
         spans = [windows(text) for text in texts]
         pieces = [
             (start, stop, (headings[position] if headings else "") + texts[position][start:stop])
             for position, text_spans in enumerate(spans)
             for start, stop in text_spans
         ]
-        vectors = embedder_for(model).embed([piece for _, _, piece in pieces])
+        vectors = embedder.embed([piece for _, _, piece in pieces])
         passages = (
             Passage(start, stop, " ".join(terms(piece)), model["number"], vector_bytes(vector))
             for (start, stop, piece), vector in zip(pieces, vectors, strict=True)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from compartment.caller import MAX_NAME_CHARS, Caller
-from compartment.engine import Engine, embedder_for
+from compartment.engine import Engine
 from compartment.errors import Forbidden, VaultDamaged
 from compartment.search.catalogue import Catalogue, Collection
 from compartment.search.index import Index
@@ -57,7 +57,7 @@ class Session:
         """Yield a current index, to search. It holds up every other search: embed before, rerank after."""
         with self._index(collection) as (index, snapshot):
             in_use = self.engine.model_in(snapshot.db)
-            model = embedder_for(in_use).model
+            model = self.engine.embedder_of(in_use).model
             index.catch_up_passages(snapshot.db, in_use["number"], model.dimensions)
             yield View(index, snapshot, index.catalogue.within(snapshot.namespaces), model.calibration)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
@@ -66,7 +67,7 @@ def unit_vectors(network: Network, model: Model, texts: Sequence[str]) -> NDArra
     """Return a row for each text, pooled as the model's publisher does it."""
     pooled = np.empty((len(texts), model.dimensions), np.float32)
     for positions, states in network.run(texts):
-        pooled[positions] = states[:, 0] if model.pooling == "cls" else states.sum(axis=1)
+        pooled[positions] = states[:, 0] if model.pooling == "cls" else np.add.reduce(states, axis=1)
     return _normalised(pooled, model)
 
 
@@ -79,8 +80,8 @@ def _as_mid_sentence(text: str) -> str:
 
 
 def _normalised(vectors: NDArray[np.float32], model: Model) -> NDArray[np.float32]:
-    norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    if len(norms) and not 0 < norms.min() <= norms.max() < np.inf:
+    norms = np.sqrt(np.vecdot(vectors, vectors))
+    if not all(0 < norm < math.inf for norm in norms.tolist()):
         raise ModelUnavailable(f"The {model.name} model gave a meaningless vector.")
     units: NDArray[np.float32] = vectors / norms[:, None]
     return units
@@ -88,5 +89,6 @@ def _normalised(vectors: NDArray[np.float32], model: Model) -> NDArray[np.float3
 
 def quantise(vector: Vector) -> NDArray[np.int8]:
     """Scale a vector to fill the int8 range. Only its direction is kept."""
-    quantised: NDArray[np.int8] = np.rint(vector * (127 / (np.abs(vector).max() or 1))).astype(np.int8)
+    sizes = np.abs(vector)
+    quantised: NDArray[np.int8] = np.rint(vector * (127 / (sizes[sizes.argmax()] or 1))).astype(np.int8)
     return quantised

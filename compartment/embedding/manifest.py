@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -127,7 +126,7 @@ def sha256_of(path: Path) -> str:
 
 
 def known_models() -> dict[str, Model]:
-    return _models(tuple(map(os.environ.get, ("COMPARTMENT_HOME", "HOME", "XDG_DATA_HOME"))))
+    return _models(home())
 
 
 def find_model(name: str) -> Model:
@@ -146,9 +145,7 @@ def switching_hint() -> str:
 
 
 @cache
-def _models(_environment: tuple[str | None, ...]) -> dict[str, Model]:
-    """Cached by what `home` depends on, since every search asks, and finding it takes a tenth of one."""
-    state_folder = home()
+def _models(state_folder: str) -> dict[str, Model]:
     models = {}
     for name, entry in json.loads((BUNDLED / "manifest.json").read_bytes())["embedders"].items():
         entry |= {"calibration": Calibration(**entry["calibration"]), "folder": BUNDLED / name}

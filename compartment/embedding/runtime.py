@@ -22,6 +22,7 @@ Floats = NDArray[np.float32]
 
 _MAX_THREADS = 4
 _BATCH_TOKENS = 512
+_INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 
 
 class Network:
@@ -40,6 +41,7 @@ class Network:
         except Exception as error:  # Neither library has an exception class of its own to catch.
             raise ModelUnavailable(f"The model in {weights.parent} cannot be loaded: {error}") from error
         self._inputs = [entry.name for entry in self._session.get_inputs()]
+        self._output = [self._session.get_outputs()[0].name]
 
     def run(self, texts: Sequence[str | tuple[str, str]]) -> Iterator[tuple[list[int], Floats]]:
         """Yield the model's first output for groups of texts, with the position of each text in `texts`.
@@ -62,13 +64,9 @@ class Network:
                 yield group, self._forward([encodings[position] for position in group])
 
     def _forward(self, encodings: list[Any]) -> Floats:
-        ids = np.array([encoding.ids for encoding in encodings], np.int64)
-        feed = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.array([encoding.type_ids for encoding in encodings], np.int64),
-        }
-        output: Floats = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        columns = [(each.ids, each.attention_mask, each.type_ids) for each in encodings]
+        feed = dict(zip(_INPUTS, np.array([*zip(*columns, strict=True)], np.int64), strict=True))
+        output: Floats = self._session.run(self._output, {name: feed[name] for name in self._inputs})[0]
         return output
 
 

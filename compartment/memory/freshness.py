@@ -49,20 +49,24 @@ def find_rivals(
     return [(int(top[old]), int(top[new])) for old, new in pairs if are_rivals(old, new)]
 
 
-def _alike(view: View, passages: Rows, named: Scores) -> list[list[int]]:
+def _alike(view: View, passages: Rows, named: Scores) -> list[tuple[int, int]]:
     """Return the pairs of which the second could outdate the first, for all that vectors and labels say."""
     catalogue, rows = view.index.catalogue, view.index.owners[passages]
     vectors, judged = view.index.vectors.unit(passages), view.index.vectors.readable(passages)
-    namespaces, projects = catalogue["namespace"][rows], catalogue["project"][rows]
-    alike = (np.einsum("ik,jk->ij", vectors, vectors) >= view.calibration.related) | ~(
-        judged[:, None] & judged
-    )
-    alike &= (named[:, None] <= named) & (namespaces[:, None] == namespaces)
-    general = catalogue.equals("project", None, rows)
-    alike &= (projects[:, None] == projects) | general[:, None] | general
-    np.fill_diagonal(alike, False)
-    pairs: list[list[int]] = np.argwhere(alike).tolist()
-    return pairs
+    near = (np.vecdot(vectors[:, None], vectors) >= view.calibration.related) | ~(judged[:, None] & judged)
+    olds, news = (side.tolist() for side in near.nonzero())
+    if olds == news:
+        return []
+    namespaces, projects = catalogue["namespace"][rows].tolist(), catalogue["project"][rows].tolist()
+    general, names = catalogue.equals("project", None, rows).tolist(), named.tolist()
+    return [
+        (old, new)
+        for old, new in zip(olds, news, strict=True)
+        if old != new
+        and names[old] <= names[new]
+        and namespaces[old] == namespaces[new]
+        and (projects[old] == projects[new] or general[old] or general[new])
+    ]
 
 
 def _standing(catalogue: Catalogue, rows: Rows) -> list[tuple[bool, bool, int, int, int]]:

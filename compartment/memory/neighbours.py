@@ -28,6 +28,7 @@ _MAX_FACTS_TO_RELATE = 200
 # Opposite opinions can be far apart, so opinions are compared from this share of the way to "related".
 _OPINION_REACH = 0.6
 _EARLIER_UNREADABLE = 200
+_SAME_TEXT = 0.95
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Neighbour:
     related: bool
     key: int | None = None
     position: int | None = None
+
+    @property
+    def alike(self) -> bool:
+        """Whether it could be the very same text."""
+        return self.similarity is None or self.similarity > _SAME_TEXT
 
 
 @dataclass(frozen=True)
@@ -94,7 +100,7 @@ def among_stored(view: View, probe: Probe) -> list[Neighbour]:
             near = _by_meaning(view, index.vectors, index.passages_of(records), probe)
         else:
             near = [(row, None, True) for row in _by_wording(view, records, probe).tolist()]
-        keys = catalogue["key"][index.owners[[row for row, _, _ in near]]].tolist()
+        keys = [int(catalogue["key"][index.owners[row]]) for row, _, _ in near]
         neighbours += (
             Neighbour(similarity, related, key=key)
             for key, (_, similarity, related) in zip(keys, near, strict=True)
@@ -108,7 +114,7 @@ def _by_meaning(
     vector = probe.vector
     assert vector is not None
     rows = vectors.nearest(vector, allowed, _NEAREST)
-    similarities = np.einsum("ij,j->i", vectors.unit(rows), vector).tolist()
+    similarities = np.vecdot(vectors.unit(rows), vector).tolist()
     calibration = view.calibration
     least = calibration.unrelated + calibration.span * (_OPINION_REACH if probe.kind == "opinion" else 1)
     return [

@@ -19,6 +19,7 @@ from compartment.search.reranking import Contender
 from compartment.search.view import View
 from compartment.session import Session
 from compartment.settings.definitions import read_setting
+from compartment.storage.connection import Row
 from compartment.text.dates import local_day
 from compartment.text.importance import STATEMENT
 
@@ -73,7 +74,8 @@ def _rank(
     order = ranking.best_of_each(owners, evidence.weighed(priors, query.browses))
 
     top = order[: reranking.DEPTH if request.thorough else _READ_CLOSELY]
-    terms = [passage["terms"] for passage in view.passages(passages[top])]
+    read = dict(zip(top.tolist(), view.passages(passages[top]), strict=True))
+    terms = [passage["terms"] for passage in read.values()]
     evidence.wording[top] += match.word_order(terms)
     scores = evidence.weighed(priors, query.browses)
     scores *= ranking.company_prior(catalogue["day"][owners], scores)
@@ -85,7 +87,7 @@ def _rank(
         scores[new] = max(scores[new], scores[old] * _JUST_ABOVE)
         relevance[new] = max(relevance[new], relevance[old])
 
-    order = order[np.argsort(-scores[order], kind="stable")]
+    order = order[(-scores[order]).argsort(kind="stable")]
     least = (
         read_setting(view.snapshot, "min_relevance")
         if request.min_relevance is None
@@ -103,7 +105,7 @@ def _rank(
             standing=-(hit.memory.superseded_by is not None) - hit.memory.quarantined,
             outdated=frozenset(places[old] for old, new in rivals if new == at and old in places),
         )
-        for at, hit in zip(places, _hits(view, evidence, order, scores, relevance), strict=True)
+        for at, hit in zip(places, _hits(view, evidence, order, scores, relevance, read), strict=True)
     ]
 
 
@@ -125,18 +127,26 @@ def _priors(catalogue: Catalogue, rows: Rows, query: Query, project: str | None)
 
 
 def _hits(
-    view: View, evidence: ranking.Evidence, order: Rows, scores: Scores, relevance: Scores
+    view: View,
+    evidence: ranking.Evidence,
+    order: Rows,
+    scores: Scores,
+    relevance: Scores,
+    read: dict[int, Row],
 ) -> list[Hit]:
-    passages = evidence.passages[order]
-    records = view.records(view.index.owners[passages])
+    """`read` holds the passages that were read already, by their position in `evidence`."""
+    positions = order.tolist()
+    if unread := [at for at in positions if at not in read]:
+        read = read | dict(zip(unread, view.passages(evidence.passages[unread]), strict=True))
+    records = view.records(view.index.owners[evidence.passages[order]]) if positions else []
     return [
         Hit(
             to_memory(record),
-            score=float(scores[position]),
-            strong=bool(relevance[position] >= ranking.STRONG),
-            why=evidence.why(position),
-            relevance=float(relevance[position]),
-            passage=record["text"][passage["start"] : passage["stop"]].strip(),
+            score=scores.item(at),
+            strong=relevance.item(at) >= ranking.STRONG,
+            why=evidence.why(at),
+            relevance=relevance.item(at),
+            passage=record["text"][read[at]["start"] : read[at]["stop"]].strip(),
         )
-        for position, record, passage in zip(order.tolist(), records, view.passages(passages), strict=True)
+        for at, record in zip(positions, records, strict=True)
     ]

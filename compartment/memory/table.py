@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from datetime import date
+from functools import lru_cache
 
 from compartment.dependencies.column import described
 from compartment.errors import NotFound
@@ -65,8 +66,9 @@ def to_memory(row: Row) -> Memory:
     )
 
 
+@lru_cache(maxsize=1024)
 def _tags(encoded: str) -> tuple[str, ...]:
-    return () if encoded == "[]" else tuple(json.loads(encoded))
+    return tuple(json.loads(encoded))
 
 
 def encode_tags(tags: list[str]) -> str:

@@ -47,7 +47,10 @@ def store(session: Session, drafts: Sequence[Draft]) -> list[Stored]:
     """Store all of the drafts or none. All that is slow happens before the transaction."""
     passages = session.engine.passages([draft.text for draft in drafts])
     neighbours = find_neighbours(session, drafts, passages)
-    renewed = renewals(session, "digest", [digest(draft.text) for draft in drafts if not draft.depends_on])
+    # A lone draft that has no near neighbour repeats nothing, and need not pay for this look.
+    alone = len(drafts) == 1 and passages[0][0].vector and not any(near.alike for near in neighbours[0])
+    digests = [] if alone else [digest(draft.text) for draft in drafts if not draft.depends_on]
+    renewed = renewals(session, "digest", digests) if digests else {}
     results = []
     keys: list[int] = []
     with session.write() as transaction:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -26,24 +27,33 @@ class Growing:
             self._buffer[:size] = self.values
             self.values = self._buffer[:size]
 
-    def extend(self, values: ArrayLike) -> None:
-        added = np.asarray(values, self._buffer.dtype)
-        size = len(self.values)
-        self.reserve(len(added))
-        self._buffer[size : size + len(added)] = added
-        self.values = self._buffer[: size + len(added)]
+    def extend(self, values: Sequence[Any] | NDArray[Any]) -> None:
+        start, stop = len(self.values), len(self.values) + len(values)
+        if stop > len(self._buffer):
+            self.reserve(stop - start)
+        self._buffer[start:stop] = values
+        self.values = self._buffer[:stop]
 
 
 def best(scores: Scores, count: int) -> Rows:
-    """Return the positions of the `count` highest scores, in no order."""
+    """Return the positions of the `count` highest scores, in no order. Of equals, the later ones win."""
     if len(scores) <= count:
         return np.arange(len(scores))
-    return np.argpartition(scores, -count)[-count:]
+    # Several times faster than `argpartition`, since only values are moved.
+    ordered = scores.copy()
+    ordered.partition(-count)
+    rows: Rows = (scores >= ordered[-count]).nonzero()[0]
+    return rows if len(rows) == count else rows[scores[rows].argsort(kind="stable")[-count:]]
+
+
+def union(groups: Iterable[Rows]) -> Rows:
+    """Return the rows of a few short lists, each once and in order. At this size a set beats `np.unique`."""
+    return np.array(sorted({row for rows in groups for row in rows.tolist()}), np.intp)
 
 
 def among(rows: Rows, ordered: Rows) -> Mask:
     """Return which rows are in an ordered list, without a pass over that list."""
     if not len(ordered):
         return np.zeros(rows.shape, np.bool_)
-    found: Mask = ordered.take(np.searchsorted(ordered, rows.astype(ordered.dtype)), mode="clip") == rows
+    found: Mask = ordered.take(ordered.searchsorted(rows.astype(ordered.dtype)), mode="clip") == rows
     return found

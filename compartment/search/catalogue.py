@@ -51,7 +51,7 @@ class Catalogue:
         return self._present.values
 
     def rows_of(self, keys: Sequence[int] | NDArray[np.int64]) -> Rows:
-        return np.searchsorted(self["key"], keys)
+        return self["key"].searchsorted(keys)
 
     def equals(self, name: str, label: str | None, rows: Rows | slice = slice(None)) -> Mask:
         mask: Mask = self[name][rows] == self._codes[name].get(label, -1)
@@ -80,7 +80,7 @@ class Catalogue:
         """Add records, each the values of `expressions`, whose keys are higher than all before."""
         for (name, column), values in zip(self._columns.items(), zip(*records, strict=True), strict=True):
             column.extend(self._encoded(name, values))
-        self._present.extend(np.ones(len(records), np.bool_))
+        self._present.extend([True] * len(records))
 
     def replace(self, records: Sequence[Sequence[Any]]) -> None:
         rows = self.rows_of([record[0] for record in records])

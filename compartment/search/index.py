@@ -55,6 +55,10 @@ class Index:
     def passage_keys(self) -> Rows:
         return self._passage_keys.values
 
+    def first_passages(self, records: Rows | list[int]) -> Rows:
+        # Of the column's own type, or numpy would convert the whole column to that of the rows.
+        return self.owners.searchsorted(np.asarray(records, np.int32))
+
     def passages_of(self, records: Mask) -> Mask:
         """Turn a mask of records into a mask of their passages."""
         one_each = len(records) == len(self.owners) and not self._gaps
@@ -116,7 +120,7 @@ class Index:
             if not first:
                 self.keywords.extend(enumerate(terms, len(self.owners)))
             self._passage_keys.extend(keys)
-            self._owners.extend(self.catalogue.rows_of(np.array(keys) >> WINDOW_BITS))
+            self._owners.extend(self.catalogue.rows_of([key >> WINDOW_BITS for key in keys]))
             self.vectors.append(vectors)
         self._passages_through = self._last_key
 
@@ -146,3 +150,5 @@ def _chunks(db: Connection, query: str, *values: object) -> Iterator[list[Any]]:
     cursor.execute(query, values)
     while chunk := cursor.fetchmany(_CHUNK_ROWS):
         yield chunk
+        if len(chunk) < _CHUNK_ROWS:
+            break

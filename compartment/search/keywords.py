@@ -50,7 +50,7 @@ class Keywords:
         """Take in new passages, given as row and terms."""
         added: dict[str, list[int]] = {}
         for row, terms in passages if self._postings else ():
-            for term in self._postings.keys() & terms.split(" "):
+            for term in filter(self._postings.__contains__, set(terms.split(" "))):
                 added.setdefault(term, []).append(row)
         for term, rows in added.items():
             self._postings[term].extend(rows)
@@ -62,4 +62,4 @@ class Keywords:
         # One string of all keys crosses into Python many times faster than a row for each.
         query = f"SELECT group_concat(doc) FROM {self._table}_postings WHERE {condition}"
         keys = np.fromstring(db.execute(query, values).fetchone()[0] or "", np.int64, sep=",")
-        return np.searchsorted(self._passage_keys.values, keys)
+        return self._passage_keys.values.searchsorted(keys)

@@ -12,12 +12,12 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 import numpy as np
 
 from compartment.arguments import require_between
-from compartment.search.arrays import Mask, Rows, Scores, among, best
+from compartment.search.arrays import Mask, Rows, Scores, among, best, union
 from compartment.search.catalogue import Catalogue
 from compartment.search.query import Query
 from compartment.search.view import View
@@ -25,7 +25,7 @@ from compartment.text.cleaning import normalise
 from compartment.text.periods import Period
 from compartment.text.terms import STOP_TERMS
 
-CANDIDATES = 64
+CANDIDATES = 48
 MAX_TOP_K = 1000
 STRONG = 0.62
 
@@ -57,10 +57,10 @@ class Evidence:
 
     def why(self, position: int) -> dict[str, float]:
         """Return each channel's share of one passage's score."""
-        channels = {"meaning": self.meaning, "wording": self.wording, "identifier": self.identifier}
-        parts = {name: float(values[position]) for name, values in channels.items()}
-        total = sum(parts.values()) or 1.0
-        return {name: part / total for name, part in parts.items()}
+        meaning, wording = self.meaning.item(position), self.wording.item(position)
+        identifier = self.identifier.item(position)
+        total = meaning + wording + identifier or 1.0
+        return {"meaning": meaning / total, "wording": wording / total, "identifier": identifier / total}
 
 
 class Match:
@@ -80,27 +80,26 @@ class Match:
         count = max(CANDIDATES, 2 * top_k)
         passages = self.candidates(records, count)
         if period := self._query.period:
-            return np.union1d(passages, self.candidates(records & _around(period, days()), count))
+            return union([passages, self.candidates(records & _around(period, days()), count // 2)])
         return passages
 
     def with_newest(self, records: Mask, column: str, top_k: int) -> Rows:
         """Return the candidates for a query with no subject, with the latest records by a column."""
-        rows = np.flatnonzero(records)
+        rows = records.nonzero()[0]
         newest = rows[
             np.argsort(self._index.catalogue[column][rows], kind="stable")[-max(CANDIDATES, top_k) :]
         ]
-        return np.union1d(np.searchsorted(self._index.owners, newest), self.candidates(records))
+        return union([self._index.first_passages(newest), self.candidates(records)])
 
     def candidates(self, records: Mask, count: int = CANDIDATES) -> Rows:
         """Return the passages of these records that either channel likes best."""
         allowed = self._index.passages_of(records)
-        worded = np.flatnonzero((self._coverage > 0) & allowed)
-        # Of passages with the same words, the later ones go forward.
-        found = [worded[best(self._coverage[worded] + worded * 1e-14, count)]]
+        worded = ((self._coverage > 0) & allowed).nonzero()[0]
+        found = [worded[best(self._coverage[worded], count)]]
         found += (rows[allowed[rows]][-count:] for rows, _ in self._named)
         if self._query.vector is not None:
             found.append(self._index.vectors.nearest(self._query.vector - self._mean, allowed, count))
-        return np.unique(np.concatenate(found))
+        return union(found)
 
     def evidence(self, passages: Rows) -> Evidence:
         cosine, centred, judged = self._cosines(passages)
@@ -109,16 +108,16 @@ class Match:
         for rows, weight in self._named:
             identifier += weight * among(passages, rows)
         calibration = self._view.calibration
-        closeness = np.clip((cosine - calibration.unrelated) / (1 - calibration.unrelated), 0, 1)
+        distance = np.minimum((1 - cosine) / (1 - calibration.unrelated), 1)
         # Where the model has no view, wording must carry the judgement alone.
-        doubt = np.where(judged, (1 - closeness) * (1 - coverage**2), 1 - np.sqrt(coverage.clip(max=1)))
+        doubt = np.where(judged, distance * (1 - coverage * coverage), 1 - np.sqrt(coverage))
         return Evidence(
             passages,
-            meaning=-np.log1p(-centred.clip(0, _MAX_MEANING)),
+            meaning=-np.log1p(-np.minimum(np.maximum(centred, 0), _MAX_MEANING)),
             wording=self._wording(coverage),
             identifier=identifier,
             cosine=cosine,
-            relevance=1 - doubt.clip(0, 1) * np.exp(-identifier),
+            relevance=1 - np.maximum(doubt, 0) * np.exp(-identifier),
         )
 
     def wording_near(self, passages: Rows, weights: Scores) -> Scores:
@@ -134,17 +133,12 @@ class Match:
         pairs = {(first, second): shares[first] + shares[second] for first, second in pairwise(shares)}
         if not pairs:
             return np.zeros(len(terms))
-        found = [
-            sum(
-                pairs[pair]
-                for pair in pairs.keys() & pairwise(t for t in text.split(" ") if t not in STOP_TERMS)
-            )
-            for text in terms
-        ]
+        neighbours = (pairwise(filterfalse(STOP_TERMS.__contains__, text.split(" "))) for text in terms)
+        found = [sum(map(pairs.__getitem__, pairs.keys() & theirs)) for theirs in neighbours]
         return np.multiply(found, _SAME_ORDER * self._view.calibration.wording / sum(pairs.values()))
 
     def _wording(self, coverage: Scores) -> Scores:
-        wording: Scores = -self._view.calibration.wording * np.log1p(-coverage.clip(0, _MAX_WORDING))
+        wording: Scores = -self._view.calibration.wording * np.log1p(-np.minimum(coverage, _MAX_WORDING))
         return wording
 
     def _cosines(self, passages: Rows) -> tuple[Scores, Scores, Mask]:
@@ -154,8 +148,8 @@ class Match:
             return np.zeros(len(passages)), np.zeros(len(passages)), np.zeros(len(passages), np.bool_)
         mean = self._mean
         vectors = self._index.vectors.unit(passages)
-        # einsum, because a matrix product this small would wake BLAS's threads for nothing.
-        cosine, towards_mean = np.einsum("ij,j->i", vectors, query), np.einsum("ij,j->i", vectors, mean)
+        # vecdot, because a matrix product this small would wake BLAS's threads for nothing.
+        cosine, towards_mean = np.vecdot(vectors, query), np.vecdot(vectors, mean)
         shared, offset = float(mean @ mean), float(query @ mean)
         lengths = np.sqrt((1 - 2 * towards_mean + shared) * (1 - 2 * offset + shared))
         judged = self._index.vectors.readable(passages)
@@ -208,11 +202,11 @@ def priors(catalogue: Catalogue, rows: Rows, days: Rows, query: Query, project: 
 
 def company_prior(groups: Rows, scores: Scores) -> Scores:
     """Favour what came together with a good match, in one conversation or on one day. The best stays best."""
-    _, group = np.unique(groups, return_inverse=True)
-    leaders = np.zeros(len(scores))
-    np.maximum.at(leaders, group, scores)
-    prior: Scores = 1 + leaders[group] / (leaders.max(initial=0) or 1)
-    return prior
+    rising = scores.argsort()
+    leaders = dict(zip(groups[rising].tolist(), scores[rising].tolist(), strict=True))
+    return 1 + np.array([*map(leaders.get, groups.tolist())], np.float64) / (
+        max(leaders.values(), default=0) or 1
+    )
 
 
 def _around(period: Period, days: Rows) -> Mask:
@@ -231,5 +225,7 @@ def _period_prior(period: Period, days: Rows) -> Scores:
 def best_of_each(owners: Rows, scores: Scores) -> Rows:
     """Return the position of each owner's best passage, best first. Of equals, the later owner leads."""
     order = np.lexsort((-owners, -scores))
+    if len(set(owners.tolist())) == len(owners):
+        return order
     _, firsts = np.unique(owners[order], return_index=True)
     return order[np.sort(firsts)]

@@ -1,4 +1,4 @@
-"""The meaning channel: an exact SIMD scan of int8 vectors, one row per passage."""
+"""The meaning channel: a SIMD scan of int8 vectors, one per passage, after a one-bit scan if that pays."""
 
 from __future__ import annotations
 
@@ -10,9 +10,16 @@ from numpy.typing import NDArray
 
 from compartment.embedding.embedder import Vector, quantise
 from compartment.search.arrays import Growing, Mask, Rows, Scores, best
+from compartment.search.signs import Signs
 
 # The mean of a few vectors is mostly those vectors themselves, so it is shrunk as if by this many zeros.
 _MEAN_SHRINKAGE = 20
+# The one-bit scan hands on this many rows for each one wanted and a few more, and at least this share of all.
+_SHORTLIST_FACTOR = 20
+_SHORTLIST_SLACK = 5
+_SHORTLIST_SHARE = 0.01
+# Picking rows out costs about this many times as much as scanning them where they lie.
+_PICKING_COST = 4
 
 
 class Vectors:
@@ -21,6 +28,7 @@ class Vectors:
         self._matrix = Growing(np.int8, dimensions)
         #: What turns a row into a unit vector; 0 for a passage that has none.
         self._scales = Growing(np.float32)
+        self._signs = Signs()
         self._sum = np.zeros(dimensions, np.float64)
         self._count = 0
         self._partial_means: dict[frozenset[str], Vector] = {}
@@ -32,11 +40,12 @@ class Vectors:
         blank = bytes(self._dimensions)
         matrix = np.frombuffer(b"".join([blob or blank for blob in blobs]), np.int8).reshape(len(blobs), -1)
         floats = matrix.astype(np.float32)
-        norms = np.sqrt(np.einsum("ij,ij->i", floats, floats))
+        norms = np.sqrt(np.vecdot(floats, floats))
         scales = (norms > 0) / np.maximum(norms, 1)
         self._partial_means.clear()
         self._matrix.extend(matrix)
         self._scales.extend(scales)
+        self._signs.append(matrix)
         self._sum += np.einsum("i,ij->j", scales, floats)
         self._count += int(np.count_nonzero(scales))
 
@@ -46,6 +55,7 @@ class Vectors:
         self._count -= int(np.count_nonzero(self._scales.values[rows]))
         self._matrix.values[rows] = 0
         self._scales.values[rows] = 0
+        self._signs.clear(rows)
 
     @property
     def mean(self) -> Vector:
@@ -62,27 +72,33 @@ class Vectors:
 
     def unit(self, rows: Rows) -> NDArray[np.float32]:
         """Return these passages' unit vectors; all zeros for one that the model could not read."""
-        vectors: NDArray[np.float32] = self._matrix.values[rows] * self._scales.values[rows, None]
+        vectors: NDArray[np.float32] = self._matrix.values.take(rows, 0).astype(np.float32)
+        vectors *= self._scales.values[rows][:, None]
         return vectors
 
     def readable(self, rows: Rows) -> Mask:
         mask: Mask = self._scales.values[rows] > 0
         return mask
 
-    def nearest(self, direction: Vector, allowed: Mask, count: int) -> Rows:
+    def nearest(self, direction: Vector, allowed: Mask, count: int, *, exact: bool = False) -> Rows:
         """Return the allowed passages that reach furthest in a direction, in no order."""
-        if np.count_nonzero(allowed) < len(allowed) // 4:
-            rows = np.flatnonzero(allowed)
-            return rows[best(self._reach(direction, rows), count)]
-        scores = self._reach(direction, slice(None))
-        scores[~allowed] = -np.inf
-        rows = best(scores, count)
-        return rows[allowed[rows]]
+        ours, population = quantise(direction), int(np.count_nonzero(allowed))
+        shortlist = max((count + _SHORTLIST_SLACK) * _SHORTLIST_FACTOR, population * _SHORTLIST_SHARE)
+        if population > 2 * _PICKING_COST * shortlist and not exact:
+            rows = self._signs.closest(ours, allowed, shortlist / population)
+        elif population * _PICKING_COST <= len(allowed):
+            rows = allowed.nonzero()[0]
+        else:
+            scores = _dots(ours, self._matrix.values) * self._scales.values
+            if population < len(allowed):
+                scores[~allowed] = -np.inf
+            rows = best(scores, count)
+            return rows[allowed[rows]]
+        return rows[best(_dots(ours, self._matrix.values.take(rows, 0)) * self._scales.values[rows], count)]
 
-    def _reach(self, direction: Vector, rows: Rows | slice) -> Scores:
-        matrix = self._matrix.values[rows]
-        if not len(matrix):
-            return np.zeros(0)
-        scores: Scores = np.asarray(numkong.cdist(quantise(direction)[None], matrix, metric="dot"))[0]
-        scores *= self._scales.values[rows]
-        return scores
+
+def _dots(vector: NDArray[np.int8], matrix: NDArray[np.int8]) -> Scores:
+    if not len(matrix):
+        return np.zeros(0, np.float32)
+    dots: Scores = np.asarray(numkong.cdist(vector[None], matrix, metric="dot"))[0].astype(np.float32)
+    return dots

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from compartment import files
@@ -15,6 +15,7 @@ from compartment.storage import header, migrations
 from compartment.storage.connection import (
     BUSY_SECONDS,
     Connection,
+    DriverError,
     connect,
     is_frozen,
     journal_mode,
@@ -111,18 +112,14 @@ class Database:
             with self.write() as db:
                 migrations.migrate(db)
 
-    @contextmanager
-    def read(self, *, fresh: bool = False) -> Iterator[Connection]:
-        """Yield a connection that sees one state of the file. A `fresh` one has no page in its cache."""
-        with self._connection(fresh=fresh) as db:
-            db.execute("BEGIN")
-            yield db
+    def read(self, *, fresh: bool = False) -> AbstractContextManager[Connection]:
+        """Lend a connection that sees one state of the file. A `fresh` one has no page in its cache."""
+        return self._connection("BEGIN", fresh=fresh)
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Yield a connection in a transaction, which is on the disk when the block ends."""
-        with self._turn_to_write(), self._connection() as db:
-            db.execute("BEGIN IMMEDIATE")
+        with self._turn_to_write(), self._connection("BEGIN IMMEDIATE") as db:
             migrations.format_of(db)
             yield db
             require_good_pages(db, self.path)
@@ -182,58 +179,60 @@ class Database:
             self._write_lock.release()
 
     @contextmanager
-    def _connection(self, *, fresh: bool = False) -> Iterator[Connection]:
+    def _connection(self, begin: str | None = None, *, fresh: bool = False) -> Iterator[Connection]:
+        thread = threading.get_ident()
+        db, may_keep, sound = self._borrow(thread, fresh), True, False
         try:
-            with self._loan(), storage_errors(self.path):
-                db, may_keep = self._take(fresh)
-                sound = False
-                try:
-                    try:
-                        yield db
-                    finally:
-                        db.rollback()
-                        # Whatever came of the block, result or error, may rest on a misread page.
-                        require_good_pages(db, self.path)
-                        sound = True
-                finally:
-                    self._give_back(db, may_keep and sound)
+            if db is None:
+                db = self._connect()
+                may_keep = not is_frozen(db)
+            try:
+                if begin:
+                    db.execute(begin)
+                yield db
+            finally:
+                db.rollback()
+                # Whatever came of the block, result or error, may rest on a misread page.
+                require_good_pages(db, self.path)
+                sound = True
+        except (DriverError, VaultDamaged):
+            with self._explained():
+                raise
+        finally:
+            self._give_back(thread, db, may_keep and sound)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            with storage_errors(self.path):
+                yield
         except VaultDamaged:
             # With a rollback journal an idle connection holds no lock, so the key can change under it.
             with suppress(VaultDamaged):
                 self._connect().close()
             raise
 
-    @contextmanager
-    def _loan(self) -> Iterator[None]:
-        thread = threading.get_ident()
+    def _borrow(self, thread: int, fresh: bool) -> Connection | None:
+        """Enter a thread as a borrower, and give it an idle connection if there is one."""
         with self._pool:
             # A thread that has a connection may need a second one to finish.
-            self._pool.wait_for(lambda: not self._draining or thread in self._borrowers)
+            while self._draining and thread not in self._borrowers:
+                self._pool.wait()
             if self._closed:
                 raise Closed("This vault is closed.")
             self._borrowers.append(thread)
-        try:
-            yield
-        finally:
-            with self._pool:
-                self._borrowers.remove(thread)
-                self._pool.notify_all()
-
-    def _take(self, fresh: bool) -> tuple[Connection, bool]:
-        """Return a connection, and whether it may be kept afterwards."""
-        with self._pool:
             # The last one used is lent first: its cache of decrypted pages is the warmest.
-            if self._idle and not fresh:
-                return self._idle.pop(), True
-        db = self._connect()
-        return db, not is_frozen(db)
+            return self._idle.pop() if self._idle and not fresh else None
 
-    def _give_back(self, db: Connection, reusable: bool) -> None:
+    def _give_back(self, thread: int, db: Connection | None, reusable: bool) -> None:
         with self._pool:
-            if reusable and len(self._idle) < _IDLE_CONNECTIONS:
+            self._borrowers.remove(thread)
+            if self._draining or self._closed:
+                self._pool.notify_all()
+            if db and reusable and len(self._idle) < _IDLE_CONNECTIONS:
                 self._idle.append(db)
-                return
-        db.close()
+            elif db:
+                db.close()
 
     def _connect(self) -> Connection:
         try:

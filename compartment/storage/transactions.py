@@ -87,9 +87,8 @@ class Transaction(Snapshot):
         self._confine(values)
         values = {"id": new_id(), "changed": self.micros, **values}
         marks = ", ".join("?" * len(values))
-        key = self.db.execute(
-            f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks})", tuple(values.values())
-        ).lastrowid
+        statement = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks})"
+        key = self.db.execute(statement, tuple(values.values())).lastrowid
         assert key is not None
         if passages is not None:
             insert_passages(self.db, table, key, passages)

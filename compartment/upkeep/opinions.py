@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from compartment.errors import Conflict, Forbidden, InvalidInput
 from compartment.memory.filters import Filter
 from compartment.memory.neighbours import Probe, among_stored
@@ -36,7 +34,7 @@ def _with_neighbours(view: View, key: int) -> list[Row]:
     if not (found := view.snapshot.by_keys(TABLE, [key])):
         return []
     opinion, index = found[0], view.index
-    passage = np.searchsorted(index.owners, index.catalogue.rows_of([key]))
+    passage = index.first_passages(index.catalogue.rows_of([key]))
     vector = index.vectors.unit(passage)[0] if index.vectors.readable(passage)[0] else None
     probe = Probe(
         opinion["text"], "opinion", opinion["namespace"], view.passages(passage)[0]["terms"], vector

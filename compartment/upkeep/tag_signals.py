@@ -51,7 +51,7 @@ class TagSignals:
         given = json.loads(record["tags"])
         teachers = self._teachers(view)
         row = int(view.index.catalogue.rows_of([record["key"]])[0])
-        passage = np.searchsorted(view.index.owners, [row])
+        passage = view.index.first_passages([row])
         doubt: defaultdict[str, float] = defaultdict(lambda: 1.0)
         votes, turnout = self._from_neighbours(view, teachers, row)
         named = self._from_phrases(view, teachers, view.passages(passage)[0]["terms"])
@@ -76,7 +76,7 @@ class TagSignals:
     def _from_neighbours(self, view: View, teachers: Mask, row: int) -> tuple[dict[str, float], float]:
         """Return each tag's share of the vote, and the share that all neighbours have together."""
         index = view.index
-        passage = np.searchsorted(index.owners, [row])
+        passage = index.first_passages([row])
         if not index.vectors.readable(passage)[0]:
             return {}, 0
         others = teachers.copy()
