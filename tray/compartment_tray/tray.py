@@ -1,0 +1,113 @@
+"""The tray icon, in a process of its own: on macOS, pystray and Tk both want the main thread.
+
+A line to it says `locked` or `unlocked`. One from it: `ready`, `open`, `lock`, `dashboard` or `quit`.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import queue
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from compartment_tray import desktop, icons
+from compartment_tray.children import end, spawn
+
+# At login, the desktop's tray may start after the panel.
+_WAIT_FOR_TRAY_SECONDS = 30
+
+
+class Tray:
+    """`heard` gets each word from the icon, in another thread, and then `gone`."""
+
+    def __init__(self, heard: Callable[[str], None]) -> None:
+        self._child = spawn(__name__)
+        self._unlocked: bool | None = None
+        threading.Thread(target=self._listen, args=[heard], daemon=True).start()
+
+    def show(self, unlocked: bool) -> None:
+        if unlocked != self._unlocked:
+            self._unlocked = unlocked
+            with suppress(OSError):
+                print("unlocked" if unlocked else "locked", file=self._child.stdin)
+
+    def close(self) -> None:
+        end(self._child)
+
+    def _listen(self, heard: Callable[[str], None]) -> None:
+        assert self._child.stdout
+        for line in self._child.stdout:
+            heard(line.strip())
+        self._child.wait()
+        heard("gone")
+
+
+class _Icon:
+    def __init__(self, words: queue.SimpleQueue[str]) -> None:
+        # Without a display, this import raises an error of Xlib's.
+        import pystray
+
+        self._words = words
+        self._unlocked = False
+        menu = pystray.Menu(
+            pystray.MenuItem("Open Compartment", lambda: _say("open"), default=True),
+            pystray.MenuItem("Dashboard", lambda: _say("dashboard"), enabled=lambda _: self._unlocked),
+            pystray.MenuItem("Lock", lambda: _say("lock"), enabled=lambda _: self._unlocked),
+            pystray.Menu.SEPARATOR,
+            pystray.MenuItem("Quit", lambda: _say("quit")),
+        )
+        pystray.Icon("compartment", menu=menu).run(self._follow)
+
+    def _follow(self, icon: Any) -> None:
+        while word := self._words.get():
+            self._unlocked = word == "unlocked"
+            # X11's tray shows transparent corners in black.
+            icon.icon = icons.mark(64, self._unlocked, rounded=not desktop.X11)
+            icon.title = f"Compartment is {word}"
+            icon.update_menu()
+            if not icon.visible:
+                icon.visible = True
+                _say("ready")
+        # Windows would keep showing the icon of a process that just ended.
+        icon.visible = False
+        os._exit(0)
+
+
+def _say(word: str) -> None:
+    print(word, flush=True)
+
+
+def _main() -> None:
+    words: queue.SimpleQueue[str] = queue.SimpleQueue()
+    orphaned = threading.Event()
+
+    def listen() -> None:
+        for line in sys.stdin:
+            words.put(line.strip())
+        words.put("")
+        orphaned.set()
+        time.sleep(1)
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    for _ in range(_WAIT_FOR_TRAY_SECONDS):
+        if desktop.has_tray():
+            if sys.platform == "darwin":
+                accessory = 1  # No icon in the Dock.
+                importlib.import_module("AppKit").NSApplication.sharedApplication().setActivationPolicy_(
+                    accessory
+                )
+            _Icon(words)
+            break
+        if orphaned.wait(1):
+            break
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _main()

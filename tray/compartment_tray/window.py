@@ -1,0 +1,106 @@
+"""The one window, which shows the page that fits the model's state."""
+
+from __future__ import annotations
+
+import sys
+import tkinter as tk
+from collections.abc import Callable
+from functools import partial
+from tkinter import ttk
+
+from compartment_tray import icons
+from compartment_tray.controls import WIDTH, reveal
+from compartment_tray.forms import CreateForm, Form, PassphraseForm, TroubleForm, UnlockForm
+from compartment_tray.model import Model
+from compartment_tray.overview import TABS, Overview
+from compartment_tray.state import State
+from compartment_tray.theme import Theme
+
+_HEIGHT = 630
+_COMMAND = "Command" if sys.platform == "darwin" else "Control"
+
+
+class Window:
+    def __init__(self, root: tk.Tk, theme: Theme, model: Model, close: Callable[[], None]) -> None:
+        self._root, self._theme, self._model, self._close = root, theme, model, close
+        root.title("Compartment")
+        root.resizable(False, False)
+        root.columnconfigure(0, minsize=theme.px(WIDTH))
+        root.rowconfigure(0, minsize=theme.px(_HEIGHT))
+        root.protocol("WM_DELETE_WINDOW", close)
+        self._marks = {on: theme.picture(icons.mark(64, on)) for on in (False, True)}
+        self._overview = Overview(root, theme, model, root.quit)
+        self._create, self._unlock = CreateForm(root, theme, model), UnlockForm(root, theme, model)
+        self._passphrase, self._trouble = PassphraseForm(root, theme, model), TroubleForm(root, theme, model)
+        for page in (self._overview, self._create, self._unlock, self._passphrase, self._trouble):
+            page.grid(row=0, column=0, sticky="nsew")
+            page.grid_remove()
+        self._page: Overview | Form | None = None
+        self._progress = ttk.Progressbar(root, mode="indeterminate", maximum=60)
+        self._bind_keys()
+
+    def show(self, state: State) -> None:
+        if state.phase == "starting":
+            return
+        page = self._page_for(state)
+        # Also while it is out of sight, so that a lock takes the memories out of its labels.
+        self._overview.show(state)
+        if page is not self._overview:
+            page.show(state)
+        if page is not self._page:
+            self.clear()
+            if self._page:
+                reveal(self._page, False)
+            self._page = page
+            reveal(page, True)
+            page.enter()
+            self._root.iconphoto(False, str(self._marks[state.phase == "open"]))
+        self._progress.stop()
+        if state.busy:
+            self._progress.place(x=0, y=0, relwidth=1)
+            self._progress.start(20)
+        else:
+            self._progress.place_forget()
+
+    def clear(self) -> None:
+        """Drop any passphrase that was typed."""
+        if isinstance(self._page, Form):
+            self._page.clear()
+
+    def come_forward(self) -> None:
+        root = self._root
+        if root.state() == "withdrawn" and sys.platform in ("darwin", "win32"):
+            # Beside the icon: under the menu bar, or over the notification area.
+            gap = self._theme.px(12)
+            root.geometry(f"-{gap}+{3 * gap}" if sys.platform == "darwin" else f"-{gap}-{5 * gap}")
+        root.deiconify()
+        root.lift()
+        (root.focus_lastfor() or root).focus_force()
+
+    def _page_for(self, state: State) -> Overview | Form:
+        if state.contents:
+            return self._passphrase if state.changing_passphrase else self._overview
+        return {"missing": self._create, "unreachable": self._trouble}.get(state.phase, self._unlock)
+
+    def _bind_keys(self) -> None:
+        root, model = self._root, self._model
+        keys: dict[str, Callable[[], None]] = {
+            "l": partial(self._if_open, model.lock),
+            "d": partial(self._if_open, model.open_dashboard),
+            "w": self._close,
+            "q": root.quit,
+        }
+        keys |= {str(number): partial(self._overview.choose, tab) for number, tab in enumerate(TABS, 1)}
+        for key, action in keys.items():
+            root.bind(f"<{_COMMAND}-Key-{key}>", partial(_ignoring_event, action))
+        root.bind("<Escape>", lambda _: None if model.state.busy else model.offer_passphrase_change(False))
+        for key in ("<Return>", "<KP_Enter>"):
+            root.bind_class("TButton", key, "%W invoke")
+
+    def _if_open(self, action: Callable[[], None]) -> None:
+        if self._model.state.contents:
+            action()
+
+
+def _ignoring_event(action: Callable[[], None], _event: object) -> None:
+    action()
