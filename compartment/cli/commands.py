@@ -8,6 +8,7 @@ SECTIONS = {
         "status": "compartment.cli.overview:status",
         "config": "compartment.cli.config:config",
         "demo": "compartment.cli.demo:demo",
+        "panel": "compartment_tray.command:panel",
     },
     "Memories": {
         "store": "compartment.cli.writing:store",
