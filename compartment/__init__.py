@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from compartment.graph.records import *  # noqa: F403
     from compartment.guard.records import *  # noqa: F403
     from compartment.handoffs.records import *  # noqa: F403
+    from compartment.keeper.backups import *  # noqa: F403
     from compartment.keeper.control import *  # noqa: F403
     from compartment.keeper.passphrase import *  # noqa: F403
     from compartment.records import *  # noqa: F403
@@ -37,13 +38,14 @@ else:
         "compartment.graph.records": "Entity Relation",
         "compartment.guard.records": "Anchor Match Verdict",
         "compartment.handoffs.records": "Commit Finding Handoff Scanned",
+        "compartment.keeper.backups": "restore_backup",
         "compartment.keeper.control": "connect is_unlocked lock unlock",
         "compartment.keeper.passphrase": "change_passphrase",
         "compartment.records": "Hit Memory Page Stats Status Stored Swept",
         "compartment.reindex.records": "Reindexed",
         "compartment.upkeep.records": "Atomized Pack Retagged",
-        "compartment.trust.records": "AuditEntry Backup Merged PassphraseChanged Problem Salvaged "
-        "Verification",
+        "compartment.trust.records": "AuditEntry Backup BackupRestored Merged PassphraseChanged Problem "
+        "Salvaged Verification",
         "compartment.usage.records": "Usage UsageRow",
         "compartment.vault": "Vault",
     }

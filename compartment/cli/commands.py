@@ -47,6 +47,7 @@ SECTIONS = {
     },
     "Safekeeping": {
         "backup": "compartment.cli.trust:backup",
+        "restore-backup": "compartment.cli.trust:restore_backup",
         "verify": "compartment.cli.trust:verify",
         "salvage": "compartment.cli.trust:salvage",
         "merge": "compartment.cli.trust:merge",

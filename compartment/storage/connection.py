@@ -36,13 +36,15 @@ BUSY_SECONDS = 120
 _NETWORK_FILE_SYSTEMS = re.compile(r"nfs|cifs|smb|afs|9p|ceph|glusterfs|lustre|fuse\.(sshfs|rclone|davfs)")
 
 
-def connect(path: Path, key: Key, *, rescue: bool = False) -> Connection:
+def connect(path: Path, key: Key, *, rescue: bool = False, alone: bool = False) -> Connection:
     """Open an existing file, prove the key, and set what every connection needs.
 
-    A `rescue` connection never writes, and reads what is left of a file that was cut short.
+    A `rescue` connection never writes, and reads what is left of a file that was cut short. One that is
+    `alone` never writes either, and ignores the log.
     """
     try:
-        return _connect(path, key, "mode=ro" if rescue else "mode=rw", rescue)
+        if not alone:
+            return _connect(path, key, "mode=ro" if rescue else "mode=rw", rescue)
     except FileUnusable:
         # Reading in WAL mode needs a file beside the vault, which a read-only folder cannot get.
         if pending_log(path):

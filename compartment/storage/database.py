@@ -26,6 +26,7 @@ from compartment.storage.connection import (
 from compartment.storage.keys import KdfProfile, Key, new_salt
 from compartment.storage.rekeying import rekey
 from compartment.storage.scrubbing import scrub
+from compartment.storage.stray_log import refuse_stray_log
 
 _IDLE_CONNECTIONS = 3
 _DRAIN_SECONDS = 8
@@ -72,6 +73,7 @@ class Database:
         salt = header.hold(path)
         try:
             self.key = key_for(salt)
+            refuse_stray_log(path, self.key)
             self._prepare()
         except BaseException:
             self.close()
