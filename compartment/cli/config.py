@@ -13,8 +13,11 @@ from compartment.errors import InvalidInput
 from compartment.settings.definitions import DEFINITIONS, definition
 from compartment.text.display import one_line
 
+_WIDEST_COLUMN = 24
 
-@click.command()
+
+# Unknown options pass, so that a negative value is refused for what it is.
+@click.command(context_settings={"ignore_unknown_options": True})
 @click.argument(
     "name",
     required=False,
@@ -30,7 +33,10 @@ def config(context: Context, name: str | None, value: str | None, reset: bool) -
         raise click.UsageError("--reset takes the name of a setting and no value.")
     if name is None:
         current = dict(context.open().settings)
-        rows = [(key, f"{_shown(item):6}  {dim(DEFINITIONS[key].meaning)}") for key, item in current.items()]
+        width = min(_WIDEST_COLUMN, max(len(_shown(item)) for item in current.values()))
+        rows = [
+            (key, f"{_shown(item):{width}}  {dim(DEFINITIONS[key].meaning)}") for key, item in current.items()
+        ]
         report(current, table(rows))
         return
     default = definition(name).default

@@ -12,6 +12,7 @@ _BOLD_MARK = re.compile(r"(?<!\w)\*\*|\*\*(?!\w)")
 _LEANS_BACK = re.compile(
     r"(?:It|Its|He|His|She|Her|They|Their|This|That|These|Those|Both|But|So|Then|Otherwise|However|Instead"
     r"|Therefore|Он|Она|Оно|Они|Его|Её|Их|Это|Этот|Эта|Эти|Но|Поэтому)\b|[他她它这那但]|所以|因此"
+    r"|Because\b|\**(?:Why|Reason|How to apply)\**:"
 )
 
 

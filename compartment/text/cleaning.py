@@ -21,7 +21,8 @@ def clean_text(text: str, limit: int = MAX_TEXT_CHARS) -> str:
         raise TooLarge(f"The text has {len(text):,} characters, and the limit is {limit:,}.")
     if "\0" in text:
         raise InvalidInput("The text holds a NUL character.", "Remove it, or check the text's encoding.")
-    if not (text := text.strip()):
+    text = text.strip()
+    if all(character.isspace() or unicodedata.category(character) == "Cf" for character in text):
         raise InvalidInput("The text is empty.", "Give something to store.")
     return text
 

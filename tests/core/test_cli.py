@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import sys
 
 import pytest
@@ -146,3 +147,35 @@ def test_the_demo_answers_its_questions_and_leaves_nothing(cli, home):
     assert shown.count("Nothing found.") == 1
     assert shown.index("port 7200") < shown.index("port 7100")
     assert list(home.iterdir()) == []
+
+
+def test_a_shred_names_what_is_left_of_the_memorys_history(cli, path):
+    old = cli("store", "The door code is 1234.", "--json")["memory"]["id"]
+    new = cli("store", "The door code is 5678, not 1234.", "--supersedes", old, "--json")["memory"]["id"]
+    cli("edit", new, "The door code is 5679, not 1234.")
+    assert cli("forget", new, "--shred", "--json")["history_kept"] == [old]
+    cli("forget", old)
+    assert cli("forget", old, "--shred", "--json")["history_kept"] == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_at_a_terminal_shredding_by_a_filter_is_confirmed_first(executable, cli, path):
+    cli("store", "It rains.")
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"n\n")
+    command = [executable, "forget", "--namespace", "main", "--shred"]
+    asked = subprocess.run(command, stdin=terminal, capture_output=True, text=True, check=False)
+    os.close(keyboard)
+    os.close(terminal)
+    assert "Erase 1 memory for good?" in asked.stderr
+    assert "It rains." in cli("list")
+
+
+def test_locking_a_mistyped_path_is_no_success(cli, path):
+    cli("--vault", path.with_name("typo.vault"), "lock", status=errors.VaultMissing.exit_status)
+    assert "already locked" in cli("lock")
+
+
+def test_invisible_text_and_a_negative_setting_are_refused_for_what_they_are(cli, path):
+    assert "empty" in cli("store", "\u200b \ufeff", status=2)
+    assert "between" in cli("config", "auto_lock_minutes", "-1", status=2)

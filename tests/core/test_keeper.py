@@ -85,6 +85,8 @@ def test_the_very_next_call_after_a_lock_is_refused_and_an_unlock_brings_it_back
 def test_a_wrong_passphrase_or_a_missing_vault_starts_no_keeper(path, tmp_path):
     with pytest.raises(WrongPassphrase):
         compartment.unlock("wrong")
+    with pytest.raises(InvalidInput):
+        compartment.unlock(b"bytes")
     with pytest.raises(Locked):
         compartment.connect()
     with pytest.raises(VaultMissing):
