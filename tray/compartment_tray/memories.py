@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tkinter as tk
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 from tkinter import ttk
@@ -77,6 +78,7 @@ class _MemoryRow(ttk.Frame):
         if row is None:
             self._text.configure(text="")
             self._detail.configure(text="")
+            self._act: Callable[[], None] = lambda: None
             return
         theme, width = self._theme, self._theme.px(_TEXT_WIDTH)
         self._text.configure(text=fitted(row.text, theme.body.measure, width, 2))

@@ -24,6 +24,9 @@ from compartment_tray.state import Notice, State
 POLL_SECONDS = 1.0
 _SHORT = 10
 _TOO_SHORT = Notice("That is short enough to guess. Press again to use it anyway.", "warning")
+_KEEP_KEYFILE = Notice(
+    "Keep a copy of the keyfile: without it, unchanged, the vault does not open.", "warning"
+)
 
 Action = Callable[[], Notice | None]
 
@@ -68,8 +71,12 @@ class Model:
         self._set(keyfile=keyfile, notice=None)
 
     def create(self, passphrase: str, again: str) -> None:
+        def create() -> Notice | None:
+            keywork.create(self.path, passphrase, self.state.keyfile)
+            return _KEEP_KEYFILE if self.state.keyfile else None
+
         if self._accepts(passphrase, again):
-            self._do(lambda: keywork.create(self.path, passphrase, self.state.keyfile), "Creating…")
+            self._do(create, "Creating…")
 
     def unlock(self, passphrase: str) -> None:
         if not passphrase:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tkinter as tk
 from collections.abc import Callable
 from tkinter import ttk
@@ -53,12 +54,17 @@ class Overview(ttk.Frame):
         self._chooser.show(chosen)
         for name, tab in self._tabs.items():
             reveal(tab, name == chosen)
+            # Or the space bar would press a button that is out of sight.
+            if name != chosen and str(self.focus_lastfor()).startswith(f"{tab}."):
+                self.enter()
 
     def show(self, state: State) -> None:
         for tab in self._tabs.values():
             tab.show(state)
         if notice := state.notice:
-            self._notice.configure(text=notice.text.replace("`", ""), style=f"{notice.tone}.TLabel")
+            self._notice.configure(
+                text=re.sub("`(.*?)`", r"“\1”", notice.text), style=f"{notice.tone}.TLabel"
+            )
         else:
             self._notice.configure(text="")
         reveal(self._notice, bool(notice))

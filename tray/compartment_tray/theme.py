@@ -163,12 +163,13 @@ class Theme:
             shape = icons.plate((px(46), px(30)), px(15), c.ground, track, (ring, px(2)), (c.ground, px(2)))
             return icons.with_knob(shape, px(7), knob, on)
 
+        resting = c.muted if c is DARK else c.raised
         looks = {
             "disabled": look(c.sunken, c.edge, c.ground, False),
             "selected focus": look(c.accent, c.on_accent, c.accent, True),
             "selected": look(c.accent, c.on_accent, c.ground, True),
-            "focus": look(c.edge, "white", c.accent, False),
-            "": look(c.edge, "white", c.ground, False),
+            "focus": look(c.edge, resting, c.accent, False),
+            "": look(c.edge, resting, c.ground, False),
         }
         self._layout("Switch.TButton", [(self._element("Switch.track", looks), {"sticky": ""})])
 

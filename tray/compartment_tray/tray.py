@@ -61,7 +61,15 @@ class _Icon:
             pystray.Menu.SEPARATOR,
             pystray.MenuItem("Quit", lambda: _say("quit")),
         )
-        pystray.Icon("compartment", menu=menu).run(self._follow)
+        icon = pystray.Icon("compartment", menu=menu)
+        if type(icon).__module__ == "pystray._xorg":
+            from Xlib import X
+
+            # pystray does not ask for clicks, and so gets them only from a tray that passes them on.
+            icon._window.change_attributes(
+                event_mask=X.ExposureMask | X.StructureNotifyMask | X.ButtonPressMask
+            )
+        icon.run(self._follow)
 
     def _follow(self, icon: Any) -> None:
         while word := self._words.get():

@@ -1,0 +1,134 @@
+"""The real panel on a virtual screen. Starting one takes a second, so each test is a short visit."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from PIL import ImageGrab
+
+import compartment
+from compartment import Vault
+from compartment_integrations import hosts
+from panel.screen import require, running, until, xdotool
+
+
+def has_ended(pid):
+    try:
+        return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+
+
+def test_only_the_right_passphrase_unlocks_and_a_lock_leaves_no_text_behind(start, path, passphrase):
+    with Vault.open(path, passphrase) as vault:
+        vault.store("The door code is [exit] $4417 {.")
+    panel = start()
+    panel.type("not the passphrase")
+    panel.find("Wrong passphrase")
+    assert not compartment.is_unlocked()
+
+    panel.type(passphrase)
+    panel.find("The door code is [exit] $4417 {.")
+    assert passphrase not in panel.texts(hidden=True)
+
+    panel.click("Lock")
+    panel.find("Your vault is locked")
+    until(lambda: not compartment.is_unlocked())
+    assert "4417" not in str(panel.texts(hidden=True))
+
+
+def test_a_first_run_creates_the_vault_without_the_panel_loading_cipher_or_model(start, passphrase):
+    panel = start()
+    panel.type(passphrase, passphrase)
+    panel.find("Creating…")
+    panel.find("Nothing remembered yet")
+    assert compartment.connect().status().memories == 0
+
+    xdotool("key", "ctrl+3")
+    panel.click("Change passphrase")
+    panel.type(passphrase, "another long passphrase", "another long passphrase")
+    panel.find("Passphrase changed.")
+    assert panel.look()["heavy"] == []
+    compartment.lock()
+    compartment.unlock("another long passphrase")
+
+
+def test_it_follows_changes_made_elsewhere_and_forgets_with_undo(start, unlocked):
+    panel, vault = start(), compartment.connect(agent="codex")
+    panel.find("Nothing remembered yet")
+    vault.store("Marek owns billing.")
+    panel.find("codex · just now")
+
+    panel.click("Forget")
+    panel.find("Undo")
+    assert vault.recent() == []
+    xdotool("key", "space")
+    panel.find("Forget", "TButton")
+    assert [memory.text for memory in vault.recent()] == ["Marek owns billing."]
+
+    compartment.lock()
+    panel.find("Your vault is locked")
+    assert "Marek" not in str(panel.texts(hidden=True))
+
+
+def test_settings_and_agents_are_changed_by_mouse_and_keyboard(start, unlocked, home):
+    (home / ".claude").mkdir()
+    panel, settings = start(), compartment.connect().settings
+    panel.click("Agents")
+    panel.click("Connect")
+    panel.find("● Connected")
+    assert (
+        str(unlocked) in json.loads((home / ".claude.json").read_text())["mcpServers"]["compartment"]["args"]
+    )
+
+    panel.click("Agents")
+    xdotool("key", "Right")
+    panel.find("Capture hook", state="selected")
+    xdotool("key", "Tab", "space", "Tab", "Return")
+    panel.click("15 min")
+    panel.find("Locks after 15 minutes")
+    changed = [settings[name] for name in ("capture_memory_files", "reference_facts", "auto_lock_minutes")]
+    assert changed == [False, True, 15]
+    assert hosts.hooks_installed()
+
+    panel.click("Start at login")
+    panel.find("Start at login", state="selected")
+    assert str(unlocked) in (home / ".config/autostart/compartment-panel.desktop").read_text()
+
+
+def test_without_a_tray_closing_the_window_ends_the_panel(start, path):
+    panel = start()
+    panel.find("", "TEntry", "focus")
+    children = panel.children()
+    xdotool("key", "ctrl+w")
+    assert panel.process.wait(20) == 0
+    assert all(map(has_ended, children))
+
+
+def test_the_tray_icon_shows_the_state_and_brings_the_one_window_back(start, unlocked, display, process):
+    require("trayer")
+
+    def icon_is(colour):
+        corner = ImageGrab.grab((960, 1360, 1000, 1400), xdisplay=display)
+        return any(seen == colour and count > 100 for count, seen in corner.getcolors(1600))
+
+    place = ["--edge", "bottom", "--align", "right", "--widthtype", "request", "--height", "32"]
+    with running("trayer", *place, stderr=subprocess.DEVNULL):
+        panel = start()
+        until(lambda: icon_is((0x0F, 0x76, 0x6E)))
+        xdotool("key", "ctrl+l")
+        until(lambda: icon_is((0x4A, 0x51, 0x60)))
+
+        xdotool("key", "ctrl+w")
+        until(lambda: panel.texts() == [])
+        xdotool("mousemove", 984, 1384, "click", 1)
+        panel.find("", "TEntry", "focus")
+
+        xdotool("key", "ctrl+w")
+        until(lambda: panel.texts() == [])
+        assert "already running" in process("panel").stdout
+        panel.find("Your vault is locked")
+
+        [icon] = panel.children()
+        panel.process.kill()
+        until(lambda: has_ended(icon))
