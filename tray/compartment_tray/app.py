@@ -69,6 +69,8 @@ class App:
             root.createcommand("::tk::mac::Quit", root.quit)
 
     def run(self, *, hidden: bool) -> None:
+        # The desktop places the window by the size that it has when it first appears.
+        self._root.update_idletasks()
         if not hidden:
             self._window.come_forward()
         elif desktop.X11:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import tkinter as tk
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from tkinter import filedialog, ttk
 
 from compartment_tray import icons
@@ -86,7 +86,7 @@ class Form(ttk.Frame):
 
     def _show_aside(self, state: State) -> None:
         if state.keyfile:
-            name = fitted(os.path.basename(state.keyfile), self._theme.small.measure, self._theme.px(160), 1)
+            name = fitted(Path(state.keyfile).name, self._theme.small.measure, self._theme.px(160), 1)
             self._aside.configure(
                 text=f"Keyfile: {name}  ×", command=lambda: self._model.choose_keyfile(None)
             )
@@ -94,7 +94,9 @@ class Form(ttk.Frame):
             self._aside.configure(text="Use a keyfile…", command=self._choose_keyfile)
 
     def _choose_keyfile(self) -> None:
-        self._model.choose_keyfile(filedialog.askopenfilename(parent=self, title="Keyfile") or None)
+        self._model.choose_keyfile(
+            filedialog.askopenfilename(parent=self, title="Keyfile", initialdir=Path.home()) or None
+        )
 
     def _field(self, label: str) -> ttk.Entry:
         ttk.Label(self, text=label, style="Small.TLabel").grid(sticky="w", pady=self._theme.pad(10, 5))

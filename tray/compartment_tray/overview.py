@@ -21,7 +21,7 @@ TABS = ("Memories", "Agents", "Settings")
 
 class Overview(ttk.Frame):
     def __init__(self, parent: tk.Misc, theme: Theme, model: Model, quit: Callable[[], None]) -> None:
-        super().__init__(parent, padding=(theme.px(MARGIN), theme.px(14), theme.px(MARGIN), theme.px(MARGIN)))
+        super().__init__(parent, padding=theme.px(MARGIN))
         self._model = model
         self.columnconfigure(0, weight=1)
         self.rowconfigure(2, weight=1)
