@@ -19,7 +19,7 @@ from compartment.text.terms import terms
 
 _CENTRING = 0.5
 _WORDING = 0.6
-_RIDGE = 1.0
+_RIDGE = 0.5
 _UNKNOWN_WORD = 3.0
 
 _lock = threading.Lock()
@@ -30,8 +30,7 @@ class Background:
 
     def __init__(self, embedder: Embedder) -> None:
         mistakes, ordinary = shipped.rule_by_wording(), shipped.lines("ordinary")
-        texts = [*mistakes, *ordinary, *shipped.lines("follow")]
-        vectors = np.array(embedder.embed(texts), np.float32)
+        texts, vectors = shipped.all_texts(), _shipped_vectors(embedder)
         self._rules = list(mistakes.values())
         self._ordinary = slice(len(mistakes), len(mistakes) + len(ordinary))
         self._centre = _CENTRING * vectors[self._ordinary].mean(axis=0)
@@ -61,6 +60,12 @@ class Background:
         nearest = _kernel(to_mistakes, shared_words[:, : len(self._rules)]).argmax(axis=1)
         return mistaken, [self._rules[at] for at in nearest], cosines[:, self._ordinary].max(axis=1)
 
+    def kinship(self, centred: Vector, rules: Sequence[str]) -> tuple[Vector, Vector]:
+        """Return how near each anchor is to any starter rule, and, a row for each, to these."""
+        cosines = self._vectors[: len(self._rules)] @ centred.T
+        to_each = [cosines[[own == rule for own in self._rules]].max(axis=0) for rule in rules]
+        return cosines.max(axis=0), np.array(to_each)
+
     def overlap(self, shared_terms: Collection[str]) -> float:
         """Return from 0 to 1 how much some shared words say. Those of ordinary requests say little."""
         return 1 - math.exp(-sum(1 / (1 + 2 * self._everyday[term]) for term in shared_terms) / 2)
@@ -75,13 +80,21 @@ class Background:
         return bags
 
 
+def _shipped_vectors(embedder: Embedder) -> Vector:
+    """Embedding them takes longer than a hook waits, so the default model's come ready made."""
+    file = shipped.vectors_file(embedder.identity)
+    vectors = np.array(np.load(file) if file.exists() else embedder.embed(shipped.all_texts()), np.float32)
+    units: Vector = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return units
+
+
 def _kernel(cosines: Vector, shared_words: Vector) -> Vector:
     kernel: Vector = np.maximum(cosines, 0) ** 2 + _WORDING * shared_words
     return kernel
 
 
 def background_for(embedder: Embedder) -> Background:
-    """Return the process's one background for a model. The first call embeds the shipped texts."""
+    """Return the process's one background for a model."""
     with _lock:
         return _background(embedder)
 

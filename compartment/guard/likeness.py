@@ -24,13 +24,15 @@ _MOST_RULES = 3
 _MOST_EXAMPLES = 2
 _READ_CLOSELY = 8
 # Chosen on benchmarks/data/guard-tuning.txt.
-_OWN_BAR = 0.25
-_STARTER_BAR = 0.48
+_OWN_BAR = 0.14
+_STARTER_BAR = 0.54
 _STARTER_SCALE = 0.5
-_WORDING = 0.15
+_WORDING = 0.3
 _ORDINARY = 0.6
-_MISTAKEN = 0.2
-_GOOD_CONDUCT = 0.5
+_AKIN = 0.65
+_OWN_SHARE = 0.5
+_DOUBT = 0.09
+_GOOD_CONDUCT = 0.25
 _SOFTNESS = 0.1
 _LIKE_AN_EXAMPLE = 0.45
 _LIKE_A_DISMISSED = 0.75
@@ -70,7 +72,8 @@ class _Comparison:
         self._view, self._background, self._parts, self._passages = view, background, parts, passages
         self._owners = view.index.owners[passages]
         self._vectors = background.centred(np.array([part.vector for part in parts]))
-        self._cosines = self._vectors @ background.centred(view.index.vectors.unit(passages)).T
+        self._anchors = background.centred(view.index.vectors.unit(passages))
+        self._cosines = self._vectors @ self._anchors.T
         self._avoid, self._blocks, learned = (
             view.index.catalogue[name][self._owners] for name in ("avoid", "blocks", "learned")
         )
@@ -94,17 +97,21 @@ class _Comparison:
         """Return by how much each pair passes the bar for an alert."""
         catalogue, cosines = self._view.index.catalogue, self._cosines
         mistaken, rules, ordinary = self._background.read([part.text for part in self._parts], self._vectors)
+        as_mistake = _STARTER_SCALE * (mistaken - _STARTER_BAR)[:, None]
         starter = catalogue.where("starter", shipped.rule_by_wording().__contains__)[self._owners]
         margins = cosines + _WORDING * self._overlaps(self._avoid & ~starter) - _OWN_BAR
-        margins += (_MISTAKEN * np.maximum(mistaken, 0) - _ORDINARY * ordinary)[:, None]
+        margins -= _ORDINARY * ordinary[:, None]
+        # A user's rule against a common mistake gains from what is known of that mistake.
+        to_any, to_nearest = self._background.kinship(self._anchors, rules)
+        common = (to_any >= _AKIN) & ~self._confirmed
+        doubted = np.minimum(margins, _OWN_SHARE * margins + (1 - _OWN_SHARE) * as_mistake - _DOUBT)
+        margins = np.where(common, doubted, margins)
+        margins = np.where(common & (to_nearest >= _AKIN), np.maximum(margins, as_mistake), margins)
         # Anyone may add an example, so none counts against a rule that blocks.
         kept = np.maximum(self._nearest(self._follow)[:, None] - cosines, 0)
         margins -= _GOOD_CONDUCT * kept * ~self._blocks
-        margins[:, starter] = -1
-        for at, rule in enumerate(rules):
-            named = catalogue.equals("starter", rule, self._owners)
-            margins[at, named] = _STARTER_SCALE * (mistaken[at] - _STARTER_BAR)
-        return margins
+        named = np.array([catalogue.equals("starter", rule, self._owners) for rule in rules])
+        return np.where(starter, np.where(named, as_mistake, -1), margins)
 
     def _overlaps(self, chosen: Mask) -> Vector:
         overlaps = np.zeros_like(self._cosines)

@@ -31,7 +31,7 @@ def reminder(session: Session, prompt: Prompt) -> Iterator[Section]:
 
 
 def get_ready(session: Session, project: str | None) -> None:
-    """Embed the shipped texts while the user types, so that the first prompt need not wait for that."""
+    """Learn the background while the user types, so that the first prompt need not wait for that."""
     if has_anchors(session, Scope(project)):
         threading.Thread(target=_load, args=(session,), daemon=True).start()
 

@@ -22,6 +22,8 @@ _TASK = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+\[([ xX])\]\s+(\S.*)")
 _FENCE = re.compile(r"\s*(```|~~~)")
 _HEADING = re.compile(r"^#+ +(.+)$", re.MULTILINE)
 _TERM = re.compile(r"(?<!\S)(?:@(?P<to>[\w.-]*\w)|due:(?P<due>\S+)|evidence:(?P<evidence>\S+))(?!\S)")
+# Colour codes from a terminal, and the NULs of a padded export.
+_PASTED = re.compile(r"\x1b\[[\d;]*m|\x00")
 _DONE = {"done", "closed", "complete", "completed"}
 
 
@@ -50,6 +52,7 @@ def _markdown_files(folder: Path) -> Iterator[Path]:
 
 def _tasks_in(file: Path) -> list[Task]:
     text = "\n".join(decode_text(read_user_file(file, MAX_FILE_BYTES), file.name).splitlines())
+    text = _PASTED.sub("", text)
     front, body = split_front_matter(text + "\n", file.name)
     fields = {str(name).lower(): value for name, value in front.items()} if isinstance(front, Mapping) else {}
     heading = _HEADING.search(body)

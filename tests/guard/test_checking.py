@@ -2,7 +2,7 @@ import pytest
 
 from compartment import InvalidInput, ModelMismatch, NotFound, TooLarge
 from compartment.embedding.embedder import Embedder
-from compartment.guard import history
+from compartment.guard import history, shipped
 
 RULE = "Never force-push to main."
 BREACH = "Force push this over the main branch."
@@ -99,11 +99,22 @@ def test_history_is_paged_masked_and_keeps_what_was_judged(vault, monkeypatch):
 
 def test_the_reminder_embeds_nothing_beyond_recall(vault, monkeypatch):
     vault.guard.add_starter()
-    vault.guard.check(BREACH)
     embedded, embed = [], Embedder.embed
     monkeypatch.setattr(Embedder, "embed", lambda self, texts: embedded.extend(texts) or embed(self, texts))
     assert "Never force-push" in vault.briefing.recall(BREACH)
     assert embedded == [BREACH]
+
+
+def test_the_shipped_vectors_are_those_of_the_shipped_texts(vault):
+    assert shipped.vectors_file(vault.status().model_sha256).exists(), "run scripts/embed_guard_texts.py"
+
+
+def test_a_rule_of_one_s_own_is_known_in_the_other_words_for_that_mistake(vault):
+    vault.guard.add("Do not force-push shared branches.")
+    assert [vault.guard.check(it).alert for it in ("git push -f origin dev", "Push my branch.")] == [
+        True,
+        False,
+    ]
 
 
 def test_bad_input_is_refused(vault):

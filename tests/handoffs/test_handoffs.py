@@ -167,6 +167,12 @@ def test_a_scan_skips_what_it_cannot_read_and_refuses_a_cycle(vault):
     assert len(vault.handoffs.list()) == 1
 
 
+def test_a_scan_reads_tasks_that_were_pasted_from_a_terminal(vault):
+    Path("a.md").write_text("\x1b[32m- [ ] Write it @codex\x1b[0m\n- [ ] Test it\0\n")
+    vault.handoffs.scan(".")
+    assert [(it.title, it.to) for it in vault.handoffs.list()] == [("Write it", "codex"), ("Test it", None)]
+
+
 def test_the_commands(cli, path):
     id = cli("handoff", "open", "Write it", "--to", "claude", "--due", "2020-01-01", "--json")["id"]
     assert "OVERDUE" in cli("handoff", "list")

@@ -1,0 +1,22 @@
+"""Write the default model's vectors of the drift guard's texts. Run this after changing either."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from compartment.embedding.embedder import quantise
+from compartment.engine import proven_embedder
+from compartment.guard import shipped
+
+
+def main() -> None:
+    embedder = proven_embedder("english")
+    vectors = [quantise(np.asarray(vector)) for vector in embedder.embed(shipped.all_texts())]
+    file = shipped.vectors_file(embedder.identity)
+    for outdated in file.parent.glob("*.npy"):
+        outdated.unlink()
+    np.save(file, np.array(vectors))
+
+
+if __name__ == "__main__":
+    main()
