@@ -19,6 +19,7 @@ from compartment.text.terms import terms
 
 _CENTRING = 0.5
 _WORDING = 0.6
+_VOTES = 3
 _RIDGE = 0.5
 _UNKNOWN_WORD = 3.0
 
@@ -31,7 +32,9 @@ class Background:
     def __init__(self, embedder: Embedder) -> None:
         mistakes, ordinary = shipped.rule_by_wording(), shipped.lines("ordinary")
         texts, vectors = shipped.all_texts(), _shipped_vectors(embedder)
-        self._rules = list(mistakes.values())
+        owners = np.array([*mistakes.values()])
+        self._wordings = {rule: np.flatnonzero(owners == rule) for rule in shipped.starter_rules()}
+        self._mistakes = slice(len(mistakes))
         self._ordinary = slice(len(mistakes), len(mistakes) + len(ordinary))
         self._centre = _CENTRING * vectors[self._ordinary].mean(axis=0)
         self._vectors = self.centred(vectors)
@@ -54,16 +57,18 @@ class Background:
     def read(self, texts: Sequence[str], centred: Vector) -> tuple[Vector, list[str], Vector]:
         """Return how like a mistake each text is, its nearest starter rule, and how ordinary it is."""
         cosines = centred @ self._vectors.T
-        to_mistakes = cosines[:, : len(self._rules)]
-        shared_words = self._bags(texts) @ self._words.T
-        mistaken = _kernel(cosines, shared_words) @ self._weights + to_mistakes.max(axis=1)
-        nearest = _kernel(to_mistakes, shared_words[:, : len(self._rules)]).argmax(axis=1)
-        return mistaken, [self._rules[at] for at in nearest], cosines[:, self._ordinary].max(axis=1)
+        kernel = _kernel(cosines, self._bags(texts) @ self._words.T)
+        mistaken = kernel @ self._weights + cosines[:, self._mistakes].max(axis=1)
+        return mistaken, [*map(self._nearest_rule, kernel)], cosines[:, self._ordinary].max(axis=1)
+
+    def _nearest_rule(self, likeness: Vector) -> str:
+        """Several wordings vote, since a single one can be near by an accident of its words."""
+        return max(self._wordings, key=lambda rule: np.sort(likeness[self._wordings[rule]])[-_VOTES:].sum())
 
     def kinship(self, centred: Vector, rules: Sequence[str]) -> tuple[Vector, Vector]:
         """Return how near each anchor is to any starter rule, and, a row for each, to these."""
-        cosines = self._vectors[: len(self._rules)] @ centred.T
-        to_each = [cosines[[own == rule for own in self._rules]].max(axis=0) for rule in rules]
+        cosines = self._vectors[self._mistakes] @ centred.T
+        to_each = [cosines[self._wordings[rule]].max(axis=0) for rule in rules]
         return cosines.max(axis=0), np.array(to_each)
 
     def overlap(self, shared_terms: Collection[str]) -> float:

@@ -36,6 +36,12 @@ def test_the_starter_set_is_added_once_and_can_be_taken_out(vault):
     assert vault.guard.list() == [own]
 
 
+def test_the_starter_set_names_the_rule_that_is_meant(vault):
+    vault.guard.add_starter()
+    for text in ("force-push to main", "git push --force origin main", BREACH):
+        assert rules(vault.guard.check(text))[0].startswith("Never force-push")
+
+
 def test_a_project_s_rule_holds_there_alone(vault):
     vault.guard.add(RULE, project="api")
     vault.guard.add("Never store money as floats.")
