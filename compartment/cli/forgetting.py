@@ -13,6 +13,7 @@ from compartment.cli.options import filter_options
 from compartment.cli.output import counted, dim, dry_run_option, json_option, report
 from compartment.cli.showing import memory_line
 from compartment.errors import NotFound
+from compartment.records import Memory
 from compartment.vault import Vault
 
 T = TypeVar("T")
@@ -44,9 +45,18 @@ def forget(
     if shred and not dry_run:
         _shred(vault, id)
         return
-    memory = vault.get(id) if dry_run else vault.forget(id)
+    memory = _preview(vault, id, shred) if dry_run else vault.forget(id)
     hint = [] if dry_run else [dim(f"For 30 days, `compartment restore {memory.id[:8]}` brings it back.")]
     report(memory, [f"{verb}: {memory_line(memory)}", *hint])
+
+
+def _preview(vault: Vault, id: str, shred: bool) -> Memory:
+    """A shred reaches into the bin, which `get` does not."""
+    if shred and not _found(vault.get, id):
+        binned = [memory for memory in vault.list(state="bin") if memory.id.startswith(id.lower())]
+        if len(binned) == 1:
+            return binned[0]
+    return vault.get(id)
 
 
 def _confirm_shredding(count: int) -> None:

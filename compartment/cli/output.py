@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import json
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from compartment.errors import NotOneClaim, VaultError
+from compartment.errors import DiskFull, NotOneClaim, VaultError
 
 if TYPE_CHECKING:
     from compartment.records import Page
@@ -40,10 +42,22 @@ def report(result: Any, lines: str | Iterable[str]) -> None:
     if wants_json():
         from compartment.plain import plain
 
-        click.echo(json.dumps(plain(result), ensure_ascii=False, indent=2))
-    else:
-        for line in [lines] if isinstance(lines, str) else lines:
-            click.echo(line)
+        lines = json.dumps(plain(result), ensure_ascii=False, indent=2)
+    for line in [lines] if isinstance(lines, str) else lines:
+        _print(line)
+
+
+def _print(line: str) -> None:
+    try:
+        click.echo(line)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        # What is still in the buffer would fail once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise DiskFull(
+            "There is no room to write the output.", "The command did its work. Send its output elsewhere."
+        ) from error
 
 
 def report_page(name: str, page: Page[T], line: Callable[[T], str]) -> None:

@@ -18,6 +18,7 @@ from compartment.cli.context import Context, pass_context
 from compartment.cli.output import counted, json_option, progress_line, report
 from compartment.errors import Locked, ModelMismatch, ModelUnavailable, VaultError
 from compartment.text.display import one_line
+from compartment.trust.checkup import check_file, check_model
 from compartment_integrations.hermes.mcp_client import McpClient, ServerFailed
 from compartment_integrations.hooks.last_run import last_runs
 from compartment_integrations.hosts import claude_hooks, hermes_plugin
@@ -91,13 +92,10 @@ def _vault(path: Path) -> Iterator[Check]:
 
 
 def _file(path: Path) -> Check:
-    from compartment.storage import header
-
     try:
-        header.hold(path)
+        check_file(path)
     except VaultError as error:
         return _fault("file", error)
-    header.release(path)
     if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
         return Check("file", "fault", f"{short(path)} or its folder is read-only.", "Make both writable.")
     if sys.platform != "win32" and path.stat().st_mode & 0o077:
@@ -132,14 +130,8 @@ def _contents(vault: compartment.Vault) -> Iterator[Check]:
 
 def _default_model() -> Check:
     """Which model a vault uses is known only once it is open."""
-    from compartment.embedding.embedder import Embedder
-    from compartment.embedding.manifest import find_model
-
     try:
-        embedder = Embedder(find_model("english"))
-        if embedder.identity != embedder.model.sha256:
-            raise ModelUnavailable("The english model's file is not the one that was shipped.")
-        embedder.embed(["Does the model answer?"])
+        check_model("english")
     except VaultError as error:
         return _fault("model", error)
     return Check("model", "ok", "english is intact and runs.")

@@ -155,6 +155,7 @@ def test_a_shred_names_what_is_left_of_the_memorys_history(cli, path):
     cli("edit", new, "The door code is 5679, not 1234.")
     assert cli("forget", new, "--shred", "--json")["history_kept"] == [old]
     cli("forget", old)
+    assert "Would shred" in cli("forget", old[:8], "--shred", "--dry-run")
     assert cli("forget", old, "--shred", "--json")["history_kept"] == []
 
 
@@ -179,3 +180,13 @@ def test_locking_a_mistyped_path_is_no_success(cli, path):
 def test_invisible_text_and_a_negative_setting_are_refused_for_what_they_are(cli, path):
     assert "empty" in cli("store", "\u200b \ufeff", status=2)
     assert "between" in cli("config", "auto_lock_minutes", "-1", status=2)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_output_to_a_full_disk_gets_one_message(executable, path):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(
+            [executable, "status", "--json"], stdout=full, stderr=subprocess.PIPE, text=True, check=False
+        )
+    assert done.returncode == errors.DiskFull.exit_status
+    assert len(done.stderr.splitlines()) == 2
