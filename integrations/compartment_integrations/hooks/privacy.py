@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from compartment.briefing.exclusions import is_excluded as is_excluded
 from compartment.text.frame import without_frames
 from compartment.text.importance import is_small_talk
 from compartment.text.secrets import mask_secrets

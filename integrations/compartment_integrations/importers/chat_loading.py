@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from compartment.briefing.exclusions import is_excluded
 from compartment.conversations.api import MAX_TURN_CHARS
 from compartment.errors import InvalidInput
 from compartment.projects import project_of
@@ -13,7 +14,6 @@ from compartment.text.display import one_line
 from compartment.text.frame import without_frames
 from compartment.text.secrets import mask_secrets
 from compartment.transfer.records import Skipped
-from compartment_integrations.hooks.privacy import is_excluded
 
 from .records import ImportedConversation, Record
 from .report import Tally
