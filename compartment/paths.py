@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from compartment.errors import InvalidInput
+
 StrPath = str | os.PathLike[str]
 
 
@@ -18,5 +20,18 @@ def home() -> str:
 
 def vault_path(path: StrPath | None = None) -> str:
     """Return the one true name of a vault: `path`, else COMPARTMENT_VAULT, else the default."""
+    # An unset variable in `--vault "$OTHER"` must not send a command to the default vault.
+    if path is not None and (not os.fspath(path) or "\0" in os.fspath(path)):
+        raise InvalidInput("A vault's path cannot be empty or hold a NUL character.", "Name a file.")
     chosen = path or os.environ.get("COMPARTMENT_VAULT") or os.path.join(home(), "memory.vault")
     return os.path.realpath(os.path.expanduser(chosen))
+
+
+def absolute(path: StrPath) -> str:
+    """Return a path as another process can use it. A closing slash, which asks for a folder, stays."""
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        # Left for the check of arguments to refuse.
+        return path  # type: ignore[return-value]
+    return os.path.abspath(os.path.expanduser(path)) + (
+        os.sep if os.fspath(path).endswith(("/", os.sep)) else ""
+    )

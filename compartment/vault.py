@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from compartment.caller import Caller
 from compartment.errors import DiskFull, FileUnusable, VaultDamaged
 from compartment.memory.api import Memories
-from compartment.operations import Local
+from compartment.operations import Backend, Local
 from compartment.paths import StrPath, vault_path
 from compartment.reindex.api import Reindexing
 from compartment.trust.api import Trust
@@ -38,6 +38,13 @@ class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
 
     Each capability is imported when it is first used, which keeps a one-shot command quick.
     """
+
+    def __init__(self, backend: Backend) -> None:
+        if not hasattr(backend, "run"):
+            raise TypeError(
+                "Get a vault from Vault.open(path, passphrase), Vault.create or compartment.connect."
+            )
+        super().__init__(backend)
 
     @classmethod
     def create(

@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from compartment.errors import TooLarge
 from compartment.operations import Capability, Progress, operation
-from compartment.paths import StrPath
+from compartment.paths import StrPath, absolute
 from compartment.transfer.records import Exported, ExportFormat, ImportedMemory, ImportedRelation, Outcome
 
 MAX_BATCH = 1000
 
 
-def _absolute(path: object) -> object:
-    return os.path.abspath(os.path.expanduser(path)) if isinstance(path, str | os.PathLike) else path
-
-
 class Transfer(Capability, name="transfer"):
-    @operation("owner", path=_absolute)
+    @operation("owner", path=absolute)
     def export(
         self,
         path: StrPath,

@@ -17,6 +17,7 @@ from compartment.storage.transactions import Snapshot
 from compartment.text.claims import shape_fault, split_claims
 from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest, normalise
 from compartment.text.dates import local_day
+from compartment.text.sentences import split_sentences
 from compartment.transfer.identity import derived_id, id_in_vault, is_erased, is_held
 from compartment.transfer.records import ImportedMemory
 
@@ -53,7 +54,7 @@ def claims_of(session: Session, snapshot: Snapshot, memory: ImportedMemory, limi
     created = snapshot.micros if told is None else told
     claims: list[Claim] = []
     # History stays in one piece, as it was said.
-    for text in _split(clean_text(memory.text), memory.subject, 0 if successor else limit):
+    for text in _split(clean_text(memory.text), memory.subject, 0 if successor else limit, memory.prose):
         draft = Draft(
             text=text,
             source=clean_label(memory.source, "source"),
@@ -109,8 +110,9 @@ def _stands_for(twin: Row, claim: Claim, snapshot: Snapshot) -> bool:
     return bool(claim.told <= max(ended, twin["created"]))
 
 
-def _split(text: str, subject: str | None, limit: int) -> list[str]:
-    if not shape_fault(whole := _naming(subject, text), limit):
+def _split(text: str, subject: str | None, limit: int, prose: bool) -> list[str]:
+    several = prose and limit > 0 and len(split_sentences(text)) > 1
+    if not (shape_fault(whole := _naming(subject, text), limit) or several):
         return [whole]
     room = limit - len(f"{subject}: ") if subject else limit
     if room < limit / 2:

@@ -23,6 +23,8 @@ class ImportedMemory:
     line: int = 0
     id: str | None = None
     subject: str | None = None
+    #: It is running text from an agent's notes, in which each sentence is a claim of its own.
+    prose: bool = False
     kind: Kind = "fact"
     source: str | None = None
     agent: str | None = None

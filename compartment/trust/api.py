@@ -4,25 +4,16 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
 
 from compartment.errors import WrongPassphrase
 from compartment.operations import Capability, Progress, operation
-from compartment.paths import StrPath, vault_path
+from compartment.paths import StrPath, absolute, vault_path
 from compartment.records import DateLike, Page
 from compartment.trust.records import AuditEntry, Backup, Merged, Salvaged, Verification
 
 
 def no_progress(_done: int, _total: int | None) -> None:
     pass
-
-
-def _absolute(path: Any) -> Any:
-    """Whatever is not a path is left for the check of arguments to refuse."""
-    if isinstance(path, str | os.PathLike) and "\0" not in os.fspath(path):
-        slash = os.sep if os.fspath(path).endswith(("/", os.sep)) else ""
-        return os.path.abspath(os.path.expanduser(path)) + slash
-    return path
 
 
 class Audit(Capability, name="audit"):
@@ -65,14 +56,14 @@ class Trust(Capability, name="trust"):
 
         return verify(self._session.engine.database, head, progress or no_progress)
 
-    @operation("owner", path=_absolute)
+    @operation("owner", path=absolute)
     def backup(self, path: StrPath, *, progress: Progress | None = None) -> Backup:
         """Write a verified copy under the same passphrase, never over a file. In a folder it gets a name."""
         from compartment.trust.backups import back_up
 
         return back_up(self._session, os.fspath(path), progress or no_progress)
 
-    @operation("owner", other=_absolute, keyfile=_absolute)
+    @operation("owner", other=absolute, keyfile=absolute)
     def merge(
         self,
         other: StrPath,
@@ -111,7 +102,7 @@ class Trust(Capability, name="trust"):
         """Copy what is readable of a damaged vault, which need not open, into a new one at `target`."""
         from compartment.trust.salvaging import salvage
 
-        damaged, new = Path(vault_path(path)), Path(_absolute(target))
+        damaged, new = Path(vault_path(path)), Path(absolute(target))
         return salvage(damaged, new, passphrase, keyfile, progress or no_progress)
 
     @operation("owner")

@@ -13,6 +13,7 @@ from compartment import (
     Closed,
     FileUnusable,
     FormatTooNew,
+    InvalidInput,
     ModelMismatch,
     Vault,
     VaultDamaged,
@@ -194,3 +195,11 @@ def test_a_users_path_never_opens_the_vault_under_any_name(vault, path, tmp_path
     for name in (path, f"{path}-wal", f"{path}-shm", tmp_path / "link", tmp_path / "pipe"):
         with pytest.raises(FileUnusable):
             open_user_file(name)
+
+
+def test_an_empty_path_does_not_stand_for_the_default_vault(path, passphrase):
+    for unusable in ("", "a\0b"):
+        with pytest.raises(InvalidInput, match="path cannot be"):
+            Vault.open(unusable, passphrase)
+    with pytest.raises(TypeError, match=r"Vault\.open"):
+        Vault(path)

@@ -37,6 +37,14 @@ def test_claims_land_with_their_file_and_project_and_only_once(vault, write, fol
     assert vault.status().revision == revision
 
 
+def test_each_sentence_of_a_short_line_is_a_memory_unless_it_leans_on_the_one_before(vault, write):
+    leaning = "Dr. Ng runs staging. It is slow."
+    write(f"- {OLD} {OTHER}\n- {leaning}")
+    assert live(vault).keys() == {OLD, OTHER, leaning}
+    assert write(f"- {NEW} {OTHER}\n- {leaning}").superseded == 1
+    assert live(vault).keys() == {NEW, OTHER, leaning}
+
+
 def test_an_edit_supersedes_what_changed_and_can_be_undone(vault, write):
     write(f"- {OLD}\n- {OTHER}")
     assert write(f"- Logs go to Loki.\n- {NEW}\n- {OTHER}").superseded == 1

@@ -30,4 +30,5 @@ def read(text: Text, source: Source) -> Iterator[Record]:
                 source="Hermes memory",
                 agent="hermes",
                 tags=tags,
+                prose=True,
             )

@@ -90,11 +90,12 @@ def _origin(fields: Fields, source: Source) -> tuple[str, ImportedMemory]:
             shared,
             source="Claude Code memory",
             agent="claude-code",
+            prose=True,
             tags=(*shared.tags, memory_type) if memory_type else shared.tags,
             discovered=local_day(source.modified) if source.modified else None,
         )
     if ".openclaw" in path.parts:
-        return "OpenClaw memory", replace(shared, source="OpenClaw memory", agent="openclaw")
+        return "OpenClaw memory", replace(shared, source="OpenClaw memory", agent="openclaw", prose=True)
     return "Markdown", shared
 
 
@@ -111,7 +112,7 @@ def _record(block: Block, is_item: bool, shared: ImportedMemory, title: str) -> 
     days = (_day_in(parent.text) for parent in reversed(block.context))
     note = replace(shared, line=block.line, discovered=next(filter(None, days), shared.discovered))
     if block.kind == "verbatim":
-        return replace(note, text=text, subject=_subject(block))
+        return replace(note, text=text, subject=_subject(block), prose=False)
     if _ONLY_A_LINK.match(text) or _INDEX_ENTRY.match(text):
         return Skipped(block.line, "It is a link, not a fact.")
     if is_item and (relation := _RELATION.fullmatch(text)) and _is_predicate(relation[1]):
