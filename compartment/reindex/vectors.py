@@ -99,6 +99,7 @@ class Filling:
                 db.execute("UPDATE vault SET model = ?", (self._model["number"],))
                 _retire_the_unused(db)
                 transaction.log("re-embed")
+            self._session.engine.model()  # so that this process takes note at once
             yield count
             return
 
