@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from compartment.guard.records import Anchor, Verdict
 
-REMINDER = "A reminder, not a finding: this is on the subject of these rules or past mistakes"
+REMINDER = "A reminder, not a finding: the user has these rules or past mistakes on this subject"
 
 _OUTCOMES = {None: "no alert", "remind": "reminder", "warn": "warned", "ask": "asked", "deny": "denied"}
 _EXACT = {

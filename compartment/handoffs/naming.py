@@ -23,12 +23,18 @@ EvidenceLike = DependencyLike | Commit
 _HEX = re.compile(r"[0-9a-fA-F]{7,64}")
 
 
+class MemoryId(str):
+    """Evidence that is known to be a memory, so that no folder is asked about it."""
+
+
 def resolve_evidence(given: Iterable[EvidenceLike] | EvidenceLike) -> list[Dependency | Commit | str]:
     """Return dependencies, commits with their repositories, and memory ids as plain strings."""
     return [named_evidence(item, Path.cwd()) for item in _items("evidence", given)]
 
 
 def named_evidence(item: EvidenceLike, folder: Path) -> Dependency | Commit | str:
+    if isinstance(item, MemoryId):
+        return str(item)
     if isinstance(item, Commit):
         return Commit(conform("hash", item.hash, str), os.path.abspath(folder / (item.repository or ".")))
     if is_bare_id(item, folder):
@@ -41,8 +47,8 @@ def named_evidence(item: EvidenceLike, folder: Path) -> Dependency | Commit | st
     return resolve(named)
 
 
-def is_bare_id(item: object, folder: Path) -> bool:
-    return isinstance(item, str) and bool(_HEX.fullmatch(item)) and not (folder / item).exists()
+def is_bare_id(item: object, folder: Path | None) -> bool:
+    return isinstance(item, str) and bool(_HEX.fullmatch(item)) and not (folder and (folder / item).exists())
 
 
 def resolve_inputs(given: Iterable[DependencyLike] | DependencyLike) -> list[str]:

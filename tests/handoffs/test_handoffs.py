@@ -7,7 +7,7 @@ import pytest
 
 import compartment
 from compartment import Commit, Conflict, FileUnusable, InvalidInput, NotFound, Scanned, Value
-from mcp_server.client import serve
+from mcp_server.client import over_http, serve, serve_http
 
 
 @pytest.fixture(autouse=True)
@@ -194,3 +194,14 @@ def test_two_agents_pass_work_over_mcp(unlocked, folder):
         codex.call("handoff_close", id=id, evidence=["report.md"])
         Path("report.md").write_text("Not done after all.")
         assert "evidence_changed" in claude.call("handoff_audit")
+
+
+def test_a_token_learns_nothing_of_the_server_s_folder_through_evidence(unlocked, passphrase):
+    vault = compartment.connect()
+    secret = vault.tokens.grant("helper", passphrase=passphrase, scopes=["write:main"]).secret
+    id, proof = vault.handoffs.open("Report").id, vault.store("The report went out.").memory.id
+    Path("abcdef01").write_text("Private.")
+    with serve_http("--tools", "handoffs", vault=unlocked) as url, over_http(url, secret) as agent:
+        for name in ("abcdef01", "abcdef02"):
+            assert "names no file" in agent.refused("handoff_close", id=id, evidence=[name])
+        assert "is closed" in agent.call("handoff_close", id=id, evidence=[proof])

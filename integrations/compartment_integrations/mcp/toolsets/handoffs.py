@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from compartment.handoffs.naming import EvidenceLike, is_bare_id, named_evidence
+from compartment.handoffs.naming import EvidenceLike, MemoryId, is_bare_id, named_evidence
 from compartment.handoffs.records import Finding, Handoff
 from compartment.handoffs.wording import notes_on, particulars
 from compartment.records import Page
@@ -44,10 +44,14 @@ def _findings(findings: list[Finding], call: Call) -> str:
 
 
 def _evidence(call: Call, items: list[str]) -> list[EvidenceLike]:
-    folder = call.folder or Path.cwd()
-    return [
-        named_evidence(item, folder) if is_bare_id(item, folder) else call.dependency(item) for item in items
-    ]
+    """Only a folder that the caller may name is asked whether it has a file or a commit."""
+    folder = Path(call.folders[0]) if call.folders else None
+    return [_by_id(item, folder) if is_bare_id(item, folder) else call.dependency(item) for item in items]
+
+
+def _by_id(id: str, folder: Path | None) -> EvidenceLike:
+    named = named_evidence(id, folder) if folder else id
+    return MemoryId(id) if isinstance(named, str) else named
 
 
 _ID = {"id": ""}
