@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -25,10 +26,11 @@ from compartment import (
     VaultMissing,
     WrongPassphrase,
 )
-from compartment.keeper import control, transport
+from compartment.keeper import control, server, transport
 from compartment.keeper.client import result_of
 from compartment.keeper.codec import decode, encode
 from compartment.keeper.exchange import exchange
+from compartment.keeper.post import Post
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses signals and Unix sockets")
 
@@ -267,3 +269,15 @@ def test_any_value_crosses_the_socket_as_it_was(value):
 def test_a_frame_can_name_no_class_but_our_records(name):
     with pytest.raises(InvalidInput):
         decode({"$": name, "value": {}})
+
+
+def test_a_chore_that_fails_does_not_end_the_others(vault, path, monkeypatch):
+    runs = []
+    chores = [SimpleNamespace(run=lambda _: 1 / 0), SimpleNamespace(run=runs.append)]
+    monkeypatch.setattr(server, "capability_modules", lambda _: chores)
+    monkeypatch.setattr(server, "_CHORES_EVERY_SECONDS", 0.01)
+    monkeypatch.setattr(server, "_IDLE_BEFORE_CHORES_SECONDS", 0)
+    keeper = server.Keeper(vault._backend.session.engine, Post.take(str(path)))
+    threading.Thread(target=keeper.serve, daemon=True).start()
+    eventually(lambda: len(runs) > 1)
+    assert compartment.lock()

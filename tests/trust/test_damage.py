@@ -2,10 +2,12 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 
 import pytest
 
+import compartment
 from compartment import InvalidInput, Vault, VaultDamaged, VaultExists, WrongPassphrase
 from compartment.storage.database import Database
 from trust.pages import PAGE, decrypted
@@ -242,3 +244,13 @@ with tempfile.TemporaryDirectory() as folder:
     os.seteuid(user)
 """
     assert run(program, path, passphrase) == [str(len(filled)), "True"] * 2 + ["file_unusable"]
+
+
+def test_the_keeper_of_a_vault_with_unreadable_settings_still_answers_verify(path, passphrase, flip):
+    with Vault.open(path, passphrase) as vault:
+        vault.settings["min_relevance"] = 0.4242
+    flip(path, page_with(path, passphrase, b"0.4242"))
+    compartment.unlock(passphrase)
+    # Long enough for the keeper to look up whether it should lock.
+    time.sleep(0.2)
+    assert "pages" in {problem.area for problem in compartment.connect().verify().problems}
