@@ -75,7 +75,7 @@ def root(ctx: click.Context, vault: str | None, keyfile: str | None) -> None:
     ctx.obj = Context(vault, keyfile)
 
 
-def main() -> None:
+def run() -> None:
     # Memories are in any language, whatever the console's code page is.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from compartment.operations import Capability, Progress, operation
-from compartment.reindex.records import Reindexed
+
+if TYPE_CHECKING:
+    from compartment.reindex.records import Reindexed
 
 
 class Reindexing(Capability, name="index"):

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from compartment.errors import WrongPassphrase
 from compartment.operations import Capability, Progress, operation
 from compartment.paths import StrPath, absolute, vault_path
 from compartment.records import DateLike, Page
-from compartment.trust.records import AuditEntry, Backup, Merged, Salvaged, Verification
+
+if TYPE_CHECKING:
+    from compartment.trust.records import AuditEntry, Backup, Merged, Salvaged, Verification
 
 
 def no_progress(_done: int, _total: int | None) -> None:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from compartment.arguments import require_between
 from compartment.caller import MAX_NAME_CHARS
 from compartment.errors import InvalidInput
 from compartment.operations import Capability, operation
 from compartment.records import DateLike
-from compartment.usage.records import Usage
+
+if TYPE_CHECKING:
+    from compartment.usage.records import Usage
 
 MAX_AMOUNT = 10**12
 
