@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from compartment.settings.definitions import read_setting
 from compartment.storage.connection import Row
 from compartment.text.dates import local_day
 from compartment.text.importance import STATEMENT
+from compartment.text.periods import find_period
 
 # How many of the best candidates are checked for word order and for rivals.
 _READ_CLOSELY = 12
@@ -54,10 +55,13 @@ def search(session: Session, request: Search, query: Query | None = None) -> lis
         allowed &= in_state(catalogue, snapshot, "kept" if request.history else "live")
         match = ranking.Match(view, query)
         own = _rank(view, match, query, allowed & ~catalogue["reference"], request)
+        dated = _naming_the_date(view, query, allowed & ~catalogue["reference"], request, own)
         general = []
         if len(own) < request.top_k and not query.browses and read_setting(snapshot, "reference_facts"):
             general = _rank(view, match, query, allowed & catalogue["reference"], request)
-    hits = [hit for group in (own, general) for hit in reranking.settle(query, group, request.thorough)]
+    hits = [
+        hit for group in (own, dated, general) for hit in reranking.settle(query, group, request.thorough)
+    ]
     return hits[: request.top_k]
 
 
@@ -106,6 +110,25 @@ def _rank(
             outdated=frozenset(places[old] for old, new in rivals if new == at and old in places),
         )
         for at, hit in zip(places, _hits(view, evidence, order, scores, relevance, read), strict=True)
+    ]
+
+
+def _naming_the_date(
+    view: View, query: Query, allowed: Mask, request: Search, found: list[Contender[Hit]]
+) -> list[Contender[Hit]]:
+    """The answer to "what is on 3 May?" may be a memory that names that day, and was learned on another."""
+    period = query.period
+    if not query.browses or period is None or period.relative:
+        return []
+    today, known = local_day(view.snapshot.now), {contender.hit.memory.id for contender in found}
+    worded = replace(query, browses=False)
+    return [
+        replace(contender, outdated=frozenset())
+        for contender in _rank(view, ranking.Match(view, worded), worded, allowed, request)
+        if contender.hit.memory.id not in known
+        and (named := find_period(contender.hit.passage, today))
+        and not named.relative
+        and period.first <= named.first <= named.last <= period.last
     ]
 
 

@@ -52,7 +52,8 @@ class Snapshot:
 
     def find(self, table: str, prefix: str, noun: str) -> Row:
         """Return the one record whose id starts with `prefix`. One out of reach is as good as absent."""
-        start = prefix.strip().lower()
+        # Agents are shown ids in brackets, and some send them back so.
+        start = prefix.strip().strip("[]").lower()
         rows = (
             self.select(table, "id >= ? AND id < ?", [start, start + "\U0010ffff"], "LIMIT 2")
             if start

@@ -38,3 +38,8 @@ def test_stats_count_the_live_memories(either):
     assert stats.days == [(date(2024, 1, 1), 1), (date(2024, 1, 2), 1)]
     assert either.stats(namespace="x").kinds == {"opinion": 1}
     assert (either.status().memories, either.status().in_bin) == (2, 1)
+
+
+def test_an_id_is_taken_in_the_brackets_that_agents_see_it_in(vault):
+    memory = vault.store("It rains.").memory
+    assert vault.get(f"[{memory.id[:8]}]") == memory

@@ -1,5 +1,5 @@
 import shutil
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 
@@ -75,9 +75,7 @@ def test_the_right_memory_comes_first(library, query, held):
     assert held in library.search(query)[0].memory.text
 
 
-@pytest.mark.parametrize(
-    "query", ["how to bake sourdough", "what is the capital of Peru?", "今天天气怎么样"]
-)
+@pytest.mark.parametrize("query", ["how to bake sourdough", "what is the capital of Peru?", "今天天气怎么样"])
 def test_a_question_off_the_subject_finds_nothing(library, query):
     assert library.search(query) == []
 
@@ -228,3 +226,10 @@ def test_a_word_asked_of_an_empty_vault_is_found_once_it_is_stored(vault):
     assert vault.search("缓存") == []
     vault.store("周五把redis缓存迁到新机房")
     assert vault.search("缓存")
+
+
+@pytest.mark.parametrize("query", ["3 May", "what happens on 3 May?", "anything on May 3?"])
+def test_a_date_alone_finds_the_memory_that_names_it(vault, clock, query):
+    clock.now = datetime(2031, 2, 9, 12, tzinfo=UTC)
+    vault.store_many(["Dana's birthday is on 3 May.", "The audit is on 13 May.", "Room 3 may be closed."])
+    assert [hit.memory.text for hit in vault.search(query)] == ["Dana's birthday is on 3 May."]
