@@ -26,6 +26,8 @@ from compartment.text.periods import find_period
 
 # How many of the best candidates are checked for word order and for rivals.
 _READ_CLOSELY = 12
+_HANDFUL = 5
+_AFTER_NARROW_FILTER = 0.3
 _JUST_ABOVE = 1.001
 _IMPORTANCE_WEIGHT = 0.2
 _SUPERSEDED = 0.8
@@ -92,11 +94,7 @@ def _rank(
         relevance[new] = max(relevance[new], relevance[old])
 
     order = order[(-scores[order]).argsort(kind="stable")]
-    least = (
-        read_setting(view.snapshot, "min_relevance")
-        if request.min_relevance is None
-        else request.min_relevance
-    )
+    least = _least_relevance(view, request, allowed)
     order = order[relevance[order] >= least]
     order = order[: reranking.needed(request.top_k, request.thorough)]
     places = {at: place for place, at in enumerate(order.tolist())}
@@ -130,6 +128,15 @@ def _naming_the_date(
         and not named.relative
         and period.first <= named.first <= named.last <= period.last
     ]
+
+
+def _least_relevance(view: View, request: Search, allowed: Mask) -> float:
+    if request.min_relevance is not None:
+        return request.min_relevance
+    least: float = read_setting(view.snapshot, "min_relevance")
+    # A filter that leaves a handful of many has said most of what is relevant.
+    narrowed = np.count_nonzero(allowed) <= _HANDFUL < np.count_nonzero(view.visible) // _HANDFUL
+    return least * _AFTER_NARROW_FILTER if narrowed and not request.chosen.is_empty() else least
 
 
 def _browse(view: View, match: ranking.Match, query: Query, allowed: Mask, top_k: int) -> Rows:

@@ -153,7 +153,7 @@ def test_an_untrusted_rival_does_not_come_first(vault):
 def test_filters_apply_before_the_cut(vault):
     vault.store_many({"text": f"The deploy failed at step {number}.", "tags": "a"} for number in range(500))
     weak = vault.store(
-        "A release went out late after a failed test.",
+        "The rollout was late once.",
         tags="b",
         namespace="x",
         kind="opinion",
