@@ -1,4 +1,4 @@
-"""How fast a vault is, as ratios to what was timed in the same run. docs/benchmarks.md has the method."""
+"""How fast a vault is, as ratios to what was timed in the same run. docs/speed.md has the method."""
 
 from __future__ import annotations
 
@@ -22,7 +22,8 @@ from compartment.embedding.embedder import Embedder, Vector, shared_embedder
 from compartment.embedding.manifest import find_model
 from compartment.keeper.exchange import exchange
 from compartment.memory import recall, writing
-from compartment.search.ranking import Match
+from compartment.memory.table import MEMORIES
+from compartment.search.ranking import CANDIDATES, Match
 from speed_corpus import PASSPHRASE, Corpus, fill
 from speed_timing import Floor, p50, p95, peak_megabytes, stages, timed
 
@@ -80,6 +81,24 @@ def show_stages(vault: Vault, questions: list[str], claims: list[str]) -> None:
         spent["commit and the rest" if name == "store" else "the rest"] = total - sum(spent.values())
         means = ", ".join(f"{stage} {amount / len(inputs):.2f}" for stage, amount in spent.items())
         show(f"{name} stages, mean", f"{total / len(inputs):.2f} ms", means)
+
+
+def agreement_with_exact_scan(path: Path, corpus: Corpus) -> None:
+    """How many of the ten nearest vectors a search's shortlist holds, with and without a filter."""
+    with Vault.open(path, PASSPHRASE) as vault:
+        questions = vault._session.engine.embedder().embed(corpus.questions[:100])
+        with vault._session.view(MEMORIES) as view:
+            vectors, catalogue = view.index.vectors, view.index.catalogue
+            for name, records in (("all", view.visible), ("a third", catalogue.equals("agent", "codex"))):
+                allowed = view.index.passages_of(records)
+                shares = [
+                    np.isin(
+                        vectors.nearest(question - vectors.mean, allowed, 10, exact=True),
+                        vectors.nearest(question - vectors.mean, allowed, CANDIDATES),
+                    ).mean()
+                    for question in questions
+                ]
+                show(f"recall@10 of exact scan, {name}", f"{np.mean(shares):.3f}")
 
 
 def through_keeper(path: Path, corpus: Corpus) -> None:
@@ -193,6 +212,7 @@ def main() -> None:
             print(f"\n{size:,} memories")
             show("file per memory", f"{path.stat().st_size / size:,.0f} bytes")
             ours = in_process(path, corpus)
+            agreement_with_exact_scan(path, corpus)
             through_keeper(path, corpus)
             if options.peer and size <= PEER_LIMIT:
                 beside_peer(options.peer, folder, corpus, list(corpus.grown(size, vectors)), ours)

@@ -15,9 +15,9 @@ from compartment.search.signs import Signs
 # The mean of a few vectors is mostly those vectors themselves, so it is shrunk as if by this many zeros.
 _MEAN_SHRINKAGE = 20
 # The one-bit scan hands on this many rows for each one wanted and a few more, and at least this share of all.
-_SHORTLIST_FACTOR = 20
+_SHORTLIST_FACTOR = 8
 _SHORTLIST_SLACK = 5
-_SHORTLIST_SHARE = 0.01
+_SHORTLIST_SHARE = 0.004
 # Picking rows out costs about this many times as much as scanning them where they lie.
 _PICKING_COST = 4
 
