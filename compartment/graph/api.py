@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from compartment.graph.records import Entity, Relation
+from compartment.graph.records import Entity, Neighbourhood, Relation, TagMap
 from compartment.operations import Capability, operation
 from compartment.records import DateLike, Page
 
@@ -59,9 +59,37 @@ class Graph(Capability, name="graph"):
 
     @operation("read")
     def entities(
-        self, *, as_of: DateLike | None = None, namespace: str | None = None, limit: int | None = None
+        self,
+        *,
+        containing: str | None = None,
+        as_of: DateLike | None = None,
+        namespace: str | None = None,
+        limit: int | None = None,
     ) -> list[Entity]:
-        """Return the names in the graph, the best connected first."""
+        """Return the names in the graph, or those `containing` a text, the best connected first."""
         from compartment.graph import reading
 
-        return reading.entities(self._session, reading.Selection(as_of=as_of, namespace=namespace), limit)
+        chosen = reading.Selection(as_of=as_of, namespace=namespace)
+        return reading.entities(self._session, chosen, containing, limit)
+
+    @operation("read")
+    def neighbourhood(
+        self,
+        entity: str | None = None,
+        *,
+        as_of: DateLike | None = None,
+        namespace: str | None = None,
+        limit: int = 25,
+    ) -> Neighbourhood:
+        """Return at most `limit` entities within two steps of one, or else around the best connected."""
+        from compartment.graph import maps, reading
+
+        chosen = reading.Selection(as_of=as_of, namespace=namespace)
+        return maps.neighbourhood(self._session, chosen, entity, limit)
+
+    @operation("read")
+    def tags(self, tag: str | None = None, *, namespace: str | None = None, limit: int = 25) -> TagMap:
+        """Return the commonest tags, or a tag and those most often beside it, with how they go together."""
+        from compartment.graph import maps
+
+        return maps.tag_map(self._session, tag, namespace, limit)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from compartment.arguments import require_between
 from compartment.errors import InvalidInput
 from compartment.graph.records import Entity, Relation
-from compartment.graph.table import fold, to_relation
+from compartment.graph.table import fold, fold_predicate, to_relation
 from compartment.memory.table import find_memory
 from compartment.records import DateLike, Page
 from compartment.session import Session
@@ -38,7 +38,7 @@ class Selection:
         """Return the FROM and WHERE of the chosen relations, `r`, and their sources, `m`, with its values."""
         values: dict[str, object] = {
             "entity": self.entity and fold(self.entity),
-            "predicate": self.predicate and fold(self.predicate),
+            "predicate": self.predicate and fold_predicate(self.predicate),
             "day": None if self.as_of is None else parse_day(self.as_of, snapshot.now).isoformat(),
             "memory": self.memory and find_memory(snapshot, self.memory)["id"],
             "namespace": self.namespace and normalise(self.namespace),
@@ -67,7 +67,7 @@ def relations(session: Session, chosen: Selection, limit: int | None, cursor: st
     return Page((to_relation(row, bool(row["quarantined"])) for row in rows[:limit]), total, following)
 
 
-def entities(session: Session, chosen: Selection, limit: int | None) -> list[Entity]:
+def entities(session: Session, chosen: Selection, containing: str | None, limit: int | None) -> list[Entity]:
     require_between("limit", limit, 1, 10**9)
     with session.read() as snapshot:
         source, values = chosen.sql(snapshot)
@@ -77,8 +77,8 @@ def entities(session: Session, chosen: Selection, limit: int | None) -> list[Ent
         )
         # With min(), SQLite takes `name` from the row that has the minimum.
         rows = snapshot.db.execute(
-            f"SELECT name, count(*) AS relations, min(key) FROM ({ends}) GROUP BY folded "
-            "ORDER BY relations DESC, folded LIMIT :count",
-            {**values, "count": limit or -1},
+            f"SELECT name, count(*) AS relations, min(key) FROM ({ends}) WHERE instr(folded, :part) "
+            "GROUP BY folded ORDER BY relations DESC, folded LIMIT :count",
+            {**values, "part": fold(containing or ""), "count": limit or -1},
         )
         return [Entity(row["name"], row["relations"]) for row in rows]

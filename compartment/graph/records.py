@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import date, datetime
 
-__all__ = ["Entity", "Relation"]
+__all__ = ["Entity", "Neighbourhood", "Relation", "TagMap"]
 
 
 @dataclass(frozen=True)
@@ -31,3 +31,25 @@ class Entity:
 
     name: str
     relations: int
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """A part of the graph, nearest entities first, and the size of the whole.
+
+    `relations` join the entities and spell them as they do: the three newest from each one to each other.
+    """
+
+    entities: list[Entity]
+    relations: list[Relation]
+    total_entities: int
+    total_relations: int
+
+
+@dataclass(frozen=True)
+class TagMap:
+    """Some tags with their numbers of live memories, and the number that each pair shares, largest first."""
+
+    tags: dict[str, int]
+    pairs: list[tuple[str, str, int]]
+    total_tags: int

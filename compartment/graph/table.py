@@ -20,13 +20,18 @@ def fold(name: str) -> str:
     return normalise(name).casefold()
 
 
+def fold_predicate(predicate: str) -> str:
+    """One agent writes `works_at` and another "works at", and either must be able to close the relation."""
+    return fold(predicate.replace("_", " ")) or predicate
+
+
 def name_columns(subject: str, predicate: str, object: str) -> dict[str, str]:
     """Check the three names, and return their six columns."""
     columns: dict[str, str] = {}
     for part, given in zip(PARTS, (subject, predicate, object), strict=True):
         if not (name := clean_label(given, part, _MAX_NAME_CHARS)):
             raise InvalidInput(f"The {part} is empty.", 'Give all three, as in "Dana" "works on" "billing".')
-        columns |= {part: name, f"{part}_folded": fold(name)}
+        columns |= {part: name, f"{part}_folded": (fold_predicate if part == "predicate" else fold)(name)}
     return columns
 
 

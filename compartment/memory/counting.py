@@ -13,11 +13,14 @@ from compartment.errors import ModelMismatch, ModelUnavailable
 from compartment.memory.filters import Filter, in_state, tags_in
 from compartment.memory.table import MEMORIES
 from compartment.records import Stats, Status
+from compartment.search.arrays import Mask
+from compartment.search.catalogue import Catalogue
 from compartment.session import Session
 from compartment.storage import changes
 from compartment.storage.connection import Row
 from compartment.storage.header import PAGE_BYTES
 from compartment.storage.migrations import format_of
+from compartment.storage.transactions import Snapshot
 
 
 def status(session: Session) -> Status:
@@ -46,8 +49,7 @@ def status(session: Session) -> Status:
 
 def stats(session: Session, namespace: str | None) -> Stats:
     with session.browse(MEMORIES) as (catalogue, snapshot):
-        live = Filter(namespace=namespace).mask(catalogue, snapshot)
-        live &= in_state(catalogue, snapshot, "live") & ~catalogue["reference"]
+        live = own_live(catalogue, snapshot, namespace)
         tags: Counter[str] = Counter()
         for label, count in catalogue.counts("tags", live).items():
             for tag in tags_in(label):
@@ -63,6 +65,11 @@ def stats(session: Session, namespace: str | None) -> Stats:
             tags=_largest_first(tags),
             days=list(zip(map(date.fromordinal, days.tolist()), counts.tolist(), strict=True)),
         )
+
+
+def own_live(catalogue: Catalogue, snapshot: Snapshot, namespace: str | None) -> Mask:
+    own: Mask = ~catalogue["reference"]
+    return Filter(namespace=namespace).mask(catalogue, snapshot) & in_state(catalogue, snapshot, "live") & own
 
 
 def _largest_first(counts: Mapping[str, int]) -> dict[str, int]:

@@ -71,3 +71,9 @@ def test_relations_come_in_pages(either):
     first = either.graph.relations(limit=3)
     second = either.graph.relations(limit=3, cursor=first.cursor)
     assert (first.total, second.cursor, first + second) == (5, None, linked[::-1])
+
+
+def test_a_predicate_is_the_same_with_underscores_or_spaces(vault):
+    opened = vault.graph.link("Ann", "works_at", "Acme")
+    assert vault.graph.link("Ann", "Works at", "Acme", valid_to="2020-01-01").id == opened.id
+    assert len(vault.graph.relations(predicate="WORKS_AT")) == 1

@@ -4,7 +4,9 @@ def furnish(vault, it):
 
 
 CALLS = {
-    "graph.entities": lambda it: [{}],
+    "graph.entities": lambda it: [{}, {"containing": it.mark}],
+    "graph.neighbourhood": lambda it: [{}, {"entity": "Dana"}, {"entity": it.mark}],
+    "graph.tags": lambda it: [{}, {"tag": it.mark}],
     "graph.link": lambda it: [
         {"subject": "dana", "predicate": "owns", "object": it.mark, "valid_to": "2040-01-01"},
         {"subject": "Lee", "predicate": "runs", "object": "search", "memory": it.memory},
