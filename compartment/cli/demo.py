@@ -12,6 +12,7 @@ import click
 from compartment.cli.output import dim
 from compartment.cli.showing import hit_lines, stored_lines
 from compartment.vault import Vault
+from compartment_dashboard.command import no_browser_option, port_option
 
 _MEMORIES = [
     (200, "Staging uses port 7100.", "deploy.yml"),
@@ -33,8 +34,35 @@ _QUESTIONS = [
 
 
 @click.command()
-def demo() -> None:
+@click.option("--dashboard", is_flag=True, help="Show it in a browser, with sample data on every page.")
+@no_browser_option
+@port_option
+def demo(dashboard: bool, no_browser: bool, port: int) -> None:
     """See a throwaway vault at work. Nothing is asked, and nothing is kept."""
+    if dashboard:
+        _in_browser(port, browser=not no_browser)
+    elif no_browser or port:
+        raise click.UsageError("--no-browser and --port go with --dashboard.")
+    else:
+        _in_terminal()
+    click.echo("That vault is now deleted. `compartment init` makes your own.", err=dashboard)
+
+
+def _in_browser(port: int, *, browser: bool) -> None:
+    """The vault stays in this process, so no keeper can outlive it."""
+    from compartment.storage.keys import INSECURE
+    from compartment_dashboard.sample import furnish
+    from compartment_dashboard.server import serve, until_stopped
+
+    with until_stopped(), tempfile.TemporaryDirectory() as folder:
+        path, passphrase = Path(folder, "demo.vault"), secrets.token_urlsafe()
+        # Each invented agent opens the vault, and 256 random bits need no stretching.
+        with Vault.create(path, passphrase, kdf=INSECURE) as vault:
+            furnish(path, passphrase)
+            serve(lambda _background: vault, port=port, browser=browser)
+
+
+def _in_terminal() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "demo.vault")
         with Vault.create(path, secrets.token_urlsafe(), agent="demo") as vault:
@@ -42,7 +70,6 @@ def demo() -> None:
             _search(vault)
         leaked = sum(text.encode() in path.read_bytes() for _, text, _ in _MEMORIES)
         _heading(f"Memories that can be read in the file without its passphrase: {leaked}")
-    click.echo("That vault is now deleted. `compartment init` makes your own.")
 
 
 def _store(vault: Vault) -> None:

@@ -1,0 +1,42 @@
+"""What agents are held to, owe each other, share, and may reach."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from compartment import Vault
+from compartment_dashboard.address import Address
+from compartment_dashboard.pages.memories import PAGE_SIZE
+
+_HANDOFFS_A_STATE = 50
+
+
+def handoffs(vault: Vault, here: Address) -> dict[str, Any]:
+    if id := here.get("id"):
+        handoff = vault.handoffs.get(id)
+        return {
+            "handoff": handoff,
+            "findings": [f for f in vault.handoffs.audit() if f.handoff_id == handoff.id],
+        }
+    return {
+        "findings": vault.handoffs.audit(),
+        "columns": {
+            state: vault.handoffs.list(state=state, limit=_HANDOFFS_A_STATE)
+            for state in ("open", "claimed", "closed", "cancelled")
+        },
+    }
+
+
+def artifacts(vault: Vault, here: Address) -> dict[str, Any]:
+    return {"page": vault.artifacts.list(limit=PAGE_SIZE, cursor=here.get("cursor")), "usage": vault.usage()}
+
+
+def tokens(vault: Vault, _here: Address) -> dict[str, Any]:
+    return {"tokens": vault.tokens.list()}
+
+
+def guard(vault: Vault, here: Address) -> dict[str, Any]:
+    timeline = vault.guard.history(
+        alerts_only=not here.get("all"), limit=PAGE_SIZE, cursor=here.get("cursor")
+    )
+    return {"anchors": vault.guard.list(), "timeline": timeline}

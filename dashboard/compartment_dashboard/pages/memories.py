@@ -1,0 +1,54 @@
+"""The overview, browsing and searching, and one memory."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from compartment import Vault
+from compartment_dashboard.address import Address
+from compartment_dashboard.growth import growth_curve
+
+PAGE_SIZE = 30
+
+_HITS = 20
+_SOON = timedelta(days=30)
+
+
+def overview(vault: Vault, here: Address) -> dict[str, Any]:
+    if query := here.get("q"):
+        return {"hits": vault.search(query, top_k=_HITS)}
+    now, stats = datetime.now().astimezone(), vault.stats()
+    expiring = vault.list(order="expiring", limit=4)
+    return {
+        "stats": stats,
+        "this_week": sum(count for day, count in stats.days if 0 <= (now.date() - day).days < 7),
+        "recent": vault.recent(8),
+        "curve": growth_curve(stats.days, now.date()) if stats.days else None,
+        "expiring": [memory for memory in expiring if memory.expires and memory.expires < now + _SOON],
+    }
+
+
+def browse(vault: Vault, here: Address) -> dict[str, Any]:
+    chosen = {"tags": here.all("tag"), **here.pick("agent", "kind", "namespace", "since", "until")}
+    if query := here.get("q"):
+        return {"stats": vault.stats(), "hits": vault.search(query, top_k=_HITS, **chosen)}
+    show = here.get("show")
+    page = vault.list(
+        **chosen,
+        state="live" if show in (None, "stale", "expiring") else show,
+        order="expiring" if show == "expiring" else "newest",
+        stale=show == "stale",
+        limit=PAGE_SIZE,
+        **here.pick("project", "cursor"),
+    )
+    return {"stats": vault.stats(), "page": page}
+
+
+def memory(vault: Vault, here: Address) -> dict[str, Any]:
+    found = vault.get(here.get("id") or "")
+    return {
+        "memory": found,
+        "history": vault.history(found.id)[::-1],
+        "relations": vault.graph.relations(memory=found.id, limit=100),
+    }

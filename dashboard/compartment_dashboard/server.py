@@ -1,0 +1,75 @@
+"""The dashboard's process: a socket on the loopback address, served until interrupted."""
+
+from __future__ import annotations
+
+import os
+import signal
+import socket
+import threading
+import webbrowser
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import click
+import uvicorn
+
+from compartment import Busy
+from compartment_dashboard.app import Reach, build_app
+from compartment_dashboard.gate import HOST, Gate
+
+
+def serve(
+    reach: Reach, *, port: int, browser: bool, ready: Callable[[Gate], None] = lambda _gate: None
+) -> None:
+    """Print the address, alone on standard output, and answer until Ctrl-C or a signal to end."""
+    with _listen(port) as listener, until_stopped():
+        gate = Gate(build_app(reach), listener.getsockname()[1])
+        ready(gate)
+        click.echo(gate.address())
+        click.echo("Anyone on this machine who has that address can read the vault. Ctrl-C stops.", err=True)
+        if browser:
+            # A browser that runs in the terminal would not return.
+            threading.Thread(target=_open, args=(gate.single_use_address(),), daemon=True).start()
+        config = uvicorn.Config(
+            gate,
+            # A request's line holds the search, and a traceback might quote a memory.
+            log_level="critical",
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=1,
+        )
+        uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """End the block quietly on Ctrl-C, a closed terminal or `kill`, so that callers can clean up."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    # `nohup` ignores a signal on purpose.
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, signal.default_int_handler) for number in heeded}
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((HOST, port))
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else "it is in use"
+        raise Busy(f"Cannot listen on {HOST}:{port}: {reason}.", "Choose another with --port.") from error
+    # Headers and body go out in two writes, and the second would wait for a delayed acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _open(address: str) -> None:
+    if not webbrowser.open(address):
+        click.echo("No browser was found. Open the address yourself.", err=True)
