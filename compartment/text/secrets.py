@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from compartment.text.frame import without_frames
+
 MASK = "[masked]"
 
 # The second form is a block that was cut short: half a key is still a secret.
@@ -99,6 +101,11 @@ def mask_secrets(text: str) -> str:
     for pattern in (_ASSIGNED, _FLAG, _TOLD):
         text = _mask_values_after(pattern, text)
     return text
+
+
+def without_secrets_or_recalls(text: str) -> str:
+    """Return what may be kept of a text that an agent wrote or read, and the user did not choose."""
+    return mask_secrets(without_frames(text))
 
 
 def _mask_in_context(match: re.Match[str]) -> str:

@@ -213,3 +213,31 @@ def test_a_folder_reports_the_files_that_it_cannot_read(vault, file):
 
     assert texts(vault) == ["The wheel squeaks."]
     assert [row.file for row in report.skipped] == ["package.json"]
+
+
+NOTE = (
+    "Deploys use API_TOKEN=hunter2hunter2x9 on staging.\n\n"
+    "-----BEGIN PRIVATE KEY-----\nMIIhunter2AAAAB3NzaC1yc2EAAAADAQAB\n-----END PRIVATE KEY-----\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (".claude/projects/shop/memory/deploys.md", NOTE),
+        (".openclaw/workspace/MEMORY.md", NOTE),
+        (".hermes/memories/MEMORY.md", f"The kiln is hot.\n§\n{NOTE}"),
+        (".hermes/memories/USER.md", NOTE),
+        ("memories.json", [{"conversations_memory": NOTE}]),
+    ],
+    ids=["claude-code", "openclaw", "hermes", "hermes-one-entry", "claude"],
+)
+def test_secrets_in_an_agents_memory_are_masked(vault, file, name, content):
+    import_file(vault, file(name, content))
+    assert "Deploys use API_TOKEN=[masked] on staging." in texts(vault)
+    assert "hunter2" not in str(texts(vault))
+
+
+def test_the_users_own_notes_are_not_masked(vault, file):
+    import_file(vault, file("notes.md", NOTE))
+    assert "Deploys use API_TOKEN=hunter2hunter2x9 on staging." in texts(vault)

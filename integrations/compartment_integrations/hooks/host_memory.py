@@ -16,8 +16,7 @@ from compartment.files import file_errors, read_user_file
 from compartment.keeper.control import connect
 from compartment.paths import StrPath
 from compartment.projects import project_of
-from compartment.text.frame import without_frames
-from compartment.text.secrets import mask_secrets
+from compartment.text.secrets import without_secrets_or_recalls
 from compartment.transfer.records import ImportedMemory
 from compartment_integrations.hooks import memory_folders
 from compartment_integrations.hooks.privacy import keepable
@@ -117,7 +116,7 @@ def _read(host: str, file: Path) -> Iterator[ImportedMemory]:
     with file_errors("read", file):
         modified = min(datetime.fromtimestamp(file.stat().st_mtime, UTC), datetime.now(UTC))
     # Before it is cut into claims, since a private key or a recall spans many lines.
-    stream = io.BytesIO(mask_secrets(without_frames(content)).encode("utf-8", "replace"))
+    stream = io.BytesIO(without_secrets_or_recalls(content).encode("utf-8", "replace"))
     text, source = Text(stream, str(file), None), Source(str(file), file, stream, modified)
     records = hermes.read(text, source) if host == "hermes" else markdown.read(text, source).records
     return (record for record in records if isinstance(record, ImportedMemory))

@@ -11,8 +11,7 @@ from compartment.conversations.api import MAX_TURN_CHARS
 from compartment.errors import InvalidInput
 from compartment.projects import project_of
 from compartment.text.display import one_line
-from compartment.text.frame import without_frames
-from compartment.text.secrets import mask_secrets
+from compartment.text.secrets import mask_secrets, without_secrets_or_recalls
 from compartment.transfer.records import Skipped
 
 from .records import ImportedConversation, Record
@@ -72,7 +71,7 @@ class ChatLoader:
 
 def _turns(conversation: ImportedConversation) -> Iterator[dict[str, Any]]:
     for turn in conversation.turns:
-        text = mask_secrets(without_frames(turn.text)).strip()
+        text = without_secrets_or_recalls(turn.text).strip()
         # What is longer than the vault takes goes on in a turn of its own.
         for part, start in enumerate(range(0, len(text), MAX_TURN_CHARS), 1):
             id = f"{turn.id}.{part}" if turn.id and start else turn.id

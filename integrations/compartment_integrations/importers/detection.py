@@ -73,7 +73,7 @@ def _read(text: Text, source: Source, dates: DateOrder | None) -> Reading:
             f"{source.name} is a Markdown export, which is for reading.",
             "To import, export as JSON Lines or CSV.",
         )
-    if hermes.matches(text.head):
+    if hermes.matches(text.head, source):
         return Reading("Hermes memory", hermes.read(text, source))
     if suffix not in _MARKDOWN_NAMES and (header := table.find_header(text.head, suffix in _TABLE_NAMES)):
         return Reading(

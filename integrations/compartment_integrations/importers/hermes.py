@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from compartment.text.secrets import without_secrets_or_recalls
 from compartment.transfer.records import ImportedMemory
 
 from .decoding import Text
@@ -14,13 +15,17 @@ from .records import Record
 from .sources import Source
 
 
-def matches(head: str) -> bool:
-    return re.search(r"^[ \t]*§[ \t]*$", head, re.MULTILINE) is not None
+def matches(head: str, source: Source) -> bool:
+    """A file of one entry has no divider, and is known by its place."""
+    path = source.path
+    in_place = ".hermes" in path.parts and path.parent.name == "memories" and path.suffix == ".md"
+    return in_place or re.search(r"^[ \t]*§[ \t]*$", head, re.MULTILINE) is not None
 
 
 def read(text: Text, source: Source) -> Iterator[Record]:
     tags = ("user",) if source.path.name.casefold() == "user.md" else ()
-    lines = ((number, line) for number, line in enumerate(text.whole_note().split("\n"), 1) if line.strip())
+    note = without_secrets_or_recalls(text.whole_note())
+    lines = ((number, line) for number, line in enumerate(note.split("\n"), 1) if line.strip())
     for is_divider, group in groupby(lines, key=lambda numbered: numbered[1].strip() == "§"):
         if not is_divider:
             numbers, entry = zip(*group, strict=True)

@@ -11,6 +11,7 @@ from compartment.errors import InvalidInput
 from compartment.text.dates import local_day
 from compartment.text.front_matter import split_front_matter
 from compartment.text.outline import HEADING, ITEM, Block, read_outline
+from compartment.text.secrets import without_secrets_or_recalls
 from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipped
 
 from .decoding import Text
@@ -63,6 +64,9 @@ def read(text: Text, source: Source, dates: DateOrder | None = None) -> Reading:
 
 def read_body(body: str, shared: ImportedMemory, title: str) -> Iterator[Record]:
     """`shared` is what all the memories have in common, and `title` the subject of the relations."""
+    if shared.agent:
+        # Before it is cut into claims, since a private key or a recall spans many lines.
+        body, title = without_secrets_or_recalls(body), without_secrets_or_recalls(title)
     body = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), body)
     lines = [tidy(line) for line in body.splitlines()]
     blocks = read_outline(body)
