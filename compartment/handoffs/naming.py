@@ -23,8 +23,8 @@ EvidenceLike = DependencyLike | Commit
 _HEX = re.compile(r"[0-9a-fA-F]{7,64}")
 
 
-class MemoryId(str):
-    """Evidence that is known to be a memory, so that no folder is asked about it."""
+class Verbatim(str):
+    """An input or a memory's id that is taken as it stands, so that no folder is asked about it."""
 
 
 def resolve_evidence(given: Iterable[EvidenceLike] | EvidenceLike) -> list[Dependency | Commit | str]:
@@ -33,7 +33,7 @@ def resolve_evidence(given: Iterable[EvidenceLike] | EvidenceLike) -> list[Depen
 
 
 def named_evidence(item: EvidenceLike, folder: Path) -> Dependency | Commit | str:
-    if isinstance(item, MemoryId):
+    if isinstance(item, Verbatim):
         return str(item)
     if isinstance(item, Commit):
         return Commit(conform("hash", item.hash, str), os.path.abspath(folder / (item.repository or ".")))
@@ -57,8 +57,8 @@ def resolve_inputs(given: Iterable[DependencyLike] | DependencyLike) -> list[str
 
 
 def _input_text(item: DependencyLike) -> str:
-    if isinstance(item, str) and not os.path.exists(item):
-        return item
+    if isinstance(item, Verbatim) or (isinstance(item, str) and not os.path.exists(item)):
+        return str(item)
     match named := resolve(item):
         case File():
             return os.fspath(named.path)

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import compartment
-from mcp_server.client import over_http, serve, serve_http
+from mcp_server.client import first_id, over_http, serve, serve_http
 
 
 @pytest.fixture(scope="module")
@@ -101,3 +101,22 @@ def test_a_bearer_names_files_only_in_the_allowed_folders(url, owner, grant, tmp
         owner.settings["allowed_folders"] = [str(tmp_path)]
         agent.call("memory_store", **claim)
     del owner.settings["allowed_folders"]
+
+
+def test_a_bearer_cannot_learn_from_handoffs_what_the_servers_folder_holds(
+    shared_vault, owner, grant, tmp_path
+):
+    for name in ("plan.md", "abcdef12"):
+        (tmp_path / name).write_text("private")
+    environment = {"COMPARTMENT_TOKEN": grant("write:main")}
+    with serve("--tools", "handoffs", vault=shared_vault, cwd=tmp_path, env=environment) as agent:
+        id = first_id(agent.call("handoff_open", title="Look", inputs=["plan.md", "absent.md"]))
+        assert list(owner.handoffs.get(id).inputs) == ["plan.md", "absent.md"]
+        agent.call("handoff_claim", id=id)
+        for there, absent in (("plan.md", "absent.md"), ("abcdef12", "abcdef13")):
+            one, other = (agent.refused("handoff_close", id=id, evidence=[name]) for name in (there, absent))
+            assert one.replace(there, absent) == other
+        owner.settings["allowed_folders"] = [str(tmp_path)]
+        id = first_id(agent.call("handoff_open", title="Look again", inputs=["plan.md"]))
+    del owner.settings["allowed_folders"]
+    assert list(owner.handoffs.get(id).inputs) == [str(tmp_path / "plan.md")]

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
-from compartment.handoffs.naming import EvidenceLike, MemoryId, is_bare_id, named_evidence
+from compartment.errors import Forbidden, InvalidInput
+from compartment.handoffs.naming import EvidenceLike, Verbatim, is_bare_id, named_evidence
 from compartment.handoffs.records import Finding, Handoff
 from compartment.handoffs.wording import notes_on, particulars
 from compartment.records import Page
@@ -51,7 +54,15 @@ def _evidence(call: Call, items: list[str]) -> list[EvidenceLike]:
 
 def _by_id(id: str, folder: Path | None) -> EvidenceLike:
     named = named_evidence(id, folder) if folder else id
-    return MemoryId(id) if isinstance(named, str) else named
+    return Verbatim(id) if isinstance(named, str) else named
+
+
+def _input(call: Call, given: str) -> Verbatim:
+    """Make a path absolute if it exists, which is only asked where the caller may name files."""
+    with suppress(Forbidden, InvalidInput):
+        if given and os.path.exists(path := call.path(given)):
+            return Verbatim(os.path.normpath(path))
+    return Verbatim(given)
 
 
 _ID = {"id": ""}
@@ -66,7 +77,11 @@ _TOOLS = [
             "details": "What the receiver needs to know, and what counts as done",
             "to": "The agent's name. Without it, anyone may claim it",
             "due": "A date, or 2h, 3d",
-            "inputs": Parameter("Paths, artifact references or memory ids to start from", type=list[str]),
+            "inputs": Parameter(
+                "Paths, artifact references or memory ids to start from",
+                type=list[str],
+                prepare=lambda call, given: [_input(call, item) for item in given],
+            ),
             "after": "Ids of handoffs that must be closed first",
             "project": PROJECT,
             "namespace": "",
