@@ -101,7 +101,8 @@ def test_odd_arguments_are_taken_as_meant(agent, owner):
 @pytest.mark.parametrize(
     ("tool", "arguments", "advice"),
     [
-        ("memory_search", {}, "`query` is missing"),
+        ("memory_search", {}, "give a filter"),
+        ("memory_store", {}, "`text` is missing"),
         ("memory_search", {"q": "port"}, "Use: query, top_k"),
         ("memory_search", {"query": "port", "top_k": "many"}, "`top_k` must be a whole number"),
         ("memory_search", {"query": "port", "min_relevance": "NaN"}, "`min_relevance` is out of range"),
@@ -210,3 +211,11 @@ def test_an_agent_cannot_lock_its_way_out_of_a_blocking_rule(agent, owner, passp
     rule = owner.guard.add("Never force-push.", pattern="push --force", action="deny")
     assert "For the user: `compartment lock`" in agent.refused("memory_lock")
     owner.guard.remove(rule.id, passphrase=passphrase)
+
+
+def test_a_search_with_a_filter_needs_no_query(agent, owner):
+    owner.store_many([{"text": "Dana leads billing.", "tags": ["people"]}, "The kiln is hot."])
+    found = agent.call("memory_search", tags=["people"])
+    assert "Dana" in found
+    assert "kiln" not in found
+    assert "required" not in agent.tools()["memory_search"].input_schema

@@ -197,7 +197,10 @@ _TOOLS = [
         "memory.search",
         "Search long-term memory by meaning and exact wording, best first. Use before answering.",
         {
-            "query": 'A question or keywords; may name a time, such as "last week"',
+            "query": Parameter(
+                'A question or keywords; may name a time, such as "last week". Optional with a filter',
+                default=lambda call: "",
+            ),
             "top_k": Parameter(default=8, most=_MOST_LINES),
             **_FILTERS,
             "project": replace(PROJECT, description="Favoured, not a filter. Default: this folder's"),
