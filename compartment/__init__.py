@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from compartment.keeper.passphrase import *  # noqa: F403
     from compartment.records import *  # noqa: F403
     from compartment.reindex.records import *  # noqa: F403
+    from compartment.transfer.records import *  # noqa: F403
     from compartment.trust.records import *  # noqa: F403
     from compartment.upkeep.records import *  # noqa: F403
     from compartment.usage.records import *  # noqa: F403
@@ -43,6 +44,7 @@ else:
         "compartment.keeper.passphrase": "change_passphrase",
         "compartment.records": "Hit Memory Page Stats Status Stored Swept",
         "compartment.reindex.records": "Reindexed",
+        "compartment.transfer.records": "Exported ImportedMemory ImportedRelation Outcome",
         "compartment.upkeep.records": "Atomized Pack Retagged",
         "compartment.trust.records": "AuditEntry Backup BackupRestored Merged PassphraseChanged Problem "
         "Salvaged Verification",

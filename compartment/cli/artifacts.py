@@ -115,7 +115,7 @@ def _putting_options(command: Command) -> Command:
 
 @click.group()
 def artifact() -> None:
-    """Share results by reference, query them in place and reuse them."""
+    """Share, query and reuse results by reference."""
 
 
 @artifact.command()

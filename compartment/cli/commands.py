@@ -9,8 +9,9 @@ SECTIONS = {
         "config": "compartment.cli.config:config",
         "demo": "compartment.cli.demo:demo",
         "panel": "compartment_tray.command:panel",
+        "completion": "compartment.cli.setup:completion",
     },
-    "Memories": {
+    "Memories and conversations": {
         "store": "compartment.cli.writing:store",
         "search": "compartment.cli.reading:search",
         "get": "compartment.cli.reading:get",
@@ -22,8 +23,6 @@ SECTIONS = {
         "forget": "compartment.cli.forgetting:forget",
         "restore": "compartment.cli.forgetting:restore",
         "expire": "compartment.cli.forgetting:expire",
-    },
-    "Conversations": {
         "conversations": "compartment.cli.conversations:conversations",
     },
     "Graph": {
@@ -58,17 +57,12 @@ SECTIONS = {
         "artifact": "compartment.cli.artifacts:artifact",
         "usage": "compartment.cli.usage:usage",
     },
-    "Models": {
+    "Upkeep": {
         "models": "compartment.cli.models:models",
         "reindex": "compartment.cli.models:reindex",
-    },
-    "Upkeep": {
         "retag": "compartment.cli.upkeep:retag",
         "atomize": "compartment.cli.upkeep:atomize",
         "opinions": "compartment.cli.upkeep:opinions",
         "pack": "compartment.cli.upkeep:pack",
-    },
-    "Shell": {
-        "completion": "compartment.cli.setup:completion",
     },
 }

@@ -33,7 +33,7 @@ def _project_option(help: str, default: str | None = None) -> Callable[[Any], An
 
 @click.group()
 def guard() -> None:
-    """Remind agents of your rules, and stop tool calls that break them."""
+    """Remind agents of your rules, and stop forbidden calls."""
 
 
 @guard.command()

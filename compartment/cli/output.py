@@ -9,11 +9,12 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from compartment.errors import DiskFull, NotOneClaim, VaultError
+from compartment.errors import DiskFull, InvalidInput, NotOneClaim, VaultError
 
 if TYPE_CHECKING:
     from compartment.records import Page
@@ -77,7 +78,26 @@ def report_error(error: VaultError) -> None:
         if len(error.pieces) > _PIECES_SHOWN:
             lines.append(f"  and {len(error.pieces) - _PIECES_SHOWN} more")
     click.echo("\n".join(lines), err=True)
-    report({"error": {"code": error.code, **vars(error), "remedy": error.remedy}}, ())
+    report(_error_json(error), ())
+
+
+def expect_json(ctx: click.Context, arguments: list[str]) -> None:
+    """Look for `--json` before the arguments are parsed, since that may fail."""
+    ctx.meta[_JSON] = "--json" in takewhile("--".__ne__, arguments)
+
+
+@contextmanager
+def usage_errors_as_json() -> Iterator[None]:
+    try:
+        yield
+    except click.UsageError as error:
+        command = (error.ctx or click.get_current_context()).command_path
+        report(_error_json(InvalidInput(error.format_message(), f"See `{command} --help`.")), ())
+        raise
+
+
+def _error_json(error: VaultError) -> dict[str, Any]:
+    return {"error": {"code": error.code, **vars(error), "remedy": error.remedy}}
 
 
 def dim(text: str) -> str:

@@ -18,7 +18,7 @@ from compartment.vault import Vault
 @json_option
 @pass_context
 def status(context: Context) -> None:
-    """Show where the vault is, whether it is unlocked, and what it holds."""
+    """Show the vault's path, lock and contents."""
     try:
         vault, locked = connect(context.path), False
     except Locked:

@@ -20,7 +20,7 @@ from compartment.text.display import one_line
 @json_option
 @pass_context
 def profile(context: Context, project: str | None, namespace: str | None) -> None:
-    """Show the standing preferences and recent decisions that an agent starts with."""
+    """Show the preferences and decisions an agent starts with."""
     project = project or project_of(os.getcwd())
     found = context.open().profile(project=project, namespace=namespace)
     lines = [f"Project {one_line(project)}"]

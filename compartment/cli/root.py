@@ -12,7 +12,7 @@ import click
 from compartment import __version__
 from compartment.cli.commands import SECTIONS
 from compartment.cli.context import Context
-from compartment.cli.output import report_error
+from compartment.cli.output import expect_json, report_error, usage_errors_as_json
 from compartment.errors import VaultError
 
 _SOURCES = {name: source for commands in SECTIONS.values() for name, source in commands.items()}
@@ -49,9 +49,15 @@ class _Root(click.Group):
                     [(name.ljust(width), c.get_short_help_str(limit)) for name, c in commands.items()]
                 )
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        expect_json(ctx, args)
+        with usage_errors_as_json():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with usage_errors_as_json():
+                return super().invoke(ctx)
         except VaultError as error:
             report_error(error)
             ctx.exit(error.exit_status)

@@ -37,12 +37,15 @@ def passphrase(
 
     Without a terminal, put the new passphrase in COMPARTMENT_NEW_PASSPHRASE.
     """
-    from compartment.keeper.passphrase import change_passphrase
+    from compartment.keeper.passphrase import change_passphrase, confirm_passphrase
 
     if keep_passphrase and not (new_keyfile or remove_keyfile):
         raise click.UsageError("--keep-passphrase goes with --new-keyfile or --remove-keyfile.")
     old = passphrase_of(context.path, "Present passphrase")
-    new = old if keep_passphrase else os.environ.get("COMPARTMENT_NEW_PASSPHRASE") or _ask_new()
+    new = old if keep_passphrase else os.environ.get("COMPARTMENT_NEW_PASSPHRASE")
+    if not new:
+        confirm_passphrase(old, context.path, context.keyfile)
+        new = _ask_new()
     changed = change_passphrase(
         old,
         new,
@@ -73,7 +76,7 @@ def _ask_new() -> str:
 @json_option
 @pass_context
 def backup(context: Context, path: str) -> None:
-    """Write a verified, encrypted copy to a new file or into a folder."""
+    """Write a verified, encrypted copy to a file or a folder."""
     vault = context.open()
     with progress_line("Copying pages") as progress:
         made = vault.backup(path, progress=progress)
@@ -105,7 +108,7 @@ def restore_backup(context: Context, backup: str) -> None:
 @json_option
 @pass_context
 def verify(context: Context, head: str | None) -> None:
-    """Check the pages, the structure, the indexes and the audit log."""
+    """Check the pages, structure, indexes and audit log."""
     vault = context.open()
     with progress_line("Checks") as progress:
         checked = vault.verify(head=head, progress=progress)
@@ -127,7 +130,7 @@ def _report_check(checked: Verification) -> None:
 @json_option
 @pass_context
 def salvage(context: Context, target: str) -> None:
-    """Copy what is readable of a damaged vault into a new one, TARGET."""
+    """Copy what is readable of a damaged vault into a new one."""
     from compartment.vault import Vault
 
     secret = passphrase_of(context.path)

@@ -42,7 +42,7 @@ _MAX_FILE_BYTES = 32 * 1024 * 1024
 @json_option
 @pass_context
 def retag(context: Context, prune: bool, namespace: str | None, dry_run: bool) -> None:
-    """Add tags to memories, learning from the tags that were given."""
+    """Tag memories, learning from the tags that were given."""
     with progress_line("Tagging") as progress:
         changes = context.open().retag(dry_run, prune=prune, namespace=namespace, progress=progress)
     summary = f"{'Would retag' if dry_run else 'Retagged'} {counted(len(changes), 'memory', 'memories')}."

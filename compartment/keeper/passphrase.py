@@ -32,7 +32,7 @@ def change_passphrase(
         raise InvalidInput("A keyfile cannot be both set and removed.", "Choose one of the two.")
     file = vault_path(path)
     chosen = None if new_keyfile is None else os.path.abspath(new_keyfile)
-    with connect(file) if is_unlocked(file) else Vault.open(file, old, keyfile=keyfile) as vault:
+    with _reach(file, old, keyfile) as vault:
         vault._change_passphrase(old, new, chosen, remove_keyfile)
     if not remembered.is_remembered(file):
         return PassphraseChanged(remembered=None)
@@ -50,3 +50,12 @@ def change_passphrase(
     if held:
         remembered.hold(file)
     return PassphraseChanged(remembered="updated")
+
+
+def confirm_passphrase(passphrase: str, path: StrPath, keyfile: StrPath | None) -> None:
+    with _reach(path, passphrase, keyfile) as vault:
+        vault._confirm_passphrase(passphrase)
+
+
+def _reach(path: StrPath, passphrase: str, keyfile: StrPath | None) -> Vault:
+    return connect(path) if is_unlocked(path) else Vault.open(path, passphrase, keyfile=keyfile)

@@ -9,6 +9,8 @@ from typing import Literal
 
 from compartment.records import Kind
 
+__all__ = ["Exported", "ImportedMemory", "ImportedRelation", "Outcome"]
+
 ExportFormat = Literal["jsonl", "markdown", "csv"]
 
 

@@ -113,3 +113,7 @@ class Trust(Capability, name="trust"):
         from compartment.trust.passphrases import change_passphrase
 
         change_passphrase(self._session, old, new, new_keyfile, remove_keyfile)
+
+    @operation("owner")
+    def _confirm_passphrase(self, passphrase: str) -> None:
+        self._session.engine.database.key.confirm(passphrase)

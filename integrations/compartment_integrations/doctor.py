@@ -45,7 +45,7 @@ class Check:
 @json_option
 @pass_context
 def doctor(context: Context) -> None:
-    """Check the vault, the model, the keeper, the hosts and the hooks.
+    """Check the vault, model, keeper, hosts and hooks.
 
     It changes nothing, and exits with 1 if it finds a fault.
     """

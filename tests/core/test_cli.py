@@ -190,3 +190,30 @@ def test_output_to_a_full_disk_gets_one_message(executable, path):
         )
     assert done.returncode == errors.DiskFull.exit_status
     assert len(done.stderr.splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("get --json", "ID"),
+        ("search --top-k many --json", "many"),
+        ("guard add --colour --json", "--colour"),
+        ("serach --json", "search"),
+        ("--json status", "--json"),
+        ("passphrase --keep-passphrase --json", "--new-keyfile"),
+    ],
+)
+def test_wrong_usage_is_an_error_in_json_too(cli, line, named):
+    error = cli(*line.split(), status=2)["error"]
+    assert error["code"] == "invalid_input"
+    assert named in error["message"]
+    assert "--help" in error["remedy"]
+
+
+def test_the_help_cuts_no_summary_short(cli):
+    assert [line for line in cli("--help").splitlines()[1:] if line.endswith("...")] == []
+
+
+def test_the_records_of_imports_and_exports_are_exported():
+    assert {"Exported", "ImportedMemory", "ImportedRelation", "Outcome"} <= set(compartment.__all__)
+    assert compartment.ImportedMemory(text="It rains.").kind == "fact"

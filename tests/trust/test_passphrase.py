@@ -143,3 +143,10 @@ for line in sys.stdin:
             if interrupted == 8:
                 break
     assert interrupted == 8
+
+
+@pytest.mark.parametrize("state", ["path", "unlocked"])
+def test_a_wrong_passphrase_is_refused_before_a_new_one_is_asked_for(state, request, cli, monkeypatch):
+    request.getfixturevalue(state)
+    monkeypatch.setenv("COMPARTMENT_PASSPHRASE", "a guess")
+    assert "new passphrase" not in cli("passphrase", status=WrongPassphrase.exit_status).lower()

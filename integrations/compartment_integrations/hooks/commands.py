@@ -15,7 +15,7 @@ from compartment_integrations.hooks.memory_folders import claude_folder
 @json_option
 @pass_context
 def import_claude(context: Context, dry_run: bool) -> None:
-    """Copy in what Claude Code's memory files hold and the hook missed."""
+    """Catch up with Claude Code's memory files."""
     from compartment_integrations.hooks.host_memory import import_host
 
     folder = claude_folder()
