@@ -3,7 +3,11 @@
 import json
 import subprocess
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
+import pytest
 from PIL import ImageGrab
 
 import compartment
@@ -132,3 +136,35 @@ def test_the_tray_icon_shows_the_state_and_brings_the_one_window_back(start, unl
         [icon] = panel.children()
         panel.process.kill()
         until(lambda: has_ended(icon))
+
+
+def test_every_click_opens_the_one_dashboard_which_ends_with_the_panel(start, unlocked, home, monkeypatch):
+    opened, browser = home / "opened", home / "browser"
+    opened.touch()
+    browser.write_text('#!/bin/sh\necho "$1" >> "$HOME/opened"\n')
+    browser.chmod(0o755)
+    monkeypatch.setenv("BROWSER", str(browser))
+    compartment.connect().store("Marek owns billing.")
+    panel = start()
+
+    def click():
+        before = opened.read_text()
+        panel.click("Open dashboard")
+        return until(lambda: opened.read_text().removeprefix(before).strip())
+
+    def visit(address):
+        with build_opener(ProxyHandler({}), HTTPCookieProcessor()).open(address) as page:
+            return page.read().decode()
+
+    first = click()
+    assert "Marek owns billing." in visit(first)
+    with pytest.raises(HTTPError, match="403"):
+        visit(first)
+    second = click()
+    assert urlsplit(second).port == urlsplit(first).port
+    assert "Marek owns billing." in visit(second)
+
+    children = panel.children()
+    assert children
+    panel.process.kill()
+    until(lambda: all(map(has_ended, children)))
