@@ -36,7 +36,7 @@ else:
         "compartment.errors": "AmbiguousId Busy Closed Conflict DiskFull FileUnusable Forbidden FormatTooNew "
         "InvalidInput KeeperFailed KeeperOutdated Locked ModelMismatch ModelUnavailable NotFound NotOneClaim "
         "TooLarge UnknownFormat VaultDamaged VaultEmpty VaultError VaultExists VaultMissing WrongPassphrase",
-        "compartment.graph.records": "Entity Relation",
+        "compartment.graph.records": "Entity Neighbourhood Relation TagMap",
         "compartment.guard.records": "Anchor Match Verdict",
         "compartment.handoffs.records": "Commit Finding Handoff Scanned",
         "compartment.keeper.backups": "restore_backup",

@@ -7,6 +7,7 @@ SECTIONS = {
         "lock": "compartment.cli.locking:lock",
         "status": "compartment.cli.overview:status",
         "config": "compartment.cli.config:config",
+        "dashboard": "compartment_dashboard.command:dashboard",
         "demo": "compartment.cli.demo:demo",
         "panel": "compartment_tray.command:panel",
         "completion": "compartment.cli.setup:completion",
