@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from compartment.records import Memory
-from compartment.text.display import one_line
+from compartment.text.display import one_line, stale_note
 from compartment.text.frame import frame
 
 MAX_BYTES = 2000
@@ -35,7 +35,7 @@ def memory_line(memory: Memory, project: str | None, passage: str | None = None)
         str(memory.discovered),
         memory.project not in (None, project) and f"from project {memory.project}",
         memory.expires and f"until {memory.expires.astimezone():%Y-%m-%d}",
-        memory.stale and f"STALE: {memory.stale}",
+        stale_note(memory.stale, _DETAIL_CHARS),
     ]
     notes = "; ".join(one_line(detail, _DETAIL_CHARS) for detail in details if detail)
     return f"[{memory.id[:8]}] {excerpt(passage or memory.text)} ({notes})"

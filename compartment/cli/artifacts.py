@@ -16,7 +16,7 @@ from compartment.cli.output import dim, json_option, report, report_page, table
 from compartment.cli.showing import local_time
 from compartment.cli.writing import depends_on_option
 from compartment.errors import InvalidInput
-from compartment.text.display import UNPRINTABLE, one_line
+from compartment.text.display import UNPRINTABLE, one_line, stale_note
 
 if TYPE_CHECKING:
     from compartment.artifacts.records import Artifact, Excerpt
@@ -33,7 +33,7 @@ def artifact_text(artifact: Artifact) -> str:
         f"{artifact.size:,} bytes",
         artifact.namespace if artifact.namespace != "main" else None,
         artifact.expires and f"until {local_time(artifact.expires)}",
-        artifact.stale and f"STALE: {artifact.stale}",
+        stale_note(artifact.stale, _TEXT_CHARS),
     ]
     return f"{about} ({'; '.join(one_line(part, _TEXT_CHARS) for part in details if part)})".lstrip()
 

@@ -12,3 +12,11 @@ def one_line(text: str, limit: int | None = None) -> str:
     """Return text in a form that can neither start a new line nor steer a terminal, cut to `limit`."""
     line = UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], " ".join(text.split()))
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+
+
+def stale_note(reason: str | None, limit: int) -> str | None:
+    """A long reason loses its start, since a path ends with the name of its file."""
+    if not reason:
+        return None
+    line, room = one_line(reason), limit - len("STALE: ")
+    return f"STALE: {line if len(line) <= room else '…' + line[1 - room :]}"

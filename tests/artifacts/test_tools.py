@@ -1,6 +1,8 @@
 import re
 
 import compartment
+from compartment.briefing import sections
+from compartment_integrations.mcp import lines
 from mcp_server.client import serve
 
 
@@ -48,3 +50,14 @@ def test_agents_share_by_reference_within_the_projects_folder(unlocked, project,
     assert (lookups.calls, lookups.fresh, lookups.stale, lookups.missing) == (4, 2, 1, 1)
     assert rows["artifact_read"].transport_bytes == len(answer.encode())
     assert rows["memory_search"].control_bytes == len('memory_search{"query":"is the db slow"}')
+
+
+def test_agents_are_told_which_file_changed_however_long_its_path(vault, tmp_path):
+    file = tmp_path / ("deep" * 30) / "settings.toml"
+    file.parent.mkdir()
+    file.write_text("port = 1")
+    id = vault.store("The port is 1.", depends_on=[file]).memory.id
+    file.write_text("port = 2")
+    memory = vault.get(id)
+    for line in (lines.memory_line(memory), sections.memory_line(memory, None)):
+        assert re.search(r"STALE: .*settings\.toml changed", line)

@@ -8,7 +8,7 @@ from typing import TypeVar
 from compartment.caller import DEFAULT_NAMESPACE
 from compartment.cli.showing import local_time
 from compartment.records import Memory, Page
-from compartment.text.display import one_line
+from compartment.text.display import one_line, stale_note
 from compartment.text.frame import QUARANTINE_WARNING, frame
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ def memory_line(memory: Memory, text: str | None = None, *flags: str | None) -> 
         memory.pack and "general reference",
         memory.expires and f"expires {local_time(memory.expires)}",
         memory.superseded_by and f"replaced by {memory.superseded_by[:8]}",
-        memory.stale and f"STALE: {memory.stale}",
+        stale_note(memory.stale, _DETAIL_CHARS),
         *flags,
         quarantined=memory.quarantined,
     )
