@@ -162,9 +162,11 @@ def _around(line: str, wanted: str) -> str:
 
 
 def _condition(text: str) -> tuple[str, str, str]:
-    if not (sign := _OPERATOR.search(text)):
+    # `=>`, `<>` or `=~` would be read as a known sign and a value that nothing has.
+    if not (sign := _OPERATOR.search(text)) or _OPERATOR.match(text, sign.end()):
         raise InvalidInput(
-            f"{text[:80]!r} is not a condition.", "Write one such as `ms > 500`, with = != < <= > >= or ~."
+            f"{text[:80]!r} is not a condition.",
+            "Write one such as `ms > 500`, with = != < <= > >= or ~. Quote a value that starts with a sign.",
         )
     wanted = text[sign.end() :].strip()
     if len(wanted) > 1 and wanted[0] == wanted[-1] and wanted[0] in "'\"":

@@ -52,8 +52,10 @@ def test_a_table_filters_sorts_and_counts(ask):
     assert [row["zip"] for row in read(sort="-zip").value] == ["020", "010", "007", ""]
     with pytest.raises(NotFound, match="service"):
         read(where="servce = api")
-    with pytest.raises(InvalidInput):
-        read(where="service = api and ms > 5")
+    for unclear in ("service = api and ms > 5", "ms => 100", "ms <> 90", "service =~ api"):
+        with pytest.raises(InvalidInput):
+            read(where=unclear)
+    assert read(where="service != <none>", count=True).value == 4
 
 
 def test_a_graph_is_walked_both_ways(ask):
