@@ -165,7 +165,7 @@ def _deadline(due: DateLike | timedelta, now: datetime) -> int:
             pass
         else:
             return to_micros(moment if isinstance(moment, datetime) else end_of_day(moment))
-    return to_micros(resolve_expiry(due, now))
+    return to_micros(resolve_expiry(due, now, "deadline"))
 
 
 def _long_text(text: str | None) -> str | None:

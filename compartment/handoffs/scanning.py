@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ class _Rehearsal(Exception):
 
 def take_in(session: Session, tasks: Sequence[Task], namespace: str | None, dry_run: bool) -> Scanned:
     namespace = session.namespace_to_write(namespace)
-    by_id = {_id_of(task, namespace): task for task in tasks}
+    by_id = dict(_identified(tasks, namespace))
     by_source: dict[str, list[str]] = {}
     for id, task in by_id.items():
         by_source.setdefault(task.source, []).append(id)
@@ -38,7 +38,7 @@ def take_in(session: Session, tasks: Sequence[Task], namespace: str | None, dry_
             proofs[id] = record_evidence(session, named, strict=False)
         except VaultError as error:
             stated.pop(id, None)
-            skipped.append(f"{task.source}: {error}")
+            skipped.append(f"{task.title[:80]!r} in {task.source}: {error}")
     outcomes: Counter[str] = Counter()
     try:
         with session.write() as transaction:
@@ -56,10 +56,13 @@ def take_in(session: Session, tasks: Sequence[Task], namespace: str | None, dry_
     return Scanned(outcomes["added"], outcomes["updated"], outcomes["unchanged"], tuple(skipped))
 
 
-def _id_of(task: Task, namespace: str) -> str:
-    return hashlib.sha256(json.dumps([namespace, task.source, normalise(task.title)]).encode()).hexdigest()[
-        :32
-    ]
+def _identified(tasks: Sequence[Task], namespace: str) -> Iterator[tuple[str, Task]]:
+    """A file may ask the same of several agents, so a repeat is known by how many came before it."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for task in tasks:
+        words = (task.source, normalise(task.title))
+        yield hashlib.sha256(json.dumps([namespace, *words, seen[words]]).encode()).hexdigest()[:32], task
+        seen[words] += 1
 
 
 def _statement(session: Session, task: Task, by_source: dict[str, list[str]]) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def to_handoff(snapshot: Snapshot, row: Row) -> Handoff:
         overdue=row["state"] in UNFINISHED and row["due"] is not None and row["due"] < snapshot.micros,
         inputs=tuple(json.loads(row["inputs"])),
         after=tuple(json.loads(row["prerequisites"])),
-        blocked_by=blockers(snapshot, row),
+        blocked_by=blockers(snapshot, row) if row["state"] in UNFINISHED else (),
         evidence=evidence_names(row),
         note=row["note"],
         source=row["source"],

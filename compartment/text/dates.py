@@ -85,7 +85,7 @@ def parse_day(value: DateLike, now: datetime) -> date:
     return local_day(moment) if isinstance(moment, datetime) else moment
 
 
-def resolve_expiry(value: DateLike | timedelta, now: datetime) -> datetime:
+def resolve_expiry(value: DateLike | timedelta, now: datetime, name: str = "expiry") -> datetime:
     """Return the last instant at which a memory holds. `3m` is three calendar months.
 
     A day, or a duration counted in days or longer units, lasts to the end of the local day.
@@ -94,12 +94,12 @@ def resolve_expiry(value: DateLike | timedelta, now: datetime) -> datetime:
     try:
         moment = _read_duration(value, now) or _read_moment(value, now)
     except OverflowError:
-        raise InvalidInput(f"The expiry {shown} is beyond the calendar.", _EXPIRY_REMEDY) from None
+        raise InvalidInput(f"The {name} {shown} is beyond the calendar.", _EXPIRY_REMEDY) from None
     if moment is None:
-        raise InvalidInput(f"The expiry {shown} is neither a date nor a duration.", _EXPIRY_REMEDY)
+        raise InvalidInput(f"The {name} {shown} is neither a date nor a duration.", _EXPIRY_REMEDY)
     instant = moment if isinstance(moment, datetime) else end_of_day(moment)
     if instant <= now:
-        raise InvalidInput(f"The expiry {shown} is not in the future.", _EXPIRY_REMEDY)
+        raise InvalidInput(f"The {name} {shown} is not in the future.", _EXPIRY_REMEDY)
     return instant
 
 

@@ -160,11 +160,26 @@ def test_a_scan_skips_what_it_cannot_read_and_refuses_a_cycle(vault):
     Path("a.md").write_text("- [ ] Soon due:03/04/2031\n- [ ] Fine\n")
     scanned = vault.handoffs.scan(".")
     assert (scanned.added, len(scanned.skipped)) == (1, 1)
+    assert scanned.skipped[0].startswith("'Soon' in ")
+    assert "The deadline '03/04/2031'" in scanned.skipped[0]
     Path("b.md").write_text("---\nto: x\nafter: c\n---\n")
     Path("c.md").write_text("---\nto: x\nafter: b.md\n---\n")
     with pytest.raises(Conflict):
         vault.handoffs.scan(".")
     assert len(vault.handoffs.list()) == 1
+
+
+def test_a_scan_keeps_the_same_task_for_each_of_its_agents(vault):
+    Path("a.md").write_text("- [ ] Review it @codex\n- [ ] Review it @claude\n")
+    assert vault.handoffs.scan(".") == Scanned(2, 0, 0)
+    assert vault.handoffs.scan(".") == Scanned(0, 0, 2)
+    assert [it.to for it in vault.handoffs.list()] == ["codex", "claude"]
+
+
+def test_finished_work_waits_for_nothing(vault):
+    later = vault.handoffs.open("Later", after=[vault.handoffs.open("First").id])
+    assert later.blocked_by
+    assert vault.handoffs.cancel(later.id).blocked_by == ()
 
 
 def test_a_scan_reads_tasks_that_were_pasted_from_a_terminal(vault):
