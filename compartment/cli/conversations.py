@@ -10,7 +10,7 @@ import click
 
 from compartment.caller import DEFAULT_NAMESPACE
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import Command, namespace_option
+from compartment.cli.options import namespace_option, origin_options
 from compartment.cli.output import counted, dim, dry_run_option, json_option, report
 from compartment.cli.showing import local_time
 from compartment.conversations.display import printable_lines
@@ -30,20 +30,8 @@ def conversations() -> None:
 conversations.add_command(importlib.import_module("compartment_integrations.importers.cli").import_chats)
 
 
-def _filter_options(command: Command) -> Command:
-    options = [
-        click.option("-n", "--namespace", help="Only those in this namespace."),
-        click.option("--agent", help="Only those held with this agent."),
-        click.option("--since", metavar="DATE", help="Only those from this day or instant on."),
-        click.option("--until", metavar="DATE", help="Only those up to this day or instant."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
 @conversations.command("list")
-@_filter_options
+@origin_options
 @click.option("--project", help="Only those of this project.")
 @click.option("--limit", default=50, show_default=True, help="How many to a page.")
 @click.option("--cursor", help="Go on after the page that gave this.")
@@ -63,7 +51,7 @@ def list_conversations(context: Context, /, **options: Any) -> None:
 @click.option("--thorough", is_flag=True, help="Take a moment longer, for a better order.")
 @click.option("--conversation", metavar="ID", help="Only turns of this conversation.")
 @click.option("--speaker", help="Only turns of this speaker.")
-@_filter_options
+@origin_options
 @click.option("--project", help="Favour this project's conversations.")
 @json_option
 @pass_context

@@ -31,15 +31,18 @@ def paging_options(command: Command) -> Command:
     return click.option("--limit", default=50, show_default=True, help="How many to a page.")(cursor(command))
 
 
-def filter_options(command: Command) -> Command:
+def origin_options(command: Command) -> Command:
     options = [
-        tags_option("Only those with this tag."),
         click.option("-n", "--namespace", help="Only those in this namespace."),
-        click.option("--kind", type=KINDS, help="Only facts, or only opinions."),
-        click.option("--agent", help="Only those that this agent stored."),
+        click.option("--agent", help="Only this agent's."),
         click.option("--since", metavar="DATE", help="Only those from this day or instant on."),
         click.option("--until", metavar="DATE", help="Only those up to this day or instant."),
     ]
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def filter_options(command: Command) -> Command:
+    kind = click.option("--kind", type=KINDS, help="Only facts, or only opinions.")
+    return tags_option("Only those with this tag.")(kind(origin_options(command)))

@@ -138,6 +138,7 @@ def test_an_agent_finds_a_turn_and_reads_all_of_it_in_bounded_pages(vault, unloc
     with serve() as agent:
         found = agent.call("conversation_search", query="how did we fix the migration?")
         assert "[conversation migration, turn 2]" in found
+        assert "[conversation log," in agent.call("conversation_search", conversation="log", thorough=False)
         assert FIX in agent.call("conversation_read", conversation_id="migration", around="2", limit=1)
         start = agent.call("conversation_read", conversation_id="log")
         assert "cut at offset 24000" in start

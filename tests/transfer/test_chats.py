@@ -124,3 +124,8 @@ def test_the_command_reports_what_it_added(cli, path, samples):
         cli("conversations", "import", samples / "claude.json")
         == "Added 2 turns, 1 conversation (Claude export).\n"
     )
+
+
+def test_a_file_of_another_kind_is_refused_with_advice_on_conversations(vault, file):
+    with pytest.raises(InvalidInput, match=r"holds no conversations.*ChatGPT"):
+        import_conversations(vault, file("times.csv", "service,ms\napi,90\n"))

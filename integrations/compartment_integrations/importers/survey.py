@@ -16,6 +16,7 @@ from .sources import Source
 
 CHAT_FORMATS = ("ChatGPT export", "Claude export", "Claude Code transcript")
 
+_CHAT_REMEDY = "Name a data export of ChatGPT or Claude, or a transcript of Claude Code."
 _ANY_FILE_MAY_BE = ("Markdown", "plain text", "table", "JSON rows")
 _OPENCLAW_MEMORY = ("MEMORY.md", "USER.md", "DREAMS.md")
 
@@ -41,7 +42,7 @@ def survey(
     found, others = Survey(), set[str]()
     twice_over, position, seen = set[object](), -1, count(1)
     for position, source in enumerate(sources):
-        if (reading := _reading(source, read, found)) is None:
+        if (reading := _reading(source, read, found, chats)) is None:
             continue
         if (reading.format in CHAT_FORMATS) != chats:
             others.add(reading.format)
@@ -63,7 +64,7 @@ def survey(
     return found
 
 
-def _reading(source: Source, read: Callable[[Source], Reading], found: Survey) -> Reading | None:
+def _reading(source: Source, read: Callable[[Source], Reading], found: Survey, chats: bool) -> Reading | None:
     path = source.path
     # The rest of OpenClaw's folder is instructions and settings.
     if (
@@ -77,6 +78,10 @@ def _reading(source: Source, read: Callable[[Source], Reading], found: Survey) -
         reading = read(source)
     except UnknownFormat as refusal:
         if not source.member:
+            if chats:
+                raise UnknownFormat(
+                    f"{source.name} holds no conversations in a known format.", _CHAT_REMEDY
+                ) from refusal
             raise
         found.skipped.append(Skipped(1, refusal.message, source.name))
         return None

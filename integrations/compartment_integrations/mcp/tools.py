@@ -146,6 +146,10 @@ def _this_project(call: Call) -> str | None:
 
 #: For a `project` that labels or favours. One that filters should have no default.
 PROJECT = Parameter('Default: this folder\'s. "" for none', default=_this_project, blank=True)
+QUERY = Parameter(
+    'A question or keywords; may name a time, such as "last week". Optional with a filter',
+    default=lambda call: "",
+)
 LIMIT = Parameter(default=20, most=50)
 DEPENDS_ON = Parameter(
     "Files, globs or artifact refs; it is marked stale when they change",

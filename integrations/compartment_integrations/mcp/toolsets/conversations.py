@@ -12,7 +12,7 @@ from compartment.records import Page
 from compartment.text.display import one_line
 from compartment.text.frame import frame
 from compartment_integrations.mcp.lines import namespace_note
-from compartment_integrations.mcp.tools import LIMIT, PROJECT, Call, Parameter, Tool, ToolSet
+from compartment_integrations.mcp.tools import LIMIT, PROJECT, QUERY, Call, Parameter, Tool, ToolSet
 
 _INSTRUCTIONS = (
     '- For "how did we do it last time?", or when memory_search finds nothing, call conversation_search; '
@@ -83,7 +83,7 @@ _TOOLS = [
         "conversations.search",
         "Search what was said in past conversations. Each hit comes with the turns around it.",
         {
-            "query": 'A question or keywords; may name a time, such as "last week"',
+            "query": QUERY,
             "top_k": Parameter(default=5, most=20),
             "conversation": "Only within this conversation",
             "speaker": "",

@@ -20,7 +20,16 @@ from compartment_integrations.mcp.lines import (
     record_line,
 )
 from compartment_integrations.mcp.schemas import completed
-from compartment_integrations.mcp.tools import DEPENDS_ON, LIMIT, PROJECT, Call, Parameter, Tool, ToolSet
+from compartment_integrations.mcp.tools import (
+    DEPENDS_ON,
+    LIMIT,
+    PROJECT,
+    QUERY,
+    Call,
+    Parameter,
+    Tool,
+    ToolSet,
+)
 
 _INSTRUCTIONS = """\
 - Search first: call memory_search before you answer anything that may depend on earlier work, or on the \
@@ -197,10 +206,7 @@ _TOOLS = [
         "memory.search",
         "Search long-term memory by meaning and exact wording, best first. Use before answering.",
         {
-            "query": Parameter(
-                'A question or keywords; may name a time, such as "last week". Optional with a filter',
-                default=lambda call: "",
-            ),
+            "query": QUERY,
             "top_k": Parameter(default=8, most=_MOST_LINES),
             **_FILTERS,
             "project": replace(PROJECT, description="Favoured, not a filter. Default: this folder's"),
