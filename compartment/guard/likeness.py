@@ -127,12 +127,12 @@ class _Comparison:
         return nearest
 
     def _matches(self, scores: Scores, least: float, most: int) -> tuple[Match, ...]:
-        best, found = scores.max(axis=0), dict[int, float]()
+        """A merge can leave one rule under two ids, and it is told once."""
+        best, found = scores.max(axis=0), dict[tuple[str | None, ...], Match]()
         for column in np.argsort(-best, kind="stable"):
             if best[column] < least or len(found) == most:
                 break
-            found.setdefault(int(self._owners[column]), min(1.0, float(best[column])))
-        rows = self._view.records(np.array([*found], np.intp))
-        return tuple(
-            Match(to_anchor(row), score, exact=False) for row, score in zip(rows, found.values(), strict=True)
-        )
+            (anchor,) = map(to_anchor, self._view.records(self._owners[[column]]))
+            rule = (anchor.text, anchor.pattern, anchor.action, anchor.namespace)
+            found.setdefault(rule, Match(anchor, min(1.0, float(best[column])), exact=False))
+        return tuple(found.values())

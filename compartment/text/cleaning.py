@@ -23,7 +23,7 @@ def clean_text(text: str, limit: int = MAX_TEXT_CHARS) -> str:
         raise InvalidInput("The text holds a NUL character.", "Remove it, or check the text's encoding.")
     text = text.strip()
     if all(character.isspace() or unicodedata.category(character) == "Cf" for character in text):
-        raise InvalidInput("The text is empty.", "Give something to store.")
+        raise InvalidInput("The text is empty.", "Give some words.")
     return text
 
 

@@ -303,3 +303,13 @@ def test_vaults_converge_whatever_was_done_and_whichever_way_they_are_merged(
             target.merge(file_of(source), passphrase)
         assert records(one) == records(other) == records(third)
         assert third.verify().ok
+
+
+def test_a_rule_that_both_vaults_had_is_told_once(vault, another, sync):
+    laptop, breach = another("laptop"), "Force push this over the main branch."
+    rules = ["Never force-push to main.", "Never force-push over a shared branch."]
+    for each in (vault, laptop):
+        for rule in rules:
+            each.guard.add(rule)
+    sync(vault, laptop)
+    assert sorted(match.anchor.text for match in vault.guard.check(breach).rules) == sorted(rules)
