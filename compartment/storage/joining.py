@@ -10,7 +10,9 @@ from typing import Any
 Record = dict[str, Any]
 
 #: The columns that `state_changed` stamps, in a table that has it.
-STATE_COLUMNS = frozenset({"superseded_by", "revision_of", "forgotten"})
+STATE_COLUMNS = frozenset({"superseded_by", "revision_of", "forgotten"}) | frozenset(
+    {"state", "claimant", "claimed", "closed", "note", "evidence", "citations"}  # of a handoff
+)
 #: The columns that `wording` stamps, in a table that has it. `changed` stamps all the others.
 WORDING_COLUMNS = frozenset({"text", "digest"})
 

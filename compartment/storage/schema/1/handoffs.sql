@@ -20,7 +20,8 @@ CREATE TABLE handoffs (
     source        TEXT,                        -- the Markdown file that it was scanned from
     scanned       TEXT,                        -- JSON: what that file said at the last scan
     created       INTEGER NOT NULL,
-    changed       INTEGER NOT NULL
+    changed       INTEGER NOT NULL,
+    state_changed INTEGER NOT NULL DEFAULT 0   -- the stamp of the columns from `state` to `citations`
 ) STRICT;
 
 CREATE INDEX handoffs_by_state ON handoffs (state);
