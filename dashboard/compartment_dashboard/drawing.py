@@ -66,7 +66,11 @@ def draw(nodes: Sequence[Node], edges: Sequence[Edge], max_edges: int) -> Drawin
             for name, node in zip(names, nodes, strict=True)
         ]
     )
-    places = _apart(_squared(_spread(_distances(len(nodes), ends))), sizes + np.array([40, 40]))
+    needed = (sizes[:, None] + sizes) / 2 + (24, 20)
+    for edge, (start, end) in zip(kept, ends, strict=True):
+        room = (sizes[start] + sizes[end]) / 2 + (_width(_cut(edge.label), 11.5) + 44, 52)
+        needed[start, end] = needed[end, start] = np.maximum(needed[start, end], room)
+    places = _apart(_squared(_spread(_distances(len(nodes), ends))), sizes, needed, ends)
     boxes = [Box(name, *place, *size) for name, place, size in zip(names, places, sizes, strict=True)]
     taken = np.hstack([places, sizes + 8])
     lines = []
@@ -136,18 +140,33 @@ def _squared(places: Points) -> Points:
     return fitted
 
 
-def _apart(places: Points, sizes: Points) -> Points:
-    """Push overlapping boxes apart, each pair the shorter way."""
-    needed = (sizes[:, None] + sizes) / 2
-    for _ in range(_ROUNDS):
+def _apart(places: Points, sizes: Points, needed: Points, ends: Sequence[tuple[int, int]]) -> Points:
+    """Push boxes off the lines of others, and `needed` apart, each pair the shorter way."""
+    lines = np.array([pair for pair in ends if pair[0] != pair[1]], np.int64).reshape(-1, 2)
+    for number in range(_ROUNDS):
+        # The last rounds are for the boxes alone: a covered name is worse than a covered line.
+        if number < _ROUNDS // 2:
+            places = places + _off_lines(places, sizes, lines)
         offsets = places[:, None] - places
         overlap = needed - np.abs(offsets)
         clash = (overlap > 1).all(axis=2) & ~np.eye(len(places), dtype=np.bool_)
-        if not clash.any():
-            break
         shorter = overlap == overlap.min(axis=2, keepdims=True)
         places = places + 0.55 * (np.sign(offsets) * overlap * shorter * clash[..., None]).sum(axis=1)
     return places
+
+
+def _off_lines(places: Points, sizes: Points, lines: NDArray[np.int64]) -> Points:
+    starts, along = places[lines[:, 0]], places[lines[:, 1]] - places[lines[:, 0]]
+    lengths = np.linalg.norm(along, axis=1) + 1e-6
+    normals = along[:, ::-1] * (-1, 1) / lengths[:, None]
+    offsets = places[:, None] - starts
+    share, aside = (offsets * along).sum(axis=2) / lengths**2, (offsets * normals).sum(axis=2)
+    depth = (sizes / 2 @ np.abs(normals).T + 10 - np.abs(aside)).clip(0) * (np.abs(share - 0.5) < 0.45)
+    push = 0.25 * np.sign(aside) * depth
+    moves: Points = push @ normals
+    for end, weight in enumerate((1 - share, share)):
+        np.add.at(moves, lines[:, end], -(push * weight).sum(axis=0)[:, None] * normals)
+    return moves
 
 
 def _curve(start: Points, end: Points, *, bent: bool) -> Points:

@@ -17,7 +17,7 @@ _SHORTEST_DAYS = 6
 class Curve:
     points: str
     x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, int]]
+    y_ticks: list[tuple[float, str]]
 
 
 def growth_curve(days: Sequence[tuple[date, int]], today: date) -> Curve:
@@ -41,8 +41,12 @@ def growth_curve(days: Sequence[tuple[date, int]], today: date) -> Curve:
             (100 * (day.toordinal() - first) / span, f"{day:%b %Y}" if span > 300 else f"{day.day} {day:%b}")
             for day in ticks
         ],
-        [(100 - 100 * count / top, count) for count in range(0, top + 1, step)],
+        [(100 - 100 * count / top, _short(count, step)) for count in range(0, top + 1, step)],
     )
+
+
+def _short(count: int, step: int) -> str:
+    return f"{count // 1000:,}k" if count and step >= 1000 else f"{count:,}"
 
 
 def _round_step(least: float) -> int:

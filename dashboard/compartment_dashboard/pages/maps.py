@@ -13,8 +13,8 @@ from compartment.graph.records import Neighbourhood
 from compartment_dashboard.address import Address
 from compartment_dashboard.drawing import Drawing, Edge, Node, draw
 
-_NODES = 20
-_EDGES = 26
+_NODES = 18
+_EDGES = 22
 _MEMORIES = 8
 _RELATIONS = 12
 

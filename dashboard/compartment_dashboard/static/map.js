@@ -96,6 +96,15 @@ const handlers = {
   },
 };
 
+// On a phone the whole map is too small to read, so it starts closer, on the chosen name.
+function comeCloser(map) {
+  const scale = map.getScreenCTM().a;
+  if (scale > 0.6) return;
+  const { x, y, width, height } = (map.querySelector("[aria-current]") ?? map).getBoundingClientRect();
+  zoom(map, scale / 0.75, { clientX: x + width / 2, clientY: y + height / 2 });
+}
+
 if (document.querySelector(".finder")) {
+  document.querySelectorAll(".map > svg").forEach(comeCloser);
   for (const [name, handler] of Object.entries(handlers)) document.addEventListener(name, handler, { passive: false });
 }
