@@ -8,8 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from compartment import Memory, NotFound, Relation, Vault
-from compartment.graph.records import Neighbourhood
+from compartment import Memory, Neighbourhood, NotFound, Relation, Vault
 from compartment_dashboard.address import Address
 from compartment_dashboard.drawing import Drawing, Edge, Node, draw
 
