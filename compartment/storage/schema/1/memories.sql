@@ -34,3 +34,4 @@ CREATE INDEX memories_by_successor ON memories (superseded_by) WHERE superseded_
 CREATE INDEX memories_by_original ON memories (revision_of) WHERE revision_of IS NOT NULL;
 CREATE INDEX memories_by_expiry ON memories (expires) WHERE expires IS NOT NULL;
 CREATE INDEX memories_by_forgetting ON memories (forgotten) WHERE forgotten IS NOT NULL;
+CREATE INDEX memories_by_dependence ON memories (namespace) WHERE depends_on IS NOT NULL;
