@@ -11,8 +11,8 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from compartment_dashboard.rendering import notice
+from compartment_integrations.loopback import HOST
 
-HOST = "127.0.0.1"
 MAX_ADDRESS_BYTES = 16_000
 
 _HEADERS = {

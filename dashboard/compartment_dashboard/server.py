@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import signal
-import socket
 import sys
 import threading
 import webbrowser
@@ -14,16 +12,16 @@ from contextlib import contextmanager, suppress
 import click
 import uvicorn
 
-from compartment import Busy
 from compartment_dashboard.app import Reach, build_app
-from compartment_dashboard.gate import HOST, Gate
+from compartment_dashboard.gate import Gate
+from compartment_integrations.loopback import listen
 
 
 def serve(
     reach: Reach, *, port: int, browser: bool, ready: Callable[[Gate], None] = lambda _gate: None
 ) -> None:
     """Print the address, alone on standard output, and answer until Ctrl-C or a signal to end."""
-    with _listen(port) as listener, until_stopped():
+    with listen(port) as listener, until_stopped():
         gate = Gate(build_app(reach), listener.getsockname()[1])
         ready(gate)
         click.echo(gate.address())
@@ -59,17 +57,6 @@ def until_stopped() -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((HOST, port))
-    except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else "it is in use"
-        raise Busy(f"Cannot listen on {HOST}:{port}: {reason}.", "Choose another with --port.") from error
-    # Headers and body go out in two writes, and the second would wait for a delayed acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _open(address: str) -> None:

@@ -49,7 +49,8 @@ def serve(
     # The keeper has committed every answered write, and the thread that reads the input would delay an exit.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if http:
-        from compartment_integrations.mcp.http import HOST, listen, serve_http
+        from compartment_integrations.loopback import HOST, listen
+        from compartment_integrations.mcp.http import serve_http
 
         listener = listen(_PORT if port is None else port)
         click.echo(f"Serving MCP at http://{HOST}:{listener.getsockname()[1]}/mcp", err=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import socket
 
 import uvicorn
@@ -11,21 +10,12 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from compartment.errors import Busy, Forbidden
+from compartment.errors import Forbidden
+from compartment_integrations.loopback import HOST
 from compartment_integrations.mcp.server import Request, build_server
 from compartment_integrations.mcp.service import Service
 
-HOST = "127.0.0.1"
-
 _TOKEN_PATIENCE_SECONDS = 5.0
-
-
-def listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server((HOST, port))
-    except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else "it is in use"
-        raise Busy(f"Cannot listen on {HOST}:{port}: {reason}.", "Choose another with --port.") from error
 
 
 def serve_http(service: Service, listener: socket.socket) -> None:
