@@ -8,10 +8,11 @@ from __future__ import annotations
 import importlib
 import os
 import queue
+import select
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -20,6 +21,7 @@ from compartment_tray.children import end, spawn
 
 # At login, the desktop's tray may start after the panel.
 _WAIT_FOR_TRAY_SECONDS = 30
+_POLL_SECONDS = 0.5
 
 
 class Tray:
@@ -63,27 +65,51 @@ class _Icon:
         )
         icon = pystray.Icon("compartment", menu=menu)
         if type(icon).__module__ == "pystray._xorg":
-            from Xlib import X
-
-            # pystray does not ask for clicks, and so gets them only from a tray that passes them on.
-            icon._window.change_attributes(
-                event_mask=X.ExposureMask | X.StructureNotifyMask | X.ButtonPressMask
-            )
-        icon.run(self._follow)
+            self._run_on_x11(icon)
+        else:
+            icon.run(self._follow)
 
     def _follow(self, icon: Any) -> None:
-        while word := self._words.get():
-            self._unlocked = word == "unlocked"
-            # X11's tray shows transparent corners in black.
-            icon.icon = icons.mark(64, self._unlocked, rounded=not desktop.X11)
-            icon.title = f"Compartment is {word}"
-            icon.update_menu()
-            if not icon.visible:
-                icon.visible = True
-                _say("ready")
-        # Windows would keep showing the icon of a process that just ended.
-        icon.visible = False
-        os._exit(0)
+        while True:
+            self._show(icon, self._words.get())
+
+    def _run_on_x11(self, icon: Any) -> None:
+        """Mend three faults of pystray's X11 backend, through its private names."""
+        from Xlib import X
+
+        # It does not ask for clicks, and so gets them only from a tray that passes them on.
+        icon._window.change_attributes(event_mask=X.ExposureMask | X.StructureNotifyMask | X.ButtonPressMask)
+        # It asks to be docked at every change, and a tray that is asked twice may drop the icon.
+        dock = icon._dock_window
+        icon._dock_window = lambda: icon._systray_manager or dock()
+
+        # Two threads on its one connection can deadlock, so changes are made between its events.
+        def events() -> Iterator[Any]:
+            while True:
+                if not self._words.empty():
+                    self._show(icon, self._words.get())
+                elif icon._display.pending_events():
+                    yield icon._display.next_event()
+                else:
+                    icon._display.flush()
+                    select.select([icon._display], [], [], _POLL_SECONDS)
+
+        icon._events = events
+        icon.run(lambda _icon: None)
+
+    def _show(self, icon: Any, word: str) -> None:
+        if not word:
+            # Windows would keep showing the icon of a process that just ended.
+            icon.visible = False
+            os._exit(0)
+        self._unlocked = word == "unlocked"
+        # X11's tray shows transparent corners in black.
+        icon.icon = icons.mark(64, self._unlocked, rounded=not desktop.X11)
+        icon.title = f"Compartment is {word}"
+        icon.update_menu()
+        if not icon.visible:
+            icon.visible = True
+            _say("ready")
 
 
 def _say(word: str) -> None:
