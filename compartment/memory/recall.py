@@ -55,9 +55,10 @@ def search(session: Session, request: Search, query: Query | None = None) -> lis
         catalogue, snapshot = view.index.catalogue, view.snapshot
         allowed = request.chosen.mask(catalogue, snapshot)
         allowed &= in_state(catalogue, snapshot, "kept" if request.history else "live")
+        users = allowed & ~catalogue["reference"]
         match = ranking.Match(view, query)
-        own = _rank(view, match, query, allowed & ~catalogue["reference"], request)
-        dated = _naming_the_date(view, query, allowed & ~catalogue["reference"], request, own)
+        own = _rank(view, match, query, users, request)
+        dated = _naming_the_date(view, query, users, request, own)
         general = []
         if len(own) < request.top_k and not query.browses and read_setting(snapshot, "reference_facts"):
             general = _rank(view, match, query, allowed & catalogue["reference"], request)
