@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
+from compartment.cores import usable_cores
 from compartment.errors import ModelUnavailable
 
 # It writes a device id and looks up a host unless this is set before the import.
@@ -20,7 +21,6 @@ import onnxruntime
 
 Floats = NDArray[np.float32]
 
-_MAX_THREADS = 4
 _BATCH_TOKENS = 512
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 
@@ -30,7 +30,7 @@ class Network:
 
     def __init__(self, weights: Path, tokenizer: Path, max_tokens: int, threads: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or min(_MAX_THREADS, _usable_cores())
+        options.intra_op_num_threads = threads or usable_cores()
         options.log_severity_level = 4
         # Otherwise the worker threads go on burning a core after each answer.
         options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -68,8 +68,3 @@ class Network:
         feed = dict(zip(_INPUTS, np.array([*zip(*columns, strict=True)], np.int64), strict=True))
         output: Floats = self._session.run(self._output, {name: feed[name] for name in self._inputs})[0]
         return output
-
-
-def _usable_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1

@@ -149,7 +149,7 @@ class _Batch:
             self._unreadable.append((position, ours))
             return [Neighbour(None, True, position=at) for at in earlier[-_NEAREST:]]
         near = _by_meaning(view, self._vectors, np.ones(len(self._positions), np.bool_), probe)
-        self._vectors.append([vector_bytes(probe.vector)])
+        self._vectors.append(vector_bytes(probe.vector))
         self._positions.append(position)
         return [
             Neighbour(similarity, related, position=self._positions[row]) for row, similarity, related in near

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from compartment.search.arrays import Growing, Mask, Rows
+from compartment.search.bulk import numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Collection:
     """A searchable table and the columns to hold in RAM, each an SQL expression.
 
-    `numbers` gives a numpy type with each expression. `labels` are strings that many records share;
+    `numbers` gives a numpy type with each expression, which is never NULL. `labels` are strings that many records share;
     `namespace` is always one of them.
     """
 
@@ -30,7 +32,14 @@ class Catalogue:
 
     def __init__(self, collection: Collection) -> None:
         labels = {"namespace": "namespace", **collection.labels}
-        self.expressions = ["key", *(sql for sql, _ in collection.numbers.values()), *labels.values()]
+        #: The SQL that turns some records into what `append` and `replace` take: a string for each column.
+        self.selection = ", ".join(
+            [
+                "group_concat(key)",
+                *(f"group_concat({sql})" for sql, _ in collection.numbers.values()),
+                *(f"json_group_array({sql})" for sql in labels.values()),
+            ]
+        )
         self._columns = {
             "key": Growing(np.int64),
             **{name: Growing(dtype) for name, (_, dtype) in collection.numbers.items()},
@@ -76,17 +85,22 @@ class Catalogue:
             label: total for label, total in zip(self._codes[name], totals, strict=True) if label and total
         }
 
-    def append(self, records: Sequence[Sequence[Any]]) -> None:
-        """Add records, each the values of `expressions`, whose keys are higher than all before."""
-        for (name, column), values in zip(self._columns.items(), zip(*records, strict=True), strict=True):
-            column.extend(self._encoded(name, values))
-        self._present.extend([True] * len(records))
+    def append(self, selected: Sequence[str]) -> None:
+        """Add records whose keys are higher than all before."""
+        for (name, column), joined in zip(self._columns.items(), selected, strict=True):
+            column.extend(values := self._decoded(name, joined))
+        self._present.extend(np.ones(len(values), np.bool_))
 
-    def replace(self, records: Sequence[Sequence[Any]]) -> None:
-        rows = self.rows_of([record[0] for record in records])
-        for (name, column), values in zip(self._columns.items(), zip(*records, strict=True), strict=True):
-            column.values[rows] = self._encoded(name, values)
+    def replace(self, selected: Sequence[str]) -> None:
+        rows = self.rows_of(numbers(selected[0]))
+        for (name, column), joined in zip(self._columns.items(), selected, strict=True):
+            column.values[rows] = self._decoded(name, joined)
 
-    def _encoded(self, name: str, values: Sequence[Any]) -> Sequence[Any]:
+    def _decoded(self, name: str, joined: str) -> NDArray[Any]:
         codes = self._codes.get(name)
-        return values if codes is None else [codes.setdefault(value, len(codes)) for value in values]
+        if codes is None:
+            return numbers(joined, np.float64 if self[name].dtype.kind == "f" else np.int64)
+        labels = json.loads(joined)
+        for label in dict.fromkeys(labels):
+            codes.setdefault(label, len(codes))
+        return np.fromiter(map(codes.__getitem__, labels), np.int32, len(labels))

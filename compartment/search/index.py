@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import closing, contextmanager
 
 import numpy as np
 
 from compartment.search.arrays import Growing, Mask, Rows
+from compartment.search.bulk import numbers, read_spans
 from compartment.search.catalogue import Catalogue, Collection
 from compartment.search.keywords import Keywords
 from compartment.search.vectors import Vectors
@@ -17,7 +17,7 @@ from compartment.storage import changes
 from compartment.storage.connection import Connection
 from compartment.storage.passages import WINDOW_BITS, vector_key
 
-_CHUNK_ROWS = 2048
+_RECORDS_AT_ONCE = 4096
 
 
 class Index:
@@ -90,46 +90,57 @@ class Index:
             raise
 
     def _read_changes(self, db: Connection) -> None:
+        table = self.collection.table
         if self._last_key:
             keys = db.execute(
                 "SELECT DISTINCT record_key FROM changes WHERE revision > ? AND record_table = ?",
-                (self.revision, self.collection.table),
+                (self.revision, table),
             )
             changed = [key for (key,) in keys]
             if None in changed:
                 self.reset()
             elif known := [key for key in changed if key <= self._last_key]:
                 self._read_again(db, known)
-        for records in self._records(db, "key > ?", self._last_key):
-            self.catalogue.append(records)
-            self._last_key = records[-1][0]
+        last = db.execute(f"SELECT coalesce(max(key), 0) FROM {table}").fetchone()[0]
+        query = f"SELECT {self.catalogue.selection} FROM {table} WHERE key >= ? AND key < ?"
+        with closing(read_spans(db, query, _spans(self._last_key, last))) as found:
+            for selected in found:
+                if selected[0]:
+                    self.catalogue.append(selected)
+        self._last_key = max(last, self._last_key)
 
     def _read_passages(self, db: Connection) -> None:
-        table = self.collection.table
+        table, width = self.collection.table, self.vectors.dimensions
         first = not self._passages_through
         if first:
             # Terms are not read in bulk, so what was looked up while the vault was empty must go.
             self.keywords.forget()
             self.vectors.reserve(len(self.catalogue))
+        vector = f"iif(length(v.vector) = {width}, v.vector, zeroblob({width}))"
         query = (
-            f"SELECT p.key, v.vector, {'NULL' if first else 'p.terms'} FROM {table}_passages AS p "
-            f"LEFT JOIN {table}_vectors AS v ON v.key = p.key + ? WHERE p.key >= ? ORDER BY p.key"
+            f"SELECT group_concat(p.key), CAST(group_concat({vector}, '') AS BLOB), "
+            f"{'NULL' if first else 'json_group_array(p.terms)'} FROM {table}_passages AS p "
+            f"LEFT JOIN {table}_vectors AS v ON v.key = p.key + {vector_key(self.model, 0)} "
+            f"WHERE p.key >= ? << {WINDOW_BITS} AND p.key < ? << {WINDOW_BITS}"
         )
-        for chunk in _chunks(db, query, vector_key(self.model, 0), self._passages_through + 1 << WINDOW_BITS):
-            keys, vectors, terms = zip(*chunk, strict=True)
-            if not first:
-                self.keywords.extend(enumerate(terms, len(self.owners)))
-            self._passage_keys.extend(keys)
-            self._owners.extend(self.catalogue.rows_of([key >> WINDOW_BITS for key in keys]))
-            self.vectors.append(vectors)
+        with closing(read_spans(db, query, _spans(self._passages_through, self._last_key))) as found:
+            for joined, vectors, terms in found:
+                if not first:
+                    self.keywords.extend(enumerate(json.loads(terms), len(self.owners)))
+                self._passage_keys.extend(keys := numbers(joined))
+                self._owners.extend(self.catalogue.rows_of(keys >> WINDOW_BITS))
+                self.vectors.append(vectors or b"")
         self._passages_through = self._last_key
 
     def _read_again(self, db: Connection, keys: list[int]) -> None:
-        gone = set(keys)
-        for records in self._records(db, "key IN (SELECT value FROM json_each(?))", json.dumps(keys)):
-            self.catalogue.replace(records)
-            gone.difference_update(record[0] for record in records)
-        if not gone:
+        selected = db.execute(
+            f"SELECT {self.catalogue.selection} FROM {self.collection.table} "
+            "WHERE key IN (SELECT value FROM json_each(?))",
+            (json.dumps(keys),),
+        ).fetchone()
+        if selected[0]:
+            self.catalogue.replace(selected)
+        if not (gone := set(keys).difference(numbers(selected[0]).tolist())):
             return
         rows = np.flatnonzero(np.isin(self.catalogue["key"], list(gone)))
         self.catalogue.present[rows] = False
@@ -137,18 +148,8 @@ class Index:
         self.keywords.forget()
         self._gaps |= max(gone) > self._passages_through
 
-    def _records(self, db: Connection, condition: str, value: object) -> Iterator[list[Any]]:
-        columns = ", ".join(self.catalogue.expressions)
-        return _chunks(
-            db, f"SELECT {columns} FROM {self.collection.table} WHERE {condition} ORDER BY key", value
-        )
 
-
-def _chunks(db: Connection, query: str, *values: object) -> Iterator[list[Any]]:
-    cursor = db.cursor()
-    cursor.row_factory = None
-    cursor.execute(query, values)
-    while chunk := cursor.fetchmany(_CHUNK_ROWS):
-        yield chunk
-        if len(chunk) < _CHUNK_ROWS:
-            break
+def _spans(after: int, last: int) -> list[tuple[int, int]]:
+    """Cut a range of keys into pieces that are read at once."""
+    starts = range(after + 1, last + 1, _RECORDS_AT_ONCE)
+    return [(start, min(start + _RECORDS_AT_ONCE, last + 1)) for start in starts]

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from compartment.search.arrays import Growing, Rows
+from compartment.search.bulk import numbers
 from compartment.storage.connection import Connection
 
 _HASH = re.compile(r"[0-9a-f]{6,}")
@@ -59,7 +60,5 @@ class Keywords:
         self._postings.clear()
 
     def _read(self, db: Connection, condition: str, *values: str) -> Rows:
-        # One string of all keys crosses into Python many times faster than a row for each.
         query = f"SELECT group_concat(doc) FROM {self._table}_postings WHERE {condition}"
-        keys = np.fromstring(db.execute(query, values).fetchone()[0] or "", np.int64, sep=",")
-        return self._passage_keys.values.searchsorted(keys)
+        return self._passage_keys.values.searchsorted(numbers(db.execute(query, values).fetchone()[0]))

@@ -2,54 +2,74 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numkong
 import numpy as np
 from numpy.typing import NDArray
 
-from compartment.search.arrays import Mask, Rows
+from compartment.cores import usable_cores
+from compartment.search.arrays import Growing, Mask, Rows
 
-# Small enough for a block and what is computed from it to stay in the processor's cache.
 _BLOCK = 8192
+# A packed block cannot grow. So the newest rows are shortlisted unseen, until there are this many.
+_MAX_UNPACKED = 64
+_BLOCKS_FOR_A_THREAD = 16
 _SAMPLE = 4096
 
 
 class Signs:
-    """Blocks hold each 64-bit word of their rows side by side, so that numpy can count bits with SIMD."""
+    """The signs of a matrix's rows, in the blocks that numkong scans fastest."""
 
-    def __init__(self) -> None:
-        self._blocks: list[NDArray[np.uint64]] = []
-        self._size = 0
+    def __init__(self, matrix: Growing) -> None:
+        self._matrix = matrix
+        self._blocks: list[Any] = []
+        self._packed = 0
 
-    def append(self, vectors: NDArray[np.int8]) -> None:
-        words = _words(vectors).T
-        while words.size:
-            if not (start := self._size % _BLOCK):
-                self._blocks.append(np.zeros((len(words), _BLOCK), np.uint64))
-            count = min(words.shape[1], _BLOCK - start)
-            self._blocks[-1][:, start : start + count] = words[:, :count]
-            self._size += count
-            words = words[:, count:]
-
-    def clear(self, rows: Rows) -> None:
-        for row in rows.tolist():
-            self._blocks[row // _BLOCK][:, row % _BLOCK] = 0
+    def refresh(self, rows: Rows) -> None:
+        """Take note that these rows of the matrix have changed."""
+        for block in set((rows[rows < self._packed] // _BLOCK).tolist()):
+            self._blocks[block] = self._pack(block * _BLOCK)
 
     def closest(self, vector: NDArray[np.int8], allowed: Mask, share: float) -> Rows:
         """Return about this share of the allowed rows: those whose signs agree most with a vector's."""
-        ours = _words(vector[None]).T
-        distances = np.empty(self._size, np.uint16)
-        for start, block in zip(range(0, self._size, _BLOCK), self._blocks, strict=True):
-            differing = np.bitwise_count(block[:, : self._size - start] ^ ours)
-            np.add.reduce(differing, axis=0, dtype=np.uint16, out=distances[start : start + _BLOCK])
-        step = 1 + self._size // _SAMPLE
-        sample = distances[::step][allowed[::step]]
-        if len(sample) * share < 40:
-            sample = distances[allowed]
-        place = int(len(sample) * share)
-        furthest = int(np.bincount(sample).cumsum().searchsorted(place))
+        distances = self._distances(_bits(vector[None]))
+        packed, among = distances[: self._packed], allowed[: self._packed]
+        step = 1 + self._packed // _SAMPLE
+        sample = packed[::step][among[::step]]
+        if len(sample) * share < 16:
+            sample = packed[among]
+        furthest = int(np.bincount(sample).cumsum().searchsorted(int(len(sample) * share) + 1))
         rows: Rows = ((distances <= furthest) & allowed).nonzero()[0]
         return rows
 
+    def _distances(self, ours: NDArray[np.uint8]) -> NDArray[np.uint16]:
+        size = len(self._matrix.values)
+        if size - self._packed > _MAX_UNPACKED:
+            whole, self._packed = self._packed // _BLOCK, size
+            self._blocks[whole:] = map(self._pack, range(whole * _BLOCK, size, _BLOCK))
+        distances = np.zeros(size, np.uint16)
+        threads = min(usable_cores(), len(self._blocks) // _BLOCKS_FOR_A_THREAD) or 1
 
-def _words(vectors: NDArray[np.int8]) -> NDArray[np.uint64]:
-    """Dimensions beyond the last whole word are left out."""
-    return np.packbits(vectors[:, : vectors.shape[1] // 64 * 64] > 0, axis=1).view(np.uint64)
+        def scan(first: int) -> None:
+            for block in range(first, len(self._blocks), threads):
+                found = np.asarray(numkong.hammings_packed(ours, self._blocks[block]))[0]
+                distances[block * _BLOCK : block * _BLOCK + len(found)] = found
+
+        if threads == 1:
+            scan(0)
+        else:
+            with ThreadPoolExecutor(threads - 1) as pool:
+                others = pool.map(scan, range(1, threads))
+                scan(0)
+                list(others)
+        return distances
+
+    def _pack(self, start: int) -> Any:
+        rows = self._matrix.values[start : min(start + _BLOCK, self._packed)]
+        return numkong.hammings_pack(_bits(rows), dtype="uint1")
+
+
+def _bits(vectors: NDArray[np.int8]) -> NDArray[np.uint8]:
+    return np.packbits(vectors > 0, axis=1)

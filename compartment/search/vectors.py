@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numkong
 import numpy as np
 from numpy.typing import NDArray
@@ -24,11 +22,11 @@ _PICKING_COST = 4
 
 class Vectors:
     def __init__(self, dimensions: int) -> None:
-        self._dimensions = dimensions
+        self.dimensions = dimensions
         self._matrix = Growing(np.int8, dimensions)
         #: What turns a row into a unit vector; 0 for a passage that has none.
         self._scales = Growing(np.float32)
-        self._signs = Signs()
+        self._signs = Signs(self._matrix)
         self._sum = np.zeros(dimensions, np.float64)
         self._count = 0
         self._partial_means: dict[frozenset[str], Vector] = {}
@@ -36,16 +34,15 @@ class Vectors:
     def reserve(self, extra: int) -> None:
         self._matrix.reserve(extra)
 
-    def append(self, blobs: Sequence[bytes | None]) -> None:
-        blank = bytes(self._dimensions)
-        matrix = np.frombuffer(b"".join([blob or blank for blob in blobs]), np.int8).reshape(len(blobs), -1)
+    def append(self, joined: bytes) -> None:
+        """Add rows, which are all zeros for a passage that has no vector."""
+        matrix = np.frombuffer(joined, np.int8).reshape(-1, self.dimensions)
         floats = matrix.astype(np.float32)
         norms = np.sqrt(np.vecdot(floats, floats))
         scales = (norms > 0) / np.maximum(norms, 1)
         self._partial_means.clear()
         self._matrix.extend(matrix)
         self._scales.extend(scales)
-        self._signs.append(matrix)
         self._sum += np.einsum("i,ij->j", scales, floats)
         self._count += int(np.count_nonzero(scales))
 
@@ -55,7 +52,7 @@ class Vectors:
         self._count -= int(np.count_nonzero(self._scales.values[rows]))
         self._matrix.values[rows] = 0
         self._scales.values[rows] = 0
-        self._signs.clear(rows)
+        self._signs.refresh(rows)
 
     @property
     def mean(self) -> Vector:
