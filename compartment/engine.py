@@ -150,7 +150,9 @@ class Engine:
                 self.before_close.pop()()
         finally:
             self.database.close()
-            self._indexes.clear()
+            while self._indexes:
+                index, _ = self._indexes.popitem()[1]
+                index.vectors.drop_graph()
 
 
 def model_in_use(db: Connection) -> Row:

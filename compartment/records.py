@@ -80,7 +80,10 @@ class Hit:
 
 @dataclass(frozen=True)
 class Status:
-    """The vault at a glance. `memories` counts the user's own live ones."""
+    """The vault at a glance. `memories` counts the user's own live ones.
+
+    `index` is what finds memories by meaning just now. `hnsw_progress` nears 1 while a graph is built.
+    """
 
     path: Path
     vault_id: str
@@ -94,6 +97,8 @@ class Status:
     superseded: int
     in_bin: int
     revision: int
+    index: Literal["scan", "hnsw"]
+    hnsw_progress: float | None
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime
 
 from compartment.caller import MAX_NAME_CHARS, Caller
 from compartment.engine import Engine
 from compartment.errors import Forbidden, VaultDamaged
+from compartment.known_settings import read_setting
+from compartment.search import hnsw
 from compartment.search.catalogue import Catalogue, Collection
 from compartment.search.index import Index
 from compartment.search.view import View
@@ -59,7 +62,18 @@ class Session:
             in_use = self.engine.model_in(snapshot.db)
             model = self.engine.embedder_of(in_use).model
             index.catch_up_passages(snapshot.db, in_use["number"], model.dimensions)
+            if hnsw.is_installed():
+                index.vectors.keep_graph(read_setting(snapshot, "hnsw_from"))
             yield View(index, snapshot, index.catalogue.within(snapshot.namespaces), model.calibration)
+
+    def warm_up(self, collection: Collection) -> None:
+        """Before a first search, load the model and read the index side by side."""
+        if not self.engine.index(collection)[0].model:
+            with ThreadPoolExecutor(1) as pool:
+                # If that fails, embedding will fail again and say why.
+                pool.submit(lambda: self.engine.embedder().load())
+                with self.view(collection):
+                    pass
 
     @contextmanager
     def _index(self, collection: Collection) -> Iterator[tuple[Index, Snapshot]]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from compartment.artifacts.table import CONTENTS, SAME_CONTENT, TABLE
 from compartment.dependencies.naming import REF_PREFIX, REFERENCE, ref_of
 from compartment.errors import TooLarge
+from compartment.known_settings import read_setting
 from compartment.session import Session
-from compartment.settings.definitions import read_setting
 from compartment.storage.connection import Row
 from compartment.storage.transactions import Snapshot, Transaction
 

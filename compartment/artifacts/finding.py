@@ -15,12 +15,12 @@ from compartment.dependencies.inspecting import Inspector, live_artifacts
 from compartment.dependencies.naming import ref_of
 from compartment.dependencies.records import DependencyLike
 from compartment.errors import InvalidInput
+from compartment.known_settings import read_setting
 from compartment.records import Page
 from compartment.search import ranking
 from compartment.search.catalogue import Collection
 from compartment.search.query import understand
 from compartment.session import Session
-from compartment.settings.definitions import read_setting
 from compartment.storage.connection import Row
 from compartment.text.dates import local_day
 

@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 
 from compartment.briefing.records import Mirrored
 from compartment.errors import InvalidInput, TooLarge
+from compartment.known_settings import read_setting
 from compartment.memory.table import TABLE, is_binned, is_live
 from compartment.session import Session
-from compartment.settings.definitions import read_setting
 from compartment.storage.connection import Row
 from compartment.storage.passages import Passage
 from compartment.storage.transactions import Snapshot, Transaction

@@ -14,8 +14,8 @@ from compartment.conversations.reading import list_conversations
 from compartment.guard.reminding import get_ready, reminder
 from compartment.handoffs.reading import waiting_for
 from compartment.handoffs.wording import notes_on
+from compartment.known_settings import read_setting
 from compartment.session import Session
-from compartment.settings.definitions import read_setting
 from compartment.text.dates import local_day
 
 _MOST_HANDOFFS = 5

@@ -10,7 +10,7 @@ import click
 from compartment.cli.context import Context, pass_context
 from compartment.cli.output import dim, json_option, report, table
 from compartment.errors import InvalidInput
-from compartment.settings.definitions import DEFINITIONS, definition
+from compartment.known_settings import DEFINITIONS, definition
 from compartment.text.display import one_line
 
 _WIDEST_COLUMN = 24

@@ -32,6 +32,11 @@ def status(context: Context) -> None:
     report({**plain(found), "locked": locked, "advice": advice}, _lines(found, locked, advice))
 
 
+def _index(found: Status) -> str:
+    building = "" if found.hnsw_progress is None else f", until hnsw is built ({found.hnsw_progress:.0%})"
+    return found.index + building
+
+
 def _lines(found: Status, locked: bool, advice: str | None) -> list[str]:
     return table(
         [
@@ -43,6 +48,7 @@ def _lines(found: Status, locked: bool, advice: str | None) -> list[str]:
             ),
             ("reference", counted(found.reference_facts, "fact") if found.reference_facts else None),
             ("model", f"{found.model} ({found.model_sha256[:12]})"),
+            ("index", _index(found)),
             ("problem", found.model_problem),
             ("advice", advice),
         ]

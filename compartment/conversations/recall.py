@@ -13,13 +13,13 @@ from compartment.conversations.records import TurnHit
 from compartment.conversations.surroundings import NOTHING, Surroundings
 from compartment.conversations.table import TURNS, heading_of, to_turn
 from compartment.errors import InvalidInput
+from compartment.known_settings import read_setting
 from compartment.search import ranking, reranking
 from compartment.search.arrays import Mask
 from compartment.search.query import Query, understand
 from compartment.search.reranking import Contender
 from compartment.search.view import View
 from compartment.session import Session
-from compartment.settings.definitions import read_setting
 from compartment.storage.connection import Row
 from compartment.text.dates import end_of_day, local_day, start_of_day
 
@@ -41,6 +41,7 @@ def search(session: Session, request: Search) -> list[TurnHit]:
     ranking.check_limits(request.top_k, request.min_relevance)
     if not request.query.strip() and request.chosen == Filter():
         raise InvalidInput("The query is empty.", "Ask something, or give a filter such as a date.")
+    session.warm_up(TURNS)
     query = understand(request.query, session.engine.embedder(), local_day(session.now()))
     with session.view(TURNS) as view:
         contenders = _rank(view, query, request)

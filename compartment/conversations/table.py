@@ -5,8 +5,8 @@ from __future__ import annotations
 from compartment.caller import DEFAULT_NAMESPACE
 from compartment.conversations.records import Turn
 from compartment.errors import AmbiguousId, NotFound
+from compartment.known_settings import read_setting
 from compartment.search.catalogue import Collection
-from compartment.settings.definitions import read_setting
 from compartment.storage.connection import Row
 from compartment.storage.instants import from_micros
 from compartment.storage.transactions import Snapshot

@@ -13,8 +13,8 @@ from compartment.dependencies.disk import MAX_HASHED_BYTES, Matches, hash_file, 
 from compartment.dependencies.naming import REF_PREFIX, dependency_of, literal, ref_of, resolve_all
 from compartment.dependencies.records import Dependency, DependencyLike, File, Fingerprint, Glob, Ref, Value
 from compartment.errors import AmbiguousId, FileUnusable, Forbidden, InvalidInput, NotFound
+from compartment.known_settings import read_setting
 from compartment.session import Session
-from compartment.settings.definitions import read_setting
 from compartment.storage.connection import Row
 from compartment.storage.transactions import Snapshot
 

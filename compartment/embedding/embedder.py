@@ -47,6 +47,9 @@ class Embedder:
         rows = iter(vectors)
         return [next(rows) if reads else None for reads in readable]
 
+    def load(self) -> None:
+        self._network.get()
+
     def unload(self) -> None:
         """Free the model's memory until it is needed again."""
         self._network.drop()

@@ -11,9 +11,9 @@ from compartment.briefing.exclusions import is_excluded
 from compartment.errors import InvalidInput, VaultError
 from compartment.guard.records import Verdict
 from compartment.guard.table import VERDICTS, encode_matches, to_verdict
+from compartment.known_settings import read_setting
 from compartment.records import Page
 from compartment.session import Session
-from compartment.settings.definitions import read_setting
 from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros
 from compartment.storage.transactions import Snapshot

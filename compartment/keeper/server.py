@@ -21,9 +21,9 @@ from compartment.keeper.exchange import no_keeper
 from compartment.keeper.post import Post
 from compartment.keeper.transport import Channel
 from compartment.keeper.watch import Watch
+from compartment.known_settings import read_setting
 from compartment.operations import capability_modules
 from compartment.session import Session
-from compartment.settings.definitions import read_setting
 from compartment.storage import changes
 
 _TICK_SECONDS = 0.5

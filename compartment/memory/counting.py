@@ -31,6 +31,7 @@ def status(session: Session) -> Status:
         model = model_in_use(db)
         # The size of the file and its number of changes would tell a confined caller of other namespaces.
         whole = snapshot.namespaces is None
+        graph = session.engine.index(MEMORIES)[0].vectors.graph
         return Status(
             path=session.engine.database.path,
             vault_id=db.execute("SELECT id FROM vault").fetchone()[0],
@@ -44,6 +45,8 @@ def status(session: Session) -> Status:
             superseded=int(np.count_nonzero(own & in_state(catalogue, snapshot, "superseded"))),
             in_bin=int(np.count_nonzero(own & in_state(catalogue, snapshot, "bin"))),
             revision=changes.revision(db) if whole else 0,
+            index="hnsw" if graph and graph.ready else "scan",
+            hnsw_progress=graph.progress if graph and whole else None,
         )
 
 

@@ -12,10 +12,10 @@ from compartment.dependencies import column
 from compartment.dependencies.inspecting import Inspector
 from compartment.dependencies.records import DependencyLike
 from compartment.errors import InvalidInput, NotOneClaim
+from compartment.known_settings import read_setting
 from compartment.memory.table import encode_tags
 from compartment.records import DateLike, Kind
 from compartment.session import Session
-from compartment.settings.definitions import read_setting
 from compartment.storage.instants import to_micros
 from compartment.text.claims import shape_fault, split_claims
 from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from compartment.errors import InvalidInput
+from compartment.known_settings import read_setting
 from compartment.memory.filters import Filter, in_state
 from compartment.memory.freshness import find_rivals
 from compartment.memory.table import MEMORIES, to_memory
@@ -18,7 +19,6 @@ from compartment.search.query import Query, understand
 from compartment.search.reranking import Contender
 from compartment.search.view import View
 from compartment.session import Session
-from compartment.settings.definitions import read_setting
 from compartment.storage.connection import Row
 from compartment.text.dates import local_day
 from compartment.text.importance import STATEMENT
@@ -50,6 +50,7 @@ def search(session: Session, request: Search, query: Query | None = None) -> lis
     ranking.check_limits(request.top_k, request.min_relevance)
     if not request.query.strip() and request.chosen.is_empty():
         raise InvalidInput("The query is empty.", "Ask something, or give a filter such as a tag.")
+    session.warm_up(MEMORIES)
     query = query or understand(request.query, session.engine.embedder(), local_day(session.now()))
     with session.view(MEMORIES) as view:
         catalogue, snapshot = view.index.catalogue, view.snapshot

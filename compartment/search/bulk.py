@@ -1,4 +1,4 @@
-"""Reading whole columns. One value that holds thousands crosses into Python many times faster than rows do."""
+"""Reading whole columns. One value that joins thousands crosses into Python far faster than rows do."""
 
 from __future__ import annotations
 

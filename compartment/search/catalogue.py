@@ -18,8 +18,8 @@ from compartment.search.bulk import numbers
 class Collection:
     """A searchable table and the columns to hold in RAM, each an SQL expression.
 
-    `numbers` gives a numpy type with each expression, which is never NULL. `labels` are strings that many records share;
-    `namespace` is always one of them.
+    `numbers` gives a numpy type with each expression, which is never NULL. `labels` are strings that many
+    records share; `namespace` is always one of them.
     """
 
     table: str

@@ -40,7 +40,7 @@ class Hnsw:
         self._unit = unit
         self._graph: Any = None
         self._builder: threading.Thread | None = None
-        self._linked = 0
+        self._linked = self._goal = 0
         self._cleared: list[int] = []
         self._given_up = False
 
@@ -48,16 +48,18 @@ class Hnsw:
     def ready(self) -> bool:
         return self._linked > 0 and not self._given_up and not self._building
 
-    def share_linked(self, size: int) -> float | None:
-        """Return how far the building has come, or None if none is under way."""
-        return self._linked / size if self._building else None
+    @property
+    def progress(self) -> float | None:
+        """How far the building has come, or None if none is under way."""
+        return self._linked / self._goal if self._building else None
 
     def keep_up(self, size: int) -> None:
         """Set the builder to work, if rows were cleared or enough were added."""
         behind = size - self._linked > _MAX_UNLINKED or self._cleared or not self._linked
         if behind and not self._building and not self._given_up:
+            self._goal = size
             # No daemon: a process that ends while hnswlib works in another thread can crash.
-            self._builder = threading.Thread(target=self._build, args=(size,), name="hnsw", daemon=False)
+            self._builder = threading.Thread(target=self._build, name="hnsw", daemon=False)
             self._builder.start()
 
     def clear(self, rows: Rows) -> None:
@@ -89,7 +91,8 @@ class Hnsw:
     def _building(self) -> bool:
         return self._builder is not None and self._builder.is_alive()
 
-    def _build(self, size: int) -> None:
+    def _build(self) -> None:
+        size = self._goal
         try:
             self._make_room(size)
             while not self._given_up and threading.main_thread().is_alive():

@@ -28,6 +28,7 @@ class Index:
 
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
+        self.vectors = Vectors(0)
         self.reset()
 
     def reset(self) -> None:
@@ -43,6 +44,7 @@ class Index:
         self._passage_keys = Growing(np.int64)
         self._owners = Growing(np.int32)
         self._passages_through = 0
+        self.vectors.drop_graph()
         self.vectors = Vectors(dimensions)
         self.keywords = Keywords(self.collection.table, self._passage_keys)
 

@@ -1,4 +1,4 @@
-"""The meaning channel: a SIMD scan of int8 vectors, one per passage, after a one-bit scan if that pays."""
+"""The meaning channel: a SIMD scan of int8 vectors, one per passage, of a shortlist if that pays."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from compartment.embedding.embedder import Vector, quantise
 from compartment.search.arrays import Growing, Mask, Rows, Scores, best
+from compartment.search.hnsw import Hnsw
 from compartment.search.signs import Signs
 
 # The mean of a few vectors is mostly those vectors themselves, so it is shrunk as if by this many zeros.
@@ -27,6 +28,7 @@ class Vectors:
         #: What turns a row into a unit vector; 0 for a passage that has none.
         self._scales = Growing(np.float32)
         self._signs = Signs(self._matrix)
+        self.graph: Hnsw | None = None
         self._sum = np.zeros(dimensions, np.float64)
         self._count = 0
         self._partial_means: dict[frozenset[str], Vector] = {}
@@ -53,6 +55,22 @@ class Vectors:
         self._matrix.values[rows] = 0
         self._scales.values[rows] = 0
         self._signs.refresh(rows)
+        if self.graph:
+            self.graph.clear(rows)
+
+    def keep_graph(self, least: int) -> None:
+        """Have a graph built and kept up, if there are at least this many rows. 0 means never."""
+        size = len(self._scales.values)
+        if 0 < least <= size:
+            self.graph = self.graph or Hnsw(self.dimensions, self.unit)
+            self.graph.keep_up(size)
+        else:
+            self.drop_graph()
+
+    def drop_graph(self) -> None:
+        graph, self.graph = self.graph, None
+        if graph:
+            graph.stop()
 
     @property
     def mean(self) -> Vector:
@@ -80,18 +98,27 @@ class Vectors:
     def nearest(self, direction: Vector, allowed: Mask, count: int, *, exact: bool = False) -> Rows:
         """Return the allowed passages that reach furthest in a direction, in no order."""
         ours, population = quantise(direction), int(np.count_nonzero(allowed))
-        shortlist = max((count + _SHORTLIST_SLACK) * _SHORTLIST_FACTOR, population * _SHORTLIST_SHARE)
-        if population > 2 * _PICKING_COST * shortlist and not exact:
-            rows = self._signs.closest(ours, allowed, shortlist / population)
-        elif population * _PICKING_COST <= len(allowed):
+        rows = None if exact else self._shortlist(direction, ours, allowed, count, population)
+        if rows is None and population * _PICKING_COST <= len(allowed):
             rows = allowed.nonzero()[0]
-        else:
-            scores = _dots(ours, self._matrix.values) * self._scales.values
-            if population < len(allowed):
-                scores[~allowed] = -np.inf
-            rows = best(scores, count)
-            return rows[allowed[rows]]
-        return rows[best(_dots(ours, self._matrix.values.take(rows, 0)) * self._scales.values[rows], count)]
+        if rows is not None:
+            scores = _dots(ours, self._matrix.values.take(rows, 0)) * self._scales.values[rows]
+            return rows[best(scores, count)]
+        scores = _dots(ours, self._matrix.values) * self._scales.values
+        if population < len(allowed):
+            scores[~allowed] = -np.inf
+        rows = best(scores, count)
+        return rows[allowed[rows]]
+
+    def _shortlist(
+        self, direction: Vector, quantised: NDArray[np.int8], allowed: Mask, count: int, population: int
+    ) -> Rows | None:
+        """Return the rows that are worth scoring, or None if it is as quick to score all that are allowed."""
+        length = max((count + _SHORTLIST_SLACK) * _SHORTLIST_FACTOR, population * _SHORTLIST_SHARE)
+        if population <= 2 * _PICKING_COST * length:
+            return None
+        rows = self.graph.shortlist(direction, allowed, count, population) if self.graph else None
+        return self._signs.closest(quantised, allowed, length / population) if rows is None else rows
 
 
 def _dots(vector: NDArray[np.int8], matrix: NDArray[np.int8]) -> Scores:

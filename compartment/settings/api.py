@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
+from compartment.known_settings import DEFINITIONS, definition, encode, read_setting
 from compartment.operations import Capability, operation
-from compartment.settings.definitions import DEFINITIONS, definition, encode, read_setting
 
 
 class Settings(Capability, MutableMapping[str, Any], name="settings"):

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from compartment.errors import InvalidInput
 from compartment.graph.table import PARTS, name_columns
 from compartment.graph.table import TABLE as RELATIONS
+from compartment.known_settings import read_setting
 from compartment.memory.table import TABLE
 from compartment.session import Session
-from compartment.settings.definitions import read_setting
 from compartment.storage.instants import to_micros
 from compartment.storage.passages import Passage
 from compartment.storage.transactions import Snapshot, Transaction

@@ -8,12 +8,12 @@ from typing import Any
 
 from compartment.arguments import conform, require_between
 from compartment.errors import Conflict, InvalidInput, NotOneClaim
+from compartment.known_settings import definition, read_setting
 from compartment.memory.filters import Filter
 from compartment.memory.table import TABLE, find_memory, is_live
 from compartment.memory.writing import live_twins, refuse_reference
 from compartment.operations import Progress
 from compartment.session import Session
-from compartment.settings.definitions import definition, read_setting
 from compartment.storage.connection import Row
 from compartment.storage.passages import Passage
 from compartment.storage.transactions import Transaction

@@ -5,9 +5,9 @@ from __future__ import annotations
 from weakref import WeakKeyDictionary
 
 from compartment.engine import Engine
+from compartment.known_settings import read_setting
 from compartment.memory.table import TABLE, is_live
 from compartment.session import Session
-from compartment.settings.definitions import read_setting
 from compartment.upkeep.tagging import retag_keys
 
 _AT_A_TIME = 300

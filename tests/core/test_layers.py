@@ -14,7 +14,7 @@ LAYERS = [
     {"files", "arguments", "projects", "text"},
     {"storage", "embedding"},
     {"search"},
-    {"engine", "session", "operations"},
+    {"engine", "session", "operations", "known_settings"},
     {"capabilities"},
     {"vault"},
     {"keeper"},

@@ -13,7 +13,7 @@ from compartment.caller import Caller
 from compartment.errors import Forbidden, InvalidInput, VaultError
 from compartment.keeper.client import result_of
 from compartment.keeper.exchange import exchange
-from compartment.settings.definitions import definition
+from compartment.known_settings import definition
 from compartment_integrations.mcp.arguments import understood
 from compartment_integrations.mcp.refusals import refusal
 from compartment_integrations.mcp.schemas import completed

@@ -30,6 +30,9 @@ DEFINITIONS = {
     "max_memory_chars": Setting(200, "The longest memory. 0 turns all rules of shape off.", 200_000),
     "min_relevance": Setting(0.3, "Hits less relevant than this are left out. 0 keeps all.", 1),
     "reference_facts": Setting(False, "Search reference packs too, after your own memories."),
+    "hnsw_from": Setting(
+        300_000, "With the `hnsw` extra, index this many passages or more in a graph. 0 means never.", 10**9
+    ),
     "auto_tag": Setting(True, "Let the keeper add tags to new memories."),
     "auto_lock_minutes": Setting(0.0, "Lock after this long without use. 0 means never.", 525_600),
     "mcp_tools": Setting(["memory", "conversations"], "The MCP server's tool sets, or `all`."),
