@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from compartment.caller import Caller
-from compartment.errors import DiskFull, FileUnusable, VaultDamaged
+from compartment.errors import Busy, DiskFull, FileUnusable, VaultDamaged
 from compartment.memory.api import Memories
 from compartment.operations import Backend, Local
 from compartment.paths import StrPath, vault_path
@@ -84,6 +84,7 @@ class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
     @classmethod
     def _on(cls, engine: Engine, agent: str | None) -> Self:
         from compartment.memory.forgetting import sweep
+        from compartment.memory.shredding import finish_owed
         from compartment.session import Session
 
         try:
@@ -91,6 +92,8 @@ class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
             # A vault that cannot be swept just now must still open, to be read or rescued.
             with suppress(DiskFull, FileUnusable, VaultDamaged):
                 sweep(session)
+            with suppress(Busy, DiskFull, FileUnusable, VaultDamaged):
+                finish_owed(session)
         except BaseException:
             engine.close()
             raise

@@ -237,11 +237,14 @@ class Artifacts(Capability, name="artifacts"):
     def forget(self, ref: str) -> None:
         """Erase an artifact for good. What depends on it goes stale."""
         from compartment.artifacts.clearing import erase
+        from compartment.artifacts.table import copies
         from compartment.dependencies.inspecting import find_artifact
+        from compartment.memory.shredding import clear_log
 
         with self._session.write() as transaction:
-            erase(transaction, find_artifact(transaction, ref), "shred")
-        self._session.engine.database.checkpoint()
+            for row in copies(transaction, find_artifact(transaction, ref)):
+                erase(transaction, row, "shred")
+        clear_log(self._session)
 
     # Last, because from here on `list` in this class's annotations would mean the method.
     @operation("read")

@@ -9,7 +9,7 @@ import numpy as np
 
 from compartment.arguments import require_between
 from compartment.artifacts.records import Artifact, Lookup
-from compartment.artifacts.table import NEWEST_FIRST, TABLE, Slot, reasons_of, to_artifact
+from compartment.artifacts.table import NEWEST_FIRST, TABLE, Slot, once_each, reasons_of, to_artifact
 from compartment.dependencies import column
 from compartment.dependencies.inspecting import Inspector, live_artifacts
 from compartment.dependencies.naming import ref_of
@@ -78,7 +78,7 @@ def search(session: Session, text: str, top_k: int, namespace: str | None) -> li
         rows = view.records(owners[order])
     # Versions of one result tend to share a summary, and would crowd out all else.
     newest: dict[str, Row] = {}
-    for row in rows:
+    for row in once_each(rows):
         slot = row["slot"] or row["id"]
         newest[slot] = max(newest.get(slot, row), row, key=lambda version: version["confirmed"])
     inspector = Inspector(session, quick=True)
@@ -91,6 +91,7 @@ def list_page(
     require_between("limit", limit, 1, 10**9)
     with session.read() as snapshot:
         rows = live_artifacts(snapshot, "namespace = ifnull(?, namespace)", [namespace], NEWEST_FIRST)
+    rows = once_each(rows)
     total = len(rows)
     if cursor is not None:
         if not (parts := _CURSOR.fullmatch(cursor)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from compartment.artifacts.records import Artifact
@@ -46,6 +46,25 @@ class Slot(NamedTuple):
         """Return those that may still be reused, newest first."""
         where = "slot = ? AND namespace = ? AND NOT replaced"
         return live_artifacts(snapshot, where, [self.hash, self.namespace], NEWEST_FIRST)
+
+
+def likeness(row: Row) -> tuple[object, ...]:
+    """What two vaults' records of one result share. After a merge each keeps its own reference."""
+    inputs = [(column.identity(each), each.digest) for each in column.decode(row["depends_on"])]
+    return row["namespace"], row["kind"], row["sha256"], row["slot"], row["summary"], *inputs
+
+
+def copies(snapshot: Snapshot, row: Row) -> list[Row]:
+    same = snapshot.select(TABLE, SAME_CONTENT, [row["sha256"], row["namespace"]])
+    return [other for other in same if likeness(other) == likeness(row)]
+
+
+def once_each(rows: Iterable[Row]) -> list[Row]:
+    """Keep the first record of each result."""
+    first: dict[tuple[object, ...], Row] = {}
+    for row in rows:
+        first.setdefault(likeness(row), row)
+    return list(first.values())
 
 
 def content_of(snapshot: Snapshot, row: Row) -> bytes:

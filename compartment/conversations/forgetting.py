@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from compartment.conversations.table import IN_CONVERSATION, TABLE, kept_since, namespace_of
-from compartment.memory.forgetting import clear_log
+from compartment.memory.shredding import clear_log
 from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.transactions import Snapshot

@@ -7,7 +7,7 @@ from typing import Any
 from compartment.errors import InvalidInput
 from compartment.graph.records import Relation
 from compartment.graph.table import PARTS, TABLE, name_columns, to_relation
-from compartment.memory.forgetting import clear_log
+from compartment.memory.shredding import clear_log
 from compartment.memory.table import TABLE as MEMORIES
 from compartment.memory.table import find_memory, is_binned
 from compartment.records import DateLike

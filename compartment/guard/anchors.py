@@ -9,7 +9,7 @@ from compartment.errors import Conflict, Forbidden, InvalidInput, TooLarge
 from compartment.guard import shipped
 from compartment.guard.patterns import compiled
 from compartment.guard.records import Action, Anchor, AnchorKind
-from compartment.guard.table import ANCHORS, STRICTEST_FIRST, STRICTNESS, to_anchor
+from compartment.guard.table import ANCHORS, STRICTEST_FIRST, STRICTNESS, copies, once_each, to_anchor
 from compartment.records import Page
 from compartment.session import Session
 from compartment.storage.connection import Row
@@ -72,9 +72,7 @@ def add(session: Session, drafts: Sequence[Draft], namespace: str | None) -> lis
 
 
 def _add(transaction: Transaction, columns: Draft, passages: list[Passage]) -> Row:
-    identity = ("namespace", "text", "kind", "pattern", "tool", "project")
-    same = " AND ".join(f"{name} IS ?" for name in identity)
-    for row in transaction.select(ANCHORS, f"{same} AND verdict IS NULL", [*map(columns.get, identity)]):
+    for row in copies(transaction, columns):
         if STRICTNESS[columns["action"]] > STRICTNESS[row["action"]]:
             return transaction.update(ANCHORS, row, {"action": columns["action"]}, "guard-tighten")
         return row
@@ -100,11 +98,11 @@ def remove(session: Session, id: str, passphrase: str | None) -> Anchor:
     confirmed = _confirm(session, passphrase)
     with session.write() as transaction:
         row = transaction.find(ANCHORS, id, "anchor")
-        anchor = to_anchor(row)
-        if anchor.blocks:
-            _require(confirmed)
-        transaction.erase(ANCHORS, row, "guard-remove")
-    return anchor
+        for copy in copies(transaction, dict(row)):
+            if to_anchor(copy).blocks:
+                _require(confirmed)
+            transaction.erase(ANCHORS, copy, "guard-remove")
+    return to_anchor(row)
 
 
 def remove_starter(session: Session, namespace: str | None) -> int:
@@ -113,7 +111,7 @@ def remove_starter(session: Session, namespace: str | None) -> int:
         rows = transaction.select(ANCHORS, "starter AND action = 'warn' AND namespace = ?", [namespace])
         for row in rows:
             transaction.erase(ANCHORS, row, "guard-remove")
-    return len(rows)
+    return len(once_each(rows))
 
 
 def set_action(session: Session, id: str, action: Action, passphrase: str | None) -> Anchor:
@@ -122,10 +120,12 @@ def set_action(session: Session, id: str, action: Action, passphrase: str | None
         row = transaction.find(ANCHORS, id, "anchor")
         if row["pattern"] is None:
             raise Conflict("This anchor has no pattern, so it only reminds.", "Add it anew with a pattern.")
-        if weakens := STRICTNESS[action] < STRICTNESS[row["action"]]:
-            _require(confirmed)
-        verb = "guard-weaken" if weakens else "guard-tighten"
-        return to_anchor(transaction.update(ANCHORS, row, {"action": action}, verb))
+        for copy in copies(transaction, dict(row)):
+            if weakens := STRICTNESS[action] < STRICTNESS[copy["action"]]:
+                _require(confirmed)
+            verb = "guard-weaken" if weakens else "guard-tighten"
+            transaction.update(ANCHORS, copy, {"action": action}, verb)
+        return to_anchor(transaction.find(ANCHORS, row["id"], "anchor"))
 
 
 def _confirm(session: Session, passphrase: str | None) -> bool:
@@ -152,5 +152,5 @@ def list_anchors(
     )
     with session.read() as snapshot:
         values = [kind, blocking, namespace, clean_label(project, "project")]
-        rows = snapshot.select(ANCHORS, where, values, STRICTEST_FIRST)
-    return Page(map(to_anchor, rows), len(rows))
+        anchors = once_each(snapshot.select(ANCHORS, where, values, STRICTEST_FIRST))
+    return Page(anchors, len(anchors))

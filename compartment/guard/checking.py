@@ -11,7 +11,7 @@ from compartment.guard import history
 from compartment.guard.likeness import ALERT, Likeness, compare
 from compartment.guard.patterns import Found, seek
 from compartment.guard.records import Action, Match, Verdict
-from compartment.guard.table import ANCHORS, STRICTEST_FIRST, STRICTNESS, VERDICTS, to_anchor
+from compartment.guard.table import ANCHORS, STRICTEST_FIRST, STRICTNESS, VERDICTS, once_each
 from compartment.search.query import understand
 from compartment.session import Session
 from compartment.storage.transactions import new_id
@@ -74,7 +74,7 @@ def find_patterns(session: Session, scope: Scope, texts: Sequence[str]) -> list[
     where = "pattern IS NOT NULL AND (project IS NULL OR project = ?) AND namespace = coalesce(?, namespace)"
     with session.read() as snapshot:
         rules = snapshot.select(ANCHORS, where, [scope.project, scope.namespace], STRICTEST_FIRST)
-    found = seek([*map(to_anchor, rules)], texts, scope.tool)
+    found = seek(once_each(rules), texts, scope.tool)
     if all(each.anchor.blocks for each in found):
         return found
     dismissed = "feedback = 'dismissed' AND text = ? AND instr(matches, ?)"

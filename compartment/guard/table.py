@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from compartment.guard.records import Action, Anchor, Match, Verdict
 from compartment.search.catalogue import Collection
@@ -24,6 +26,22 @@ COLLECTION = Collection(
 
 STRICTNESS: dict[Action, int] = {"warn": 0, "ask": 1, "deny": 2}
 STRICTEST_FIRST = "ORDER BY action = 'deny' DESC, action = 'ask' DESC, starter, kind, key"
+#: What makes two anchors one rule. A merge can bring a second copy, which keeps its own id.
+IDENTITY = ("namespace", "text", "kind", "pattern", "tool", "project", "verdict")
+
+
+def copies(snapshot: Snapshot, columns: Mapping[str, Any]) -> list[Row]:
+    """Return every copy of a rule, the strictest first."""
+    same = " AND ".join(f"{name} IS ?" for name in IDENTITY)
+    return snapshot.select(ANCHORS, same, [*map(columns.get, IDENTITY)], STRICTEST_FIRST)
+
+
+def once_each(rows: Iterable[Row]) -> list[Anchor]:
+    """Keep the first copy of each rule."""
+    first: dict[tuple[object, ...], Row] = {}
+    for row in rows:
+        first.setdefault(tuple(row[name] for name in IDENTITY), row)
+    return [*map(to_anchor, first.values())]
 
 
 def to_anchor(row: Row) -> Anchor:

@@ -176,11 +176,10 @@ class Memories(Capability, name="memory"):
     @operation("owner")
     def expire(self) -> Swept:
         """Erase what has waited 30 days in the bin. Opening a vault and the keeper do this too."""
-        from compartment.memory import forgetting
+        from compartment.memory import forgetting, shredding
 
         erased = forgetting.sweep(self._session)
-        self._session.engine.database.scrub()
-        self._session.engine.database.checkpoint()
+        shredding.scrub(self._session)
         return Swept(erased, self.status().in_bin)
 
     @operation("read")

@@ -6,8 +6,9 @@ from collections import Counter
 from dataclasses import replace
 from datetime import timedelta
 
-from compartment.errors import Busy, Conflict, DiskFull, InvalidInput
+from compartment.errors import Conflict, InvalidInput
 from compartment.memory.filters import Filter, in_state
+from compartment.memory.shredding import clear_log
 from compartment.memory.table import MEMORIES, TABLE, is_binned, is_live, to_memory
 from compartment.memory.writing import live_twins, refuse_reference
 from compartment.records import Memory
@@ -83,22 +84,6 @@ def sweep(session: Session) -> int:
     if erased:
         session.engine.database.checkpoint(wait=False)
     return erased[TABLE]
-
-
-def clear_log(session: Session) -> None:
-    """Finish a shred: until now, the file's pages and its log may hold traces of what was erased."""
-    try:
-        session.engine.database.scrub()
-    except DiskFull as error:
-        raise DiskFull(
-            "It is erased, but there is no room to write the vault anew, so encrypted traces may remain.",
-            "Free as much space as the vault takes, then run `compartment expire` to clear them.",
-        ) from error
-    if not session.engine.database.checkpoint():
-        raise Busy(
-            "It is erased, but another program is reading the vault, so old encrypted pages remain for now.",
-            "When that program is done, run `compartment expire` to clear them.",
-        )
 
 
 def _discard(transaction: Transaction, row: Row, shred: bool) -> Row:

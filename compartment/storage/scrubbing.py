@@ -5,6 +5,21 @@ from __future__ import annotations
 from compartment.storage.connection import Connection
 from compartment.storage.layout import record_tables
 
+#: The entry of the audit log that settles every "shred" up to the revision in its `record_key`.
+SCRUB = "scrub"
+
+# The first condition is that of the index, which spares each open a scan of the whole log.
+_LATEST = (
+    "SELECT {} FROM changes WHERE action IN ('shred', 'scrub') AND action = ? ORDER BY revision DESC LIMIT 1"
+)
+
+
+def owed_through(db: Connection) -> int | None:
+    """Return the revision of the latest shred, if no scrub has followed it."""
+    shred = db.execute(_LATEST.format("revision"), ("shred",)).fetchone()
+    settled = shred and db.execute(_LATEST.format("record_key"), (SCRUB,)).fetchone()
+    return shred[0] if shred and not (settled and settled[0] >= shred[0]) else None
+
 
 def scrub(db: Connection) -> None:
     """Write the file anew from what it holds. Call it outside a transaction, and checkpoint afterwards."""

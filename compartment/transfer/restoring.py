@@ -19,7 +19,7 @@ from compartment.transfer.records import Outcome
 from compartment.trust.applying import UnfitRecord, apply_records
 
 _ACTION = "import"
-_HARMLESS_TO_CHANGE = (TABLE, "relations", "turns", "artifacts", "usage")
+_HARMLESS_TO_CHANGE = (TABLE, "packs", "relations", "turns", "artifacts", "usage")
 _Columns = dict[str, Any]
 
 

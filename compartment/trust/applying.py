@@ -22,6 +22,8 @@ PassageSource = Callable[[str], list[Passage] | None]
 #: A searchable record's heading and text.
 _Wording = tuple[str, str]
 
+_REMOVED_PACK = "SELECT 1 FROM packs WHERE id = ? AND removed"
+
 
 @dataclass(frozen=True)
 class _Step:
@@ -136,6 +138,9 @@ class _Planner:
     def _steps(self, theirs: Record) -> Iterator[_Step]:
         name, id = self.table.name, theirs["id"]
         held = self._db.execute(f"SELECT * FROM {name} WHERE id = ?", (id,)).fetchone()
+        if theirs.get("pack") and self._db.execute(_REMOVED_PACK, (theirs["pack"],)).fetchone():
+            yield _Step("unchanged", held, theirs)
+            return
         ours = self._planned.get(id) or (held and self.table.record(held))
         record = join(ours, theirs) if ours else theirs
         named = [(parent, record[column]) for parent, column in self._parents]

@@ -13,7 +13,7 @@ from pathlib import Path
 from compartment import files
 from compartment.engine import Engine
 from compartment.errors import FormatTooNew, InvalidInput, VaultMissing, WrongPassphrase
-from compartment.memory.forgetting import clear_log
+from compartment.memory.shredding import clear_log
 from compartment.operations import Progress
 from compartment.paths import StrPath, vault_path
 from compartment.session import Session
@@ -29,6 +29,7 @@ from compartment.trust.backups import copy_of
 from compartment.trust.records import Merged
 from compartment.trust.settling import settle
 from compartment.trust.sources import batches, passages_for
+from compartment.upkeep.reference import take_out_removed
 
 _ACTION = "merge"
 
@@ -107,6 +108,7 @@ class _Merge:
             self._advance(len(batch))
         for orphan in self._orphans:
             self._bury([orphan])
+        take_out_removed(self._session, _ACTION)
         folded = settle(self._session, _ACTION)
         if self._counts["erased"] and not self._dry_run:
             clear_log(self._session)
@@ -153,8 +155,8 @@ class _Merge:
             before = revision(transaction.db)
             for table, id, erased in news:
                 for row in transaction.select(table, "id = ?", [id]):
-                    transaction.remove(table, row, "erase")
-                transaction.bury(table, id, erased, "erase")
+                    transaction.remove(table, row, "shred")
+                transaction.bury(table, id, erased, "shred")
             logged = transaction.db.execute("SELECT record_table FROM changes WHERE revision > ?", (before,))
             self._counts["erased"].update(table for (table,) in logged)
 

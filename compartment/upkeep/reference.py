@@ -18,6 +18,7 @@ from compartment.upkeep.records import Pack
 
 MAX_FACTS = 100_000
 
+_REMOVE = "remove pack"
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
@@ -37,6 +38,7 @@ def add(
         )
     drafts = _drafts(session, name, shipped()[name] if facts is None else list(facts), namespace)
     if not dry_run:
+        _note(session, name, "add pack", removed=False)
         installed = _installed(session, name)
         for batch in in_batches([id for id in drafts if id not in installed], progress):
             passages = session.engine.passages([drafts[id].text for id in batch])
@@ -45,7 +47,7 @@ def add(
                     if not transaction.select(TABLE, "id = ?", [id]):
                         columns = drafts[id].columns(None, transaction.micros)
                         transaction.insert(TABLE, {**columns, "id": id, "pack": name}, "add pack", prepared)
-        _take_out(session, [key for id, key in installed.items() if id not in drafts], None)
+        _take_out(session, [key for id, key in installed.items() if id not in drafts], _REMOVE, None)
     return Pack(name, len(drafts), installed=not dry_run)
 
 
@@ -55,8 +57,17 @@ def remove(session: Session, name: str, dry_run: bool, progress: Progress | None
             f"No pack named {name[:80]!r} is installed.", "`compartment pack list` shows those that are."
         )
     if not dry_run:
-        _take_out(session, list(installed.values()), progress)
+        _note(session, name, _REMOVE, removed=True)
+        _take_out(session, list(installed.values()), _REMOVE, progress)
     return Pack(name, len(installed), installed=dry_run)
+
+
+def take_out_removed(session: Session, action: str) -> None:
+    """Follow the removals that a merge has brought."""
+    with session.read() as snapshot:
+        removed = snapshot.select("packs", "removed")
+    for pack in removed:
+        _take_out(session, list(_installed(session, pack["id"]).values()), action, None)
 
 
 def packs(session: Session) -> list[Pack]:
@@ -88,14 +99,22 @@ def _drafts(session: Session, name: str, facts: Sequence[str], namespace: str | 
     return drafts
 
 
+def _note(session: Session, name: str, action: str, *, removed: bool) -> None:
+    with session.write() as transaction:
+        if rows := transaction.select("packs", "id = ?", [name]):
+            transaction.update("packs", rows[0], {"removed": removed}, action)
+        else:
+            transaction.insert("packs", {"id": name, "removed": removed}, action)
+
+
 def _installed(session: Session, name: str) -> dict[str, int]:
     with session.read() as snapshot:
         return {row["id"]: row["key"] for row in snapshot.select(TABLE, "pack = ?", [name])}
 
 
-def _take_out(session: Session, keys: list[int], progress: Progress | None) -> None:
+def _take_out(session: Session, keys: list[int], action: str, progress: Progress | None) -> None:
     """Leave no tombstones, which would keep these ids from being added again."""
     for batch in in_batches(keys, progress):
         with session.write() as transaction:
             for row in transaction.by_keys(TABLE, batch):
-                transaction.remove(TABLE, row, "remove pack")
+                transaction.remove(TABLE, row, action)

@@ -313,3 +313,48 @@ def test_a_rule_that_both_vaults_had_is_told_once(vault, another, sync):
             each.guard.add(rule)
     sync(vault, laptop)
     assert sorted(match.anchor.text for match in vault.guard.check(breach).rules) == sorted(rules)
+
+
+def test_a_rule_that_both_vaults_had_is_one_rule_at_its_strictest(vault, another, sync, passphrase):
+    laptop = another("laptop")
+    mild = vault.guard.add("No force push.", pattern="push --force")
+    laptop.guard.add("No force push.", pattern="push --force", action="deny")
+    other = laptop.guard.add("No force push.", pattern="push -f")
+    sync(vault, laptop)
+    assert [rule.action for rule in vault.guard.list()] == ["deny", "warn"]
+    assert [match.exact for match in vault.guard.check("git push --force").matches].count(True) == 1
+    with pytest.raises(compartment.Forbidden):
+        vault.guard.remove(mild.id)
+    vault.guard.set_action(mild.id, "ask", passphrase=passphrase)
+    assert vault.guard.check("git push --force").action == "ask"
+    vault.guard.remove(mild.id, passphrase=passphrase)
+    sync(vault, laptop)
+    assert [rule.id for rule in laptop.guard.list()] == [other.id]
+
+
+def test_an_artifact_of_two_unrelated_vaults_is_one_under_both_references(vault, sync, tmp_path, passphrase):
+    with Vault.create(tmp_path / "laptop.vault", passphrase, kdf=INSECURE) as laptop:
+        refs = {each.artifacts.put("42", summary="The test report.").ref for each in (vault, laptop)}
+        other = laptop.artifacts.put("42", name="answer", summary="The answer.").ref
+        sync(vault, laptop)
+    assert [vault.artifacts.load(ref) for ref in refs] == ["42", "42"]
+    assert vault.artifacts.list().total == 2
+    assert len(refs & {found.ref for found in vault.artifacts.search("test report")}) == 1
+    vault.artifacts.forget(min(refs))
+    assert [artifact.ref for artifact in vault.artifacts.list()] == [other]
+
+
+def test_the_later_of_adding_and_removing_a_pack_holds(vault, another, sync, passphrase):
+    def installed(each):
+        return {pack.name for pack in each.packs.list() if pack.installed}
+
+    laptop, facts = another("laptop"), ["A foot is twelve inches.", "A yard is three feet."]
+    for each in (vault, laptop):
+        each.packs.add("units", facts)
+    vault.packs.remove("units")
+    assert vault.merge(file_of(laptop), passphrase).added == {}
+    sync(vault, laptop)
+    assert installed(vault) == installed(laptop) == set()
+    laptop.packs.add("units", facts)
+    sync(vault, laptop)
+    assert installed(vault) == installed(laptop) == {"units"}

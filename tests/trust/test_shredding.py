@@ -1,8 +1,14 @@
 import random
 import re
 
-from compartment.memory.forgetting import clear_log
+import pytest
+
+from compartment import Closed, Vault
+from compartment.memory import chores
+from compartment.memory.shredding import clear_log
+from compartment.storage.database import Database
 from compartment.storage.passages import Passage
+from compartment.storage.scrubbing import owed_through
 from trust.pages import decrypted
 
 
@@ -28,6 +34,61 @@ def test_a_merge_carries_a_shred_to_the_other_files_pages(vault, another, path, 
     laptop.forget(id, shred=True)
     assert vault.merge(laptop.status().path, passphrase).erased == {"memories": 1}
     assert not holds(path, passphrase, "ylophonq")
+
+
+def scrubs(vault):
+    return vault.audit.log(action="scrub").total
+
+
+def cut_short(monkeypatch, shred):
+    def locked(_database):
+        raise Closed("The vault was locked.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Database, "scrub", locked)
+        with pytest.raises(Closed):
+            shred()
+
+
+@pytest.mark.parametrize("by_merge", [False, True])
+def test_the_next_open_finishes_a_shred_that_was_cut_short(
+    vault, another, path, passphrase, monkeypatch, by_merge
+):
+    id = vault.store("The vault code is xylophonq.").memory.id
+    if by_merge:
+        laptop = another("laptop", copy_of=vault)
+        laptop.forget(id, shred=True)
+        cut_short(monkeypatch, lambda: vault.merge(laptop.status().path, passphrase))
+    else:
+        cut_short(monkeypatch, lambda: vault.forget(id, shred=True))
+    assert holds(path, passphrase, "ylophonq")
+    for _ in range(2):
+        with Vault.open(path, passphrase) as again:
+            assert not holds(path, passphrase, "ylophonq")
+            assert scrubs(again) == 1
+
+
+def test_the_keeper_finishes_one_once_no_reader_is_in_the_way(vault, path, passphrase, monkeypatch):
+    first, second = (vault.store(f"The code is {word}.").memory.id for word in ("wombatq", "xylophonq"))
+    vault.forget(first, shred=True)
+    with vault._session.read() as snapshot:
+        snapshot.select("memories")
+        cut_short(monkeypatch, lambda: vault.forget(second, shred=True))
+        chores.run(vault._session)
+        assert scrubs(vault) == 1
+    chores.run(vault._session)
+    assert scrubs(vault) == 2
+    assert not holds(path, passphrase, "ylophonq")
+
+
+def test_an_open_does_not_scan_the_log_for_shreds(vault):
+    with vault._session.read() as snapshot:
+        asked = []
+        snapshot.db.set_trace_callback(asked.append)
+        owed_through(snapshot.db)
+        snapshot.db.set_trace_callback(None)
+        (plan,) = snapshot.db.execute(f"EXPLAIN QUERY PLAN {asked[0]}")
+    assert "changes_by_shredding" in plan["detail"]
 
 
 def test_nor_does_a_vault_with_many_segments_and_much_churn(vault, path, passphrase):

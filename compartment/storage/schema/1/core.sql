@@ -42,3 +42,6 @@ CREATE TABLE changes (
     record_key   INTEGER,
     link         BLOB NOT NULL  -- SHA-256 over the link before and this row
 ) STRICT;
+
+-- A shred that no scrub has followed was cut short, and is finished at the next open.
+CREATE INDEX changes_by_shredding ON changes (action) WHERE action IN ('shred', 'scrub');

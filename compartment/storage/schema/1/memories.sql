@@ -1,3 +1,12 @@
+-- Whether each reference pack was last added or removed. Its facts leave no tombstones, so this tells a merge.
+-- It stands before `memories` because tables are merged and exported in the order of the schema.
+CREATE TABLE packs (
+    key     INTEGER PRIMARY KEY AUTOINCREMENT,
+    id      TEXT NOT NULL UNIQUE,  -- the pack's name
+    removed INTEGER NOT NULL,
+    changed INTEGER NOT NULL
+) STRICT;
+
 -- searchable: memories
 CREATE TABLE memories (
     key           INTEGER PRIMARY KEY AUTOINCREMENT,

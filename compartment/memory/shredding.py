@@ -1,0 +1,58 @@
+"""What follows a shred's commit: writing the file anew, now or, if that was cut short, later."""
+
+from __future__ import annotations
+
+import shutil
+
+from compartment.errors import Busy, DiskFull
+from compartment.files import file_errors
+from compartment.session import Session
+from compartment.storage.scrubbing import SCRUB, owed_through
+
+
+def clear_log(session: Session) -> None:
+    """Finish a shred: until now, the file's pages and its log may hold traces of what was erased."""
+    try:
+        cleared = scrub(session)
+    except DiskFull as error:
+        raise DiskFull(
+            "It is erased, but there is no room to write the vault anew, so encrypted traces may remain.",
+            "Free as much space as the vault takes, then run `compartment expire` to clear them.",
+        ) from error
+    if not cleared:
+        raise Busy(
+            "It is erased, but another program is reading the vault, so old encrypted pages remain for now.",
+            "When that program is done, run `compartment expire` to clear them.",
+        )
+
+
+def finish_owed(session: Session) -> None:
+    """Scrub for a shred that was cut short, unless the attempt is bound to fail."""
+    database = session.engine.database
+    if _owed(session) is None:
+        return
+    with file_errors("read", database.path):
+        has_room = shutil.disk_usage(database.path.parent).free > database.path.stat().st_size
+    # Whoever is in the way of a checkpoint may also be the one who is scrubbing just now.
+    if has_room and database.checkpoint(wait=False):
+        scrub(session)
+
+
+def scrub(session: Session) -> bool:
+    """Write the file anew and empty its log. Return False if a reader keeps the old pages alive."""
+    database = session.engine.database
+    # Read first: a shred that commits after the rewrite has to stay owed.
+    owed = _owed(session)
+    database.scrub()
+    if not database.checkpoint():
+        return False
+    if owed is not None:
+        with session.write() as transaction:
+            transaction.log(SCRUB, key=owed)
+        database.checkpoint(wait=False)
+    return True
+
+
+def _owed(session: Session) -> int | None:
+    with session.read() as snapshot:
+        return owed_through(snapshot.db)
