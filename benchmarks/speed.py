@@ -22,10 +22,10 @@ from compartment.embedding.embedder import Embedder, Vector, shared_embedder
 from compartment.embedding.manifest import find_model
 from compartment.keeper.exchange import exchange
 from compartment.memory import recall, writing
-from compartment.memory.table import MEMORIES
-from compartment.search.ranking import CANDIDATES, Match
+from compartment.search.ranking import Match
 from speed_corpus import PASSPHRASE, Corpus, fill
-from speed_timing import Floor, p50, p95, peak_megabytes, stages, timed
+from speed_indexes import agreement_with_exact_scan, with_graph
+from speed_timing import Floor, megabytes, p50, p95, show, stages, timed
 
 ROUNDS = 5
 PER_ROUND = 100
@@ -40,10 +40,6 @@ with Vault.open(*sys.argv[1:3]) as vault:
     vault.search(sys.argv[3])
     print(time.perf_counter() - start)
 """
-
-
-def show(name: str, figure: str, remark: str = "") -> None:
-    print(f"  {name:34}{figure:>14}   {remark}".rstrip(), flush=True)
 
 
 def in_process(path: Path, corpus: Corpus) -> dict[str, float]:
@@ -83,24 +79,6 @@ def show_stages(vault: Vault, questions: list[str], claims: list[str]) -> None:
         show(f"{name} stages, mean", f"{total / len(inputs):.2f} ms", means)
 
 
-def agreement_with_exact_scan(path: Path, corpus: Corpus) -> None:
-    """How many of the ten nearest vectors a search's shortlist holds, with and without a filter."""
-    with Vault.open(path, PASSPHRASE) as vault:
-        questions = vault._session.engine.embedder().embed(corpus.questions[:100])
-        with vault._session.view(MEMORIES) as view:
-            vectors, catalogue = view.index.vectors, view.index.catalogue
-            for name, records in (("all", view.visible), ("a third", catalogue.equals("agent", "codex"))):
-                allowed = view.index.passages_of(records)
-                shares = [
-                    np.isin(
-                        vectors.nearest(question - vectors.mean, allowed, 10, exact=True),
-                        vectors.nearest(question - vectors.mean, allowed, CANDIDATES),
-                    ).mean()
-                    for question in questions
-                ]
-                show(f"recall@10 of exact scan, {name}", f"{np.mean(shares):.3f}")
-
-
 def through_keeper(path: Path, corpus: Corpus) -> None:
     compartment.unlock(PASSPHRASE, path)
     try:
@@ -117,7 +95,7 @@ def through_keeper(path: Path, corpus: Corpus) -> None:
         eight_writers(path, unseen[200:])
         whole_processes(path, questions[:30])
         pid = exchange(str(path), {"operation": "keeper.hello"})["result"]["pid"]
-        if peak := peak_megabytes(pid):
+        if peak := megabytes(pid, "VmHWM"):
             show("keeper's peak memory", f"{peak:,.0f} MB")
     finally:
         compartment.lock(path)
@@ -195,6 +173,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000])
     parser.add_argument("--peer", type=Path, metavar="PYTHON", help="a Python that has the peer installed")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the filled vaults for the next run")
+    parser.add_argument("--hnsw", action="store_true", help="also time the graph of the hnsw extra")
     options = parser.parse_args()
     corpus = Corpus.load(options.locomo)
     with tempfile.TemporaryDirectory() as scratch:
@@ -211,11 +190,16 @@ def main() -> None:
                 os.sync()
             print(f"\n{size:,} memories")
             show("file per memory", f"{path.stat().st_size / size:,.0f} bytes")
+            with Vault.open(path, PASSPHRASE) as vault:
+                vault.settings["hnsw_from"] = 0
+                agreement_with_exact_scan(vault, corpus)
             ours = in_process(path, corpus)
-            agreement_with_exact_scan(path, corpus)
             through_keeper(path, corpus)
             if options.peer and size <= PEER_LIMIT:
                 beside_peer(options.peer, folder, corpus, list(corpus.grown(size, vectors)), ours)
+            if options.hnsw:
+                with Vault.open(path, PASSPHRASE) as vault:
+                    with_graph(vault, corpus)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,10 @@ from compartment.embedding.runtime import onnxruntime
 SHORT_QUERY = "What port does the staging server use?"
 
 
+def show(name: str, figure: str, remark: str = "") -> None:
+    print(f"  {name:34}{figure:>14}   {remark}".rstrip(), flush=True)
+
+
 def timed(call: Callable[[Any], object], inputs: Iterable[Any]) -> list[float]:
     """Return the milliseconds that each call took."""
     times = []
@@ -85,8 +89,8 @@ def stages(parts: Mapping[str, tuple[Any, str]]) -> Iterator[dict[str, float]]:
         yield spent
 
 
-def peak_megabytes(pid: int) -> float | None:
-    """Return the most memory that a process has held, where the system tells."""
+def megabytes(pid: int, figure: str) -> float | None:
+    """Return a process's memory, where the system tells: `VmRSS` is what it holds, and `VmHWM` its peak."""
     status = Path(f"/proc/{pid}/status")
     lines = status.read_text().splitlines() if status.exists() else []
-    return next((int(line.split()[1]) * 1024 / 1e6 for line in lines if line.startswith("VmHWM")), None)
+    return next((int(line.split()[1]) * 1024 / 1e6 for line in lines if line.startswith(figure)), None)

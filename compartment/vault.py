@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -76,10 +78,18 @@ class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
         clock: Callable[[], datetime] | None = None,
     ) -> Self:
         """Open a vault in this process. `agent` is the name on what is written."""
-        from compartment.engine import Engine
         from compartment.storage.database import Database
 
-        return cls._on(Engine(Database.open(Path(vault_path(path)), passphrase, keyfile), clock), agent)
+        # Importing the rest takes about as long as deriving the key.
+        importing = threading.Thread(target=importlib.import_module, args=["compartment.session"])
+        importing.start()
+        try:
+            database = Database.open(Path(vault_path(path)), passphrase, keyfile)
+        finally:
+            importing.join()
+        from compartment.engine import Engine
+
+        return cls._on(Engine(database, clock), agent)
 
     @classmethod
     def _on(cls, engine: Engine, agent: str | None) -> Self:

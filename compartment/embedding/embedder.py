@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Sequence
-from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -60,10 +60,16 @@ class Embedder:
         return Network(self.model.folder / WEIGHTS, self.model.folder / TOKENIZER, self.model.max_tokens)
 
 
-@cache
+_shared: dict[Model, Embedder] = {}
+_sharing = threading.Lock()
+
+
 def shared_embedder(model: Model) -> Embedder:
-    """Return the process's one copy of a model, however many vaults are open."""
-    return Embedder(model)
+    """Return the process's one copy of a model, however many vaults and threads there are."""
+    with _sharing:
+        if model not in _shared:
+            _shared[model] = Embedder(model)
+        return _shared[model]
 
 
 def unit_vectors(network: Network, model: Model, texts: Sequence[str]) -> NDArray[np.float32]:

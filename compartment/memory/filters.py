@@ -68,7 +68,10 @@ def in_state(
     catalogue: Catalogue, snapshot: Snapshot, state: Literal["live", "superseded", "kept", "bin"]
 ) -> Mask:
     """Return which memories are in a state. "kept" is live or superseded."""
-    kept: Mask = catalogue["until"] > snapshot.micros
+    # Few memories ever end, and a flag is an eighth of an instant to read.
+    ending = catalogue["ends"].nonzero()[0]
+    kept: Mask = ~catalogue["ends"]
+    kept[ending] = catalogue["until"][ending] > snapshot.micros
     if state == "kept":
         return kept
     if state == "bin":

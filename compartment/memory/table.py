@@ -23,10 +23,9 @@ MEMORIES = Collection(
         "day": ("CAST(julianday(discovered) - 1721424.5 AS INTEGER)", "int32"),  # as date.toordinal() counts
         "created": ("created", "int64"),
         "confirmed": ("confirmed", "int64"),
-        "until": (
-            f"iif(forgotten IS NULL, coalesce(expires, {NEVER}), 0)",
-            "int64",
-        ),  # in the bin from then on
+        # In the bin from then on.
+        "until": (f"iif(forgotten IS NULL, coalesce(expires, {NEVER}), 0)", "int64"),
+        "ends": ("coalesce(forgotten, expires) IS NOT NULL", "bool"),
         "importance": ("importance", "float32"),
         "superseded": ("superseded_by IS NOT NULL", "bool"),
         "quarantined": ("quarantined", "bool"),

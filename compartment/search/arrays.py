@@ -35,7 +35,7 @@ class Growing:
         self.values = self._buffer[:stop]
 
 
-def best(scores: Scores, count: int) -> Rows:
+def best(scores: NDArray[Any], count: int) -> Rows:
     """Return the positions of the `count` highest scores, in no order. Of equals, the later ones win."""
     if len(scores) <= count:
         return np.arange(len(scores))

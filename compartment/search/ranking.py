@@ -15,6 +15,7 @@ from functools import cached_property
 from itertools import filterfalse, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from compartment.arguments import require_between
 from compartment.search.arrays import Mask, Rows, Scores, among, best, union
@@ -29,6 +30,8 @@ CANDIDATES = 48
 MAX_TOP_K = 1000
 STRONG = 0.62
 
+# As many as 16 bits can count, with room for each word's share to be rounded up.
+_ALL_WORDS = 65_000
 _MAX_MEANING = 0.88
 _MAX_WORDING = 0.999
 # A unique identifier outweighs all that the other channels can give a passage that lacks it.
@@ -94,8 +97,7 @@ class Match:
     def candidates(self, records: Mask, count: int = CANDIDATES) -> Rows:
         """Return the passages of these records that either channel likes best."""
         allowed = self._index.passages_of(records)
-        worded = ((self._coverage > 0) & allowed).nonzero()[0]
-        found = [worded[best(self._coverage[worded], count)]]
+        found = [self._best_worded(allowed, count)]
         found += (rows[allowed[rows]][-count:] for rows, _ in self._named)
         if self._query.vector is not None:
             found.append(self._index.vectors.nearest(self._query.vector - self._mean, allowed, count))
@@ -103,7 +105,7 @@ class Match:
 
     def evidence(self, passages: Rows) -> Evidence:
         cosine, centred, judged = self._cosines(passages)
-        coverage = self._coverage[passages].astype(np.float64)
+        coverage = np.minimum(self._coverage[passages] / _ALL_WORDS, 1)
         identifier = np.zeros(len(passages))
         for rows, weight in self._named:
             identifier += weight * among(passages, rows)
@@ -137,6 +139,16 @@ class Match:
         found = [sum(map(pairs.__getitem__, pairs.keys() & theirs)) for theirs in neighbours]
         return np.multiply(found, _SAME_ORDER * self._view.calibration.wording / sum(pairs.values()))
 
+    def _best_worded(self, allowed: Mask, count: int) -> Rows:
+        # The holders of one rare word set a bar that rules out most holders of the common ones.
+        bar = 1
+        for rows in sorted((rows for rows, _ in self._words if len(rows) >= count), key=len)[:1]:
+            reached = self._coverage.take(rows[allowed.take(rows)])
+            if len(reached) >= count:
+                bar = max(bar, int(np.partition(reached, -count)[-count]))
+        rows = ((self._coverage >= bar) & allowed).nonzero()[0]
+        return rows[best(self._coverage[rows], count)]
+
     def _wording(self, coverage: Scores) -> Scores:
         wording: Scores = -self._view.calibration.wording * np.log1p(-np.minimum(coverage, _MAX_WORDING))
         return wording
@@ -164,11 +176,11 @@ class Match:
         return [(rows, rarity / sum(rarities)) for rows, rarity in zip(postings, rarities, strict=True)]
 
     @cached_property
-    def _coverage(self) -> Scores:
-        """For every passage, the share of the query's words that it holds."""
-        coverage = np.zeros(len(self._visible), np.float32)
+    def _coverage(self) -> NDArray[np.uint16]:
+        """For every passage, the share of the query's words that it holds, in parts of `_ALL_WORDS`."""
+        coverage = np.zeros(len(self._visible), np.uint16)
         for rows, share in self._words:
-            coverage[rows] += share
+            np.add.at(coverage, rows, np.uint16(math.ceil(share * _ALL_WORDS)))
         return coverage
 
     @cached_property

@@ -34,9 +34,11 @@ class TagSignals:
 
     def __init__(self, view: View, namespace: str) -> None:
         self._namespace = namespace
+        self._teachers = self._pick_teachers(view)
+        self._picked_from = (view.index.catalogue, view.index.revision)
         self._uses: Counter[str] = Counter()
         self._company: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for label, count in view.index.catalogue.counts("tags", self._teachers(view)).items():
+        for label, count in view.index.catalogue.counts("tags", self._teachers).items():
             given = json.loads(label)[0]
             for tag in given:
                 self._uses[tag] += count
@@ -49,7 +51,9 @@ class TagSignals:
 
     def tags_for(self, view: View, record: Row) -> list[str]:
         given = json.loads(record["tags"])
-        teachers = self._teachers(view)
+        if self._picked_from != (state := (view.index.catalogue, view.index.revision)):
+            self._teachers, self._picked_from = self._pick_teachers(view), state
+        teachers = self._teachers
         row = int(view.index.catalogue.rows_of([record["key"]])[0])
         passage = view.index.first_passages([row])
         doubt: defaultdict[str, float] = defaultdict(lambda: 1.0)
@@ -62,7 +66,7 @@ class TagSignals:
         sure = [tag for tag in doubt if tag not in given and 1 - doubt[tag] >= _CERTAINTY]
         return sorted(sorted(sure, key=lambda tag: (doubt[tag], tag))[:_MAX_ADDED])
 
-    def _teachers(self, view: View) -> Mask:
+    def _pick_teachers(self, view: View) -> Mask:
         catalogue = view.index.catalogue
         teachers: Mask = (
             view.visible

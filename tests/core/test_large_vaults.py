@@ -1,0 +1,163 @@
+"""The shortcuts that only a large vault takes must find what the plain ways find."""
+
+import itertools
+import shutil
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+
+from compartment import Vault
+from compartment.search import hnsw
+from compartment.search.vectors import Vectors
+
+PEOPLE = "Ana Boris Chen Dana Emil Farah Goran Hana Ivan Jo Kofi Lena Milo Nora Omar Pia Raj"
+DEEDS = "bought sold painted repaired lost found borrowed cleaned hid photographed insured measured"
+THINGS = "bicycle piano kayak laptop violin tractor camera tent sofa drone ladder kettle telescope"
+CLAIMS = [
+    f"{person} {deed} a {thing} in {city}."
+    for person, deed, thing, city in itertools.product(*map(str.split, [PEOPLE, DEEDS, THINGS, "Oslo Lima"]))
+]
+QUESTIONS = [
+    f"Who {deed} a {thing}?" for deed in ("fixed", "purchased") for thing in ("bike", "couch", "computer")
+]
+
+needs_hnsw = pytest.mark.skipif(not hnsw.is_installed(), reason="the hnsw extra is not installed")
+
+
+def answers(vault, **options):
+    return [[hit.memory.text for hit in vault.search(question, **options)] for question in QUESTIONS]
+
+
+def overlap(ours, theirs):
+    return np.mean([len({*one} & {*other}) / len(other) for one, other in zip(ours, theirs, strict=True)])
+
+
+def wait_for_graph(vault):
+    deadline = time.monotonic() + 120
+    while vault.search("bicycle") and vault.status().index != "hnsw":
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.fixture(scope="module")
+def filled(tmp_path_factory, blank_vault, passphrase):
+    """The file, and what it answered while its index grew a batch at a time."""
+    path = shutil.copy(blank_vault, tmp_path_factory.mktemp("large"))
+    with Vault.open(path, passphrase) as vault:
+        for start in range(0, len(CLAIMS), 1000):
+            vault.store_many(
+                {"text": text, "tags": [text[-5:-1].lower()]} for text in CLAIMS[start : start + 1000]
+            )
+            grown = answers(vault)
+    return path, grown
+
+
+@pytest.fixture
+def large(filled, tmp_path, passphrase):
+    with Vault.open(shutil.copy(filled[0], tmp_path), passphrase) as vault:
+        yield vault
+
+
+def test_an_index_read_in_bulk_answers_like_one_that_grew(filled, large):
+    assert answers(large) == filled[1]
+    assert all("repaired a bicycle" in text for text in filled[1][0])
+    assert large.stats().tags == {"lima": len(CLAIMS) // 2, "oslo": len(CLAIMS) // 2}
+
+
+def test_common_words_together_find_their_one_memory(large):
+    for claim in CLAIMS[::500]:
+        assert large.search(claim.lower())[0].memory.text == claim
+
+
+@pytest.mark.parametrize("share", [1, 0.3, 0.02])
+@pytest.mark.parametrize("size", [9_000, 270_000])
+def test_the_sign_scan_keeps_the_nearest_vectors(size, share):
+    chance = np.random.default_rng(0)
+    themes = chance.integers(-60, 60, (size // 20, 128), np.int8)
+    rows = themes[chance.integers(len(themes), size=size)] + chance.integers(-40, 40, (size, 128), np.int8)
+    vectors = Vectors(128)
+    allowed = chance.random(size) < share
+    allowed[-1] = True
+    vectors.append(rows[:-10].tobytes())
+    vectors.nearest(rows[0], allowed[:-10], 1)
+    vectors.append(rows[-10:].tobytes())
+    for row in allowed.nonzero()[0][-20:]:
+        direction = rows[row].astype(np.float32)
+        found = vectors.nearest(direction, allowed, 48)
+        closest = vectors.nearest(direction, allowed, 10, exact=True)
+        assert len(found) == 48
+        assert allowed[found].all()
+        assert np.isin(closest[vectors.unit(closest) @ vectors.unit([row])[0] > 0.6], found).all()
+
+
+def test_a_small_vault_is_scanned(large):
+    large.search("bicycle")
+    assert (large.status().index, large.status().hnsw_progress) == ("scan", None)
+
+
+@needs_hnsw
+def test_the_graph_finds_what_the_scan_finds(large, tmp_path, monkeypatch):
+    scanned = answers(large), answers(large, tags=["oslo"])
+    files = set(tmp_path.iterdir())
+    large.settings["hnsw_from"] = 1000
+    wait_for_graph(large)
+    monkeypatch.delattr("compartment.search.signs.Signs.closest")
+    assert overlap(answers(large), scanned[0]) > 0.95
+    assert overlap(answers(large, tags=["oslo"]), scanned[1]) > 0.95
+    assert set(tmp_path.iterdir()) == files
+    large.settings["hnsw_from"] = 0
+    monkeypatch.undo()
+    assert answers(large) == scanned[0]
+    assert large.status().index == "scan"
+
+
+@needs_hnsw
+def test_the_graph_follows_writes_and_narrow_filters(large):
+    large.settings["hnsw_from"] = 1000
+    wait_for_graph(large)
+    new = large.store("The greenhouse tomatoes need water daily.", tags=["garden"]).memory
+    assert large.search("vegetable irrigation", min_relevance=0)[0].memory.id == new.id
+    assert [hit.memory.id for hit in large.search("bike", tags=["garden"], min_relevance=0)] == [new.id]
+
+    large.store_many(f"Parcel {number} left the depot." for number in range(1100))
+    wait_for_graph(large)
+    assert large.search("vegetable irrigation", min_relevance=0)[0].memory.id == new.id
+
+    large.forget(new.id, shred=True)
+    wait_for_graph(large)
+    assert new.id not in [hit.memory.id for hit in large.search("vegetable irrigation", min_relevance=0)]
+    graph = large._session.engine._indexes["memories"][0].vectors.graph._graph
+    assert graph.get_items([len(CLAIMS) - 1, len(CLAIMS)]).any(axis=1).tolist() == [True, False]
+
+
+@needs_hnsw
+def test_closing_the_vault_ends_the_building(large):
+    large.settings["hnsw_from"] = 1000
+    assert large.search("bicycle")
+    assert large.status().index == "scan"
+    assert large.status().hnsw_progress < 1
+    large.close()
+    assert "hnsw" not in [thread.name for thread in threading.enumerate()]
+
+
+@needs_hnsw
+def test_a_program_may_end_while_the_graph_is_built(filled, tmp_path, passphrase):
+    program = (
+        "import atexit, sys, compartment; vault = compartment.Vault.open(*sys.argv[1:]);"
+        "vault.settings['hnsw_from'] = 1000; vault.search('bicycle');"
+        "atexit.register(lambda: print(vault.status().index))"
+    )
+    command = [sys.executable, "-c", program, shutil.copy(filled[0], tmp_path), passphrase]
+    assert subprocess.check_output(command, text=True, timeout=120).strip() == "scan"
+
+
+def test_a_broken_hnswlib_leaves_the_scan(large, filled, monkeypatch):
+    monkeypatch.setattr(hnsw, "is_installed", lambda: True)
+    monkeypatch.setitem(sys.modules, "hnswlib", None)
+    large.settings["hnsw_from"] = 1000
+    assert answers(large) == filled[1]
+    assert (large.status().index, large.status().hnsw_progress) == ("scan", None)
