@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from compartment.keeper.passphrase import *  # noqa: F403
     from compartment.records import *  # noqa: F403
     from compartment.reindex.records import *  # noqa: F403
+    from compartment.storage.keys import KdfProfile as KdfProfile
     from compartment.transfer.records import *  # noqa: F403
     from compartment.trust.records import *  # noqa: F403
     from compartment.upkeep.records import *  # noqa: F403
@@ -44,7 +45,8 @@ else:
         "compartment.keeper.passphrase": "change_passphrase",
         "compartment.records": "Hit Memory Page Stats Status Stored Swept",
         "compartment.reindex.records": "Reindexed",
-        "compartment.transfer.records": "Exported ImportedMemory ImportedRelation Outcome",
+        "compartment.storage.keys": "KdfProfile",
+        "compartment.transfer.records": "Exported ImportedMemory ImportedRelation Outcome Skipped",
         "compartment.upkeep.records": "Atomized Pack Retagged",
         "compartment.trust.records": "AuditEntry Backup BackupRestored Merged PassphraseChanged Problem "
         "Salvaged Verification",

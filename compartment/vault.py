@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from compartment.caller import Caller
-from compartment.errors import Busy, DiskFull, FileUnusable, VaultDamaged
+from compartment.errors import Busy, DiskFull, FileUnusable, InvalidInput, VaultDamaged
 from compartment.memory.api import Memories
 from compartment.operations import Backend, Local
 from compartment.paths import StrPath, vault_path
@@ -62,8 +62,10 @@ class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
     ) -> Self:
         """Make a new vault, never over an existing file. With a `keyfile`, opening takes both factors."""
         from compartment.engine import Engine
-        from compartment.storage.keys import STANDARD
+        from compartment.storage.keys import STANDARD, KdfProfile
 
+        if not isinstance(kdf, KdfProfile | None):
+            raise InvalidInput("`kdf` must be a member of `compartment.KdfProfile`.", "Leave it out.")
         engine = Engine.create(Path(vault_path(path)), passphrase, keyfile, kdf or STANDARD, model, clock)
         return cls._on(engine, agent)
 
@@ -153,7 +155,7 @@ class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
 
     def profile(self, *, project: str | None = None, namespace: str | None = None) -> Profile:
         """Return the user's standing preferences, and the recent decisions of a project or of all."""
-        return self.briefing.profile(project=project, namespace=namespace)
+        return self.briefing._profile(project=project, namespace=namespace)
 
     @property
     def opinions(self) -> Opinions:

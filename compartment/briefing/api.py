@@ -11,8 +11,7 @@ from compartment.transfer.records import ImportedMemory
 
 class Briefing(Capability, name="briefing"):
     @operation("read")
-    def profile(self, *, project: str | None = None, namespace: str | None = None) -> Profile:
-        """Return the user's standing preferences, and the recent decisions of a project or of all."""
+    def _profile(self, *, project: str | None = None, namespace: str | None = None) -> Profile:
         from compartment.briefing.profile import read_profile
 
         return read_profile(self._session, project, namespace)
@@ -48,7 +47,7 @@ class Briefing(Capability, name="briefing"):
         return mirroring.mirror(self._session, file, list(memories), dry_run)
 
     @operation("owner")
-    def bookmark(self, conversation: str, offset: int | None = None) -> int:
+    def _bookmark(self, conversation: str, offset: int | None = None) -> int:
         """Return how far a transcript is captured, after moving that to `offset`. A lock resets it to 0."""
         from compartment.briefing.dialogues import dialogue
 

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import namespace_option
-from compartment.cli.output import dim, dry_run_option, json_option, report, table
+from compartment.cli.options import namespace_option, paging_options
+from compartment.cli.output import dim, dry_run_option, json_option, report, report_page, table
 from compartment.handoffs.records import Handoff
 from compartment.handoffs.wording import notes_on, particulars
 from compartment.text.display import one_line
@@ -115,14 +115,13 @@ _by_id("reopen", "reopen", "Undo a closure or a cancellation.")
 @click.option("--state", type=_STATES, default="unfinished", show_default=True, help="Which to list.")
 @click.option("--agent", help="Only this agent's, and those for anyone.")
 @namespace_option
+@paging_options
 @json_option
 @pass_context
-def list_handoffs(context: Context, state: Any, agent: str | None, namespace: str | None) -> None:
+def list_handoffs(context: Context, /, state: Any, **options: Any) -> None:
     """List handoffs, the most urgent first."""
-    found = context.open().handoffs.list(
-        state=None if state == "all" else state, agent=agent, namespace=namespace
-    )
-    report(found, [_line(item) for item in found] or "No handoffs.")
+    found = context.open().handoffs.list(state=None if state == "all" else state, **options)
+    report_page("handoffs", found, _line)
 
 
 @handoff.command()

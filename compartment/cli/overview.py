@@ -28,7 +28,7 @@ def status(context: Context) -> None:
             return
         vault, locked = Vault.open(context.path, passphrase, keyfile=context.keyfile), True
     with vault:
-        found, advice = vault.status(), vault.model_advice()
+        found, advice = vault.status(), vault._model_advice()
     report({**plain(found), "locked": locked, "advice": advice}, _lines(found, locked, advice))
 
 

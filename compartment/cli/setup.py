@@ -46,7 +46,7 @@ def init(context: Context, model: str, keyfile: str | None, no_unlock: bool, no_
     lines.append('Try: compartment store "The staging API listens on port 8443."')
     report({"path": context.path, "model": model, "locked": no_unlock}, lines)
     if not (no_integrate or wants_json()):
-        import_module("compartment_integrations.hosts").offer_to_connect(context.path)
+        import_module("compartment_integrations.hosts.terminal").offer_to_connect(context.path)
 
 
 @click.command()

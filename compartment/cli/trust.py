@@ -234,4 +234,4 @@ def _entry_lines(entries: list[AuditEntry]) -> Iterator[str]:
 @pass_context
 def audit_verify(context: Context, head: str | None) -> None:
     """Check the log's hash chain, and print its head to keep elsewhere."""
-    _report_check(context.open().audit.verify(head))
+    _report_check(context.open().audit.verify(head=head))

@@ -74,7 +74,7 @@ class Guard(Capability, name="guard"):
         return checking.check(self._session, text, tool, project, namespace)
 
     @operation("owner")
-    def screen(
+    def _screen(
         self, tool: str, texts: Iterable[str], *, project: str | None = None, folder: str | None = None
     ) -> dict[str, str] | None:
         """For hooks: hold a tool call against the patterns, and return what to do, if anything.

@@ -99,6 +99,7 @@ class Handoffs(Capability, name="handoffs"):
 
     @operation("read")
     def get(self, id: str) -> Handoff:
+        """Return a handoff by its id or the start of it."""
         from compartment.handoffs.table import TABLE, to_handoff
 
         with self._session.read() as snapshot:
@@ -133,8 +134,9 @@ class Handoffs(Capability, name="handoffs"):
         agent: str | None = None,
         namespace: str | None = None,
         limit: int | None = None,
+        cursor: str | None = None,
     ) -> Page[Handoff]:
         """Return handoffs, unfinished ones first, by deadline. `agent` keeps its own and those for anyone."""
         from compartment.handoffs import reading
 
-        return reading.list_handoffs(self._session, state, agent, namespace, limit)
+        return reading.list_handoffs(self._session, state, agent, namespace, limit, cursor)

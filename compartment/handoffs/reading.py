@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
+
 from compartment.arguments import require_between
 from compartment.dependencies.inspecting import Inspector
+from compartment.errors import InvalidInput
 from compartment.guard.history import standing_at
 from compartment.handoffs.evidence import faults_of
 from compartment.handoffs.records import Finding, Handoff
@@ -14,14 +17,26 @@ from compartment.storage.connection import Row
 from compartment.storage.instants import from_micros
 from compartment.storage.transactions import Snapshot
 
+# Microseconds beyond the year 9999.
+_NEVER = 10**18
+_CURSOR = re.compile(r"(\d{1,19})\.(-?\d{1,19})\.(\d{1,19})")
+
 
 def list_handoffs(
-    session: Session, state: str | None, agent: str | None, namespace: str | None, limit: int | None
+    session: Session,
+    state: str | None,
+    agent: str | None,
+    namespace: str | None,
+    limit: int | None,
+    cursor: str | None,
 ) -> Page[Handoff]:
     require_between("limit", limit, 1, 10**9)
     with session.read() as snapshot:
         rows = [row for row in _select(snapshot, state, namespace) if agent is None or _concerns(row, agent)]
-        return Page((to_handoff(snapshot, row) for row in rows[:limit]), len(rows))
+        rest = rows if cursor is None else _after(cursor, rows)
+        page = rest[:limit]
+        following = ".".join(map(str, _place(page[-1]))) if len(page) < len(rest) else None
+        return Page((to_handoff(snapshot, row) for row in page), len(rows), following)
 
 
 def waiting_for(session: Session, project: str | None, limit: int) -> Page[Handoff]:
@@ -66,11 +81,26 @@ def _drift(snapshot: Snapshot, row: Row) -> list[Finding]:
 
 
 def _select(snapshot: Snapshot, state: str | None, namespace: str | None) -> list[Row]:
-    """Unfinished work comes first, by its deadline; then finished work, the latest first."""
     states = UNFINISHED if state == "unfinished" else (state, state)
     where = "(? IS NULL OR state IN (?, ?)) AND namespace = coalesce(?, namespace)"
-    order = "ORDER BY closed DESC NULLS FIRST, due NULLS LAST, key"
-    return snapshot.select(TABLE, where, [state, *states, namespace], order)
+    return sorted(snapshot.select(TABLE, where, [state, *states, namespace]), key=_place)
+
+
+def _place(row: Row) -> tuple[int, int, int]:
+    """Unfinished work comes first, by its deadline; then finished work, the latest first."""
+    return (
+        0 if row["closed"] is None else _NEVER - row["closed"],
+        _NEVER if row["due"] is None else row["due"],
+        row["key"],
+    )
+
+
+def _after(cursor: str, rows: list[Row]) -> list[Row]:
+    """A cursor names a place in the order, so it outlasts the closing of the handoff that was there."""
+    if not (parts := _CURSOR.fullmatch(cursor)):
+        raise InvalidInput("That is not a cursor of this listing.", "Use the cursor of the page before.")
+    last = tuple(map(int, parts.groups()))
+    return [row for row in rows if _place(row) > last]
 
 
 def _holder(row: Row) -> str | None:

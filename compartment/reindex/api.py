@@ -30,7 +30,7 @@ class Reindexing(Capability, name="index"):
         return reindex(self._session, re_embed, model, dry_run, progress or (lambda _done, _total: None))
 
     @operation("owner")
-    def model_advice(self) -> str | None:
+    def _model_advice(self) -> str | None:
         """Say what to do if a re-embedding is unfinished, or much of the vault is beyond its model."""
         from compartment.reindex.advice import advice
 

@@ -33,6 +33,7 @@ class Settings(Capability, MutableMapping[str, Any], name="settings"):
         return repr(self._read())
 
     def clear(self) -> None:
+        """Return every setting to its default."""
         for name in self:
             del self[name]
 

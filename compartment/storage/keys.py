@@ -7,6 +7,7 @@ import hmac
 import os
 import unicodedata
 from dataclasses import dataclass, field
+from enum import Enum
 
 from argon2.low_level import Type, hash_secret_raw
 
@@ -20,21 +21,23 @@ MAX_PASSPHRASE_CHARS = 4096
 MAX_KEYFILE_BYTES = 16 * 1024 * 1024
 
 
-@dataclass(frozen=True)
-class KdfProfile:
+class KdfProfile(Enum):
     """An Argon2id cost. The salt carries its `number`, so a released profile never changes."""
 
-    number: int
-    memory_kib: int
-    passes: int
-    lanes: int
+    #: RFC 9106's recommendation for machines that cannot spare gigabytes.
+    STANDARD = (1, 64 * 1024, 3, 4)
+    #: Hardly slows a guesser. For tests and throwaway vaults only.
+    INSECURE = (255, 8, 1, 1)
+
+    def __init__(self, number: int, memory_kib: int, passes: int, lanes: int) -> None:
+        self.number = number
+        self.memory_kib = memory_kib
+        self.passes = passes
+        self.lanes = lanes
 
 
-#: RFC 9106's recommendation for machines that cannot spare gigabytes.
-STANDARD = KdfProfile(1, memory_kib=64 * 1024, passes=3, lanes=4)
-#: Hardly slows a guesser. For tests and throwaway vaults only.
-INSECURE = KdfProfile(255, memory_kib=8, passes=1, lanes=1)
-PROFILES = {profile.number: profile for profile in (STANDARD, INSECURE)}
+STANDARD, INSECURE = KdfProfile.STANDARD, KdfProfile.INSECURE
+PROFILES = {profile.number: profile for profile in KdfProfile}
 
 
 def new_salt(profile: KdfProfile) -> bytes:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from compartment.records import Kind
 
-__all__ = ["Exported", "ImportedMemory", "ImportedRelation", "Outcome"]
+__all__ = ["Exported", "ImportedMemory", "ImportedRelation", "Outcome", "Skipped"]
 
 ExportFormat = Literal["jsonl", "markdown", "csv"]
 

@@ -40,7 +40,7 @@ class Audit(Capability, name="audit"):
         return log(self._session, agent, action, record, since, until, limit, cursor)
 
     @operation("owner")
-    def verify(self, head: str | None = None) -> Verification:
+    def verify(self, *, head: str | None = None) -> Verification:
         """Check the hash chain, and that it still passes through a `head` from an earlier check."""
         from compartment.trust.verifying import verify
 

@@ -87,6 +87,7 @@ class Packs(Capability, name="packs"):
 
     @operation("owner")
     def remove(self, name: str, *, dry_run: bool = False, progress: Progress | None = None) -> Pack:
+        """Take an installed pack out. The user's own memories stay."""
         from compartment.upkeep import reference
 
         return reference.remove(self._session, name, dry_run, progress)

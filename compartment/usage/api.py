@@ -25,7 +25,7 @@ class Accounting(Capability, name="usage"):
         return report(self._session, since)
 
     @operation("read")
-    def record_usage(
+    def add_usage(
         self,
         tool: str,
         *,

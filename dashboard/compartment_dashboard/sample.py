@@ -89,9 +89,9 @@ class _Story:
     def share(self, vault: Vault, entry: Entry) -> None:
         file = self._path.with_name(entry.pop("file"))
         artifact = vault.artifacts.put(path=file, depends_on=[file], **entry)
-        vault.record_usage("artifact_put", control_bytes=len(str(entry)), transport_bytes=len(artifact.ref))
+        vault.add_usage("artifact_put", control_bytes=len(str(entry)), transport_bytes=len(artifact.ref))
         self.agent("hermes").artifacts.lookup(entry["name"])
-        self.agent("hermes").record_usage("artifact_lookup", control_bytes=len(entry["name"]))
+        self.agent("hermes").add_usage("artifact_lookup", control_bytes=len(entry["name"]))
 
     def hand_off(self, vault: Vault, entry: Entry) -> None:
         after = [self._ids[entry["after"]]] if "after" in entry else []

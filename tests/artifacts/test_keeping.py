@@ -82,7 +82,7 @@ def test_a_merge_brings_artifacts_and_adds_up_usage(path, tmp_path, passphrase):
     for place in (copy, path):
         with Vault.open(place, passphrase, agent="a") as vault:
             vault.artifacts.put([str(place)], name=str(place), summary="Where it was")
-            vault.record_usage("model", input_tokens=5)
+            vault.add_usage("model", input_tokens=5)
     with Vault.open(path, passphrase) as vault:
         vault.merge(copy, passphrase)
         assert vault.artifacts.load(vault.artifacts.lookup(str(copy)).ref) == [str(copy)]
@@ -93,7 +93,7 @@ def test_counting_writes_nothing_until_the_vault_closes(path, passphrase, cli):
     with Vault.open(path, passphrase, agent="a") as vault:
         revision = vault.status().revision
         vault.artifacts.lookup("absent")
-        vault.record_usage("memory_search", control_bytes=7, transport_bytes=90)
+        vault.add_usage("memory_search", control_bytes=7, transport_bytes=90)
         assert vault.status().revision == revision
     total = cli("usage", "--json")["total"]
     assert (total["missing"], total["transport_bytes"], total["input_tokens"]) == (1, 90, None)

@@ -15,7 +15,7 @@ def rule(vault):
 
 
 def action(vault, command=COMMAND, tool="Bash"):
-    return (vault.guard.screen(tool, [command]) or {}).get("action")
+    return (vault.guard._screen(tool, [command]) or {}).get("action")
 
 
 def test_the_strictest_matching_pattern_decides(vault, rule):
@@ -77,7 +77,7 @@ def test_patterns_that_never_finish_hold_nothing_up_and_hide_no_other(vault, rul
         vault.guard.add(f"Warning {number}.", pattern=endless)
     assert action(vault, f"{COMMAND} {text}") == "deny"
     vault.guard.add("No runs of a.", pattern=endless, action="deny")
-    found = vault.guard.screen("Bash", [text])
+    found = vault.guard._screen("Bash", [text])
     assert (found["action"], "in time" in found["reason"]) == ("ask", True)
 
 

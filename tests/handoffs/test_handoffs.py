@@ -1,3 +1,4 @@
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -194,7 +195,32 @@ def test_the_commands(cli, path):
     assert "claimed by claude" in cli("handoff", "claim", id[:8], "--agent", "claude")
     cli("handoff", "close", id, "--evidence", "report.md", "--agent", "claude")
     assert "report.md" in cli("handoff", "show", id)
-    assert cli("handoff", "audit", "--json") == cli("handoff", "list", "--json") == []
+    assert cli("handoff", "audit", "--json") == []
+    assert cli("handoff", "list", "--json") == {"handoffs": [], "total": 0, "cursor": None}
+
+
+def test_pages_hide_nothing_when_work_is_closed_between_them(vault):
+    handoffs = vault.handoffs
+    for title, due in [("Someday", None), ("Soon", "2d"), ("Late", "1960-01-01"), ("Later", "9d")]:
+        handoffs.open(title, due=due)
+    first = handoffs.list(state="unfinished", limit=2)
+    assert ([it.title for it in first], first.total) == (["Late", "Soon"], 4)
+    assert handoffs.list(cursor=handoffs.list(limit=1).cursor)[0].title == "Soon"
+    handoffs.cancel(first[-1].id)
+    rest = handoffs.list(state="unfinished", limit=2, cursor=first.cursor)
+    assert ([it.title for it in rest], rest.cursor) == (["Later", "Someday"], None)
+    with pytest.raises(InvalidInput, match="not a cursor"):
+        handoffs.list(cursor="2")
+
+
+def test_an_agent_can_read_past_the_first_fifty(unlocked):
+    for number in range(52):
+        compartment.connect().handoffs.open(f"Task {number}")
+    with serve("--tools", "handoffs") as agent:
+        first = agent.call("handoff_list", limit=100)
+        assert "50 of 52" in first
+        rest = agent.call("handoff_list", cursor=re.search('cursor "(.+)"', first)[1])
+    assert re.findall(r"Task \d+", rest) == ["Task 50", "Task 51"]
 
 
 def test_two_agents_pass_work_over_mcp(unlocked, folder):

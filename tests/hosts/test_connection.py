@@ -9,6 +9,7 @@ from compartment_integrations import hosts
 from compartment_integrations.hosts.config_file import ConfigFile
 from compartment_integrations.hosts.launch import program
 from compartment_integrations.hosts.table import all_hosts, host_named
+from compartment_integrations.hosts.terminal import offer_to_connect
 
 NAMES = ["claude", "hermes", "openclaw", "codex", "cursor", "gemini", "cline", "continue", "zed", "vscode"]
 OTHER_HOOKS = """{
@@ -239,6 +240,6 @@ def test_an_unknown_host_is_refused_with_the_known_ones():
 
 def test_without_a_terminal_the_offer_lists_hosts_and_changes_nothing(user, capsys):
     (user / ".codex").mkdir()
-    assert hosts.offer_to_connect("a.vault") == []
+    assert offer_to_connect("a.vault") == []
     assert "Found Codex." in capsys.readouterr().err
     assert list(tree(user)) == [user / ".codex"]

@@ -35,10 +35,10 @@ def test_status_suggests_it_once_much_of_the_vault_is_not_english(vault, cli):
 
 def test_status_stops_suggesting_what_was_done(vault, installed):
     vault.store_many(RUSSIAN)
-    assert "reindex" in vault.model_advice()
-    assert "install" not in vault.model_advice()
+    assert "reindex" in vault._model_advice()
+    assert "install" not in vault._model_advice()
     vault.reindex(model="multilingual")
-    assert vault.model_advice() is None
+    assert vault._model_advice() is None
 
 
 def test_a_cased_model_reads_a_first_word_alike_with_or_without_its_capital(real_model):

@@ -116,17 +116,17 @@ def test_a_dry_run_counts_and_changes_nothing(filled, installed):
     before = filled.status()
     assert filled.reindex(model="multilingual", dry_run=True).embedded == len(FACTS)
     assert filled.status() == before
-    assert filled.model_advice() is None
+    assert filled._model_advice() is None
 
 
 def test_a_run_that_is_cut_short_leaves_the_old_model_working_and_is_resumed(filled, installed):
     cut_short(filled, model="multilingual")
     assert filled.status().model == "english"
     assert first(filled, ALLERGY).memory.text == FACTS[1]
-    assert "--model multilingual" in filled.model_advice()
+    assert "--model multilingual" in filled._model_advice()
     done = filled.reindex(model="multilingual")
     assert (done.resumed, done.embedded) == (2, len(FACTS) - 2)
-    assert filled.model_advice() is None
+    assert filled._model_advice() is None
 
 
 def test_a_killed_process_is_resumed(path, passphrase):
@@ -149,7 +149,7 @@ def test_naming_the_present_model_gives_up_an_unfinished_change(filled, installe
     cut_short(filled, model="multilingual")
     assert filled.reindex(model="english").embedded == 0
     assert vector_sizes(filled) == before
-    assert filled.model_advice() is None
+    assert filled._model_advice() is None
 
 
 def test_a_later_run_for_another_model_takes_over(filled, installed):

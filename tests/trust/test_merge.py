@@ -210,7 +210,7 @@ def test_the_commands_work_through_the_keeper(filled, unlocked, another, cli, tm
     head = cli("backup", "copies/", "--json")["head"]
     assert head in cli("verify", "--head", head)
     assert "merge memories" in cli("audit", "log", "--limit", 1)
-    assert compartment.connect().audit.verify(head).ok
+    assert compartment.connect().audit.verify(head=head).ok
     assert len(list((tmp_path / "copies").iterdir())) == 1
 
 

@@ -35,9 +35,9 @@ def capture_conversation(call: Call) -> None:
     for pause in (0, _TRANSCRIPT_LAG_SECONDS):
         time.sleep(pause)
         with open_user_file(call.text("transcript_path")) as transcript:
-            for part in claude_code.read_from(transcript, vault.briefing.bookmark(conversation)):
+            for part in claude_code.read_from(transcript, vault.briefing._bookmark(conversation)):
                 _add(vault, conversation, map(asdict, part.turns), call.project)
-                vault.briefing.bookmark(conversation, part.offset)
+                vault.briefing._bookmark(conversation, part.offset)
 
 
 def _add(vault: Vault, conversation: str, turns: Iterable[Mapping[str, Any]], project: str) -> None:

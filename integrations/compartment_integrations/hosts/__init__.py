@@ -10,7 +10,6 @@ from compartment_integrations.hosts.connection import (
     uninstall_hooks,
 )
 from compartment_integrations.hosts.steps import Outcome, Step
-from compartment_integrations.hosts.terminal import offer_to_connect
 
 __all__ = [
     "HostState",
@@ -21,6 +20,5 @@ __all__ = [
     "hooks_installed",
     "install_hooks",
     "list_hosts",
-    "offer_to_connect",
     "uninstall_hooks",
 ]

@@ -16,5 +16,5 @@ CALLS = {
     ],
     "artifacts.read": lambda it: [{"ref": it.artifact}],
     "artifacts.search": lambda it: [{"query": "service log"}],
-    "usage.record_usage": lambda it: [{"tool": "model", "input_tokens": 1}],
+    "usage.add_usage": lambda it: [{"tool": "model", "input_tokens": 1}],
 }

@@ -108,7 +108,7 @@ def _count(call: Call, text: str) -> None:
         return
     content = call.given.get("content") or ""
     arguments = {name: value for name, value in call.given.items() if name != "content"}
-    call.vault.record_usage(
+    call.vault.add_usage(
         call.tool.name,
         control_bytes=_size(call.tool.name + compact(arguments)),
         transport_bytes=_size(text) + _size(content if isinstance(content, str) else compact(content)),

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from compartment.errors import Forbidden, InvalidInput
 from compartment.handoffs.naming import EvidenceLike, Verbatim, is_bare_id, named_evidence
-from compartment.handoffs.records import Finding, Handoff
+from compartment.handoffs.records import Finding, Handoff, State
 from compartment.handoffs.wording import notes_on, particulars
 from compartment.records import Page
 from compartment.text.display import one_line
@@ -93,10 +94,11 @@ _TOOLS = [
         "handoffs.list",
         "List handoffs, the most urgent first.",
         {
-            "state": Parameter(default="unfinished", type=str),
+            "state": Parameter(default="unfinished", type=Literal["unfinished", State]),
             "agent": "Only this agent's, and those for anyone",
             "namespace": "",
             "limit": LIMIT,
+            "cursor": "",
         },
         _listed,
     ),
