@@ -195,6 +195,9 @@ def main() -> None:
                 agreement_with_exact_scan(vault, corpus)
             ours = in_process(path, corpus)
             through_keeper(path, corpus)
+            with Vault.open(path, PASSPHRASE) as vault:
+                (taken,) = timed(lambda memory: vault.forget(memory.id, shred=True), vault.recent(1))
+                show("a shred", f"{taken / 1000:.1f} s", "it writes the whole file anew")
             if options.peer and size <= PEER_LIMIT:
                 beside_peer(options.peer, folder, corpus, list(corpus.grown(size, vectors)), ours)
             if options.hnsw:

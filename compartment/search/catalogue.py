@@ -69,7 +69,7 @@ class Catalogue:
     def where(self, name: str, accepts: Callable[[Any], bool]) -> Mask:
         """Return which records have an accepted label. Each distinct label is judged once."""
         codes = self._codes[name]
-        mask: Mask = np.fromiter(map(accepts, codes), np.bool_, len(codes))[self[name]]
+        mask: Mask = np.fromiter(map(accepts, codes), np.bool_, len(codes)).take(self[name])
         return mask
 
     def within(self, namespaces: frozenset[str] | None) -> Mask:

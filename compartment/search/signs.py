@@ -50,7 +50,8 @@ class Signs:
             whole, self._packed = self._packed // _BLOCK, size
             self._blocks[whole:] = map(self._pack, range(whole * _BLOCK, size, _BLOCK))
         distances = np.zeros(size, np.uint16)
-        threads = min(usable_cores(), len(self._blocks) // _BLOCKS_FOR_A_THREAD) or 1
+        worthwhile = len(self._blocks) // _BLOCKS_FOR_A_THREAD
+        threads = min(usable_cores(), worthwhile) if worthwhile > 1 else 1
 
         def scan(first: int) -> None:
             for block in range(first, len(self._blocks), threads):
