@@ -20,11 +20,13 @@ RETAGGED = 1000
 
 def agreement_with_exact_scan(vault: Vault, corpus: Corpus) -> None:
     """How many of the ten nearest vectors a search's shortlist holds, with and without a filter."""
-    questions = vault._session.engine.embedder().embed(corpus.questions[:200])
+    embed = vault._session.engine.embedder().embed
+    questions, claims = embed(corpus.questions[:200]), embed(corpus.unseen[700:900])
     with vault._session.view(MEMORIES) as view:
         vectors, catalogue = view.index.vectors, view.index.catalogue
         filters = {
             "all": view.visible,
+            "two agents of 3": ~catalogue.equals("agent", "codex"),
             "one agent of 3": catalogue.equals("agent", "codex"),
             "the last 5%": catalogue["day"] >= np.quantile(catalogue["day"], 0.95),
         }
@@ -38,6 +40,12 @@ def agreement_with_exact_scan(vault: Vault, corpus: Corpus) -> None:
                 for question in questions
             ]
             show(f"recall@10, {name}", f"{np.mean(shares):.3f}", "of an exact scan")
+        allowed = view.index.passages_of(view.visible)
+        shares = [
+            np.isin(vectors.nearest(claim, allowed, 5, exact=True), vectors.nearest(claim, allowed, 5)).mean()
+            for claim in claims
+        ]
+        show("recall@5, a claim's neighbours", f"{np.mean(shares):.3f}", "of an exact scan")
 
 
 def with_graph(vault: Vault, corpus: Corpus) -> None:

@@ -18,13 +18,15 @@ from compartment.search.arrays import Mask, Rows
 
 _LINKS = 16
 _BUILD_EFFORT = 100
-_SEARCH_EFFORT = 400
+# A search visits this many rows for each one wanted, and a few more.
+_EFFORT_FACTOR = 8
+_EFFORT_SLACK = 15
 # Closing the vault waits for one batch.
 _BATCH = 256
 # Newer rows are scanned, until there are this many.
 _MAX_UNLINKED = 1024
-# The graph knows no filter. Below this share of allowed rows, a scan is quicker than asking for enough.
-_LEAST_SHARE = 0.2
+# The graph knows no filter. Below this share of allowed rows, a scan is quicker than an equally good search.
+_LEAST_SHARE = 0.5
 
 
 @cache
@@ -75,7 +77,7 @@ class Hnsw:
     def shortlist(self, direction: Vector, allowed: Mask, count: int, population: int) -> Rows | None:
         """Return allowed rows among which the `count` nearest are, or None if a scan must find them."""
         share = population / len(allowed)
-        wanted = max(_SEARCH_EFFORT, math.ceil(2 * count / max(share, _LEAST_SHARE)))
+        wanted = math.ceil(_EFFORT_FACTOR * (count + _EFFORT_SLACK) / share**2)
         if not self.ready or share < _LEAST_SHARE or wanted > self._linked:
             return None
         try:

@@ -101,6 +101,7 @@ def test_a_small_vault_is_scanned(large):
 
 @needs_hnsw
 def test_the_graph_finds_what_the_scan_finds(large, tmp_path, monkeypatch):
+    large.store_many({"text": text, "tags": ["oslo"]} for text in CLAIMS[1::6])
     scanned = answers(large), answers(large, tags=["oslo"])
     files = set(tmp_path.iterdir())
     large.settings["hnsw_from"] = 1000
