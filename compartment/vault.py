@@ -178,6 +178,7 @@ class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
         return Handoffs(self._backend)
 
     def close(self) -> None:
+        """Let go of the file. A vault from `connect` stays unlocked for others."""
         self._backend.close()
 
     def __enter__(self) -> Self:

@@ -103,6 +103,8 @@ def unlocked(path):
 @pytest.fixture
 def time_zone(monkeypatch):
     """A function that moves this process to another zone."""
+    if not hasattr(time, "tzset"):
+        pytest.skip("this system cannot change its time zone within a process")
 
     def move(name):
         monkeypatch.setenv("TZ", name)

@@ -1,9 +1,13 @@
 import re
-import runpy
 import shlex
+import tomllib
+from itertools import chain
 from pathlib import Path
 
 import pytest
+
+import write_cli_reference
+import write_library_reference
 
 PROJECT = Path(__file__).parent.parent
 README = PROJECT / "README.md"
@@ -16,10 +20,10 @@ def blocks(page, language):
     )
 
 
-@pytest.mark.parametrize("page", [README, PROJECT / "docs" / "memories.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", ["README.md", "docs/memories.md", "docs/library.md"])
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    examples = "\n".join(blocks(page, "python"))
+    examples = "\n".join(blocks(PROJECT / page, "python"))
     assert "assert " in examples
     exec(examples, {})
 
@@ -31,11 +35,36 @@ def test_the_first_commands_of_the_readme_end_as_it_shows(cli):
     assert id_or_date.sub("", printed) == id_or_date.sub("", blocks(README, "text")[0])
 
 
-def test_the_command_line_reference_is_current():
-    script = runpy.run_path(str(PROJECT / "scripts" / "write_cli_reference.py"))
-    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), (
-        "run scripts/write_cli_reference.py"
-    )
+def test_getting_started_goes_as_it_shows(cli, home, monkeypatch):
+    monkeypatch.chdir(home)
+    monkeypatch.setenv("PATH", str(home))
+    (home / ".cursor").mkdir()
+    id, date, ids = re.compile(r"\b[0-9a-f]{8}\b"), re.compile(r"\d{4}-\d\d-\d\d"), {}
+    for block in blocks(PROJECT / "docs" / "getting-started.md", "(?:sh|console)"):
+        for step in re.split(r"^(?:\$ )?compartment ", block, flags=re.MULTILINE)[1:]:
+            command, _, shown = step.partition("\n")
+            printed = cli(*shlex.split(id.sub(lambda found: ids[found[0]], command)))
+            if shown:
+                ids.update(zip(id.findall(shown), id.findall(printed), strict=True))
+                assert date.sub("", id.sub("", printed)) == date.sub("", id.sub("", shown))
+    assert (home / ".cursor" / "mcp.json").exists()
+    assert (home / "memory-copy.vault").exists()
+
+
+@pytest.mark.parametrize("script", [write_cli_reference, write_library_reference], ids=lambda it: it.__name__)
+def test_the_reference_is_current(script):
+    assert script.PAGE.read_text(encoding="utf-8") == script.page(), f"run scripts/{script.__name__}.py"
+
+
+def test_the_library_reference_says_what_each_call_does():
+    assert re.findall(r"^\| `([\w.]+)\(.*\|  \|$", write_library_reference.page(), re.MULTILINE) == []
+
+
+def test_the_notice_gives_the_licence_of_every_dependency():
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    required = chain(project["dependencies"], *project["optional-dependencies"].values())
+    credited = re.findall(r"^  ([\w-]+)  +\S", (PROJECT / "NOTICE").read_text(encoding="utf-8"), re.MULTILINE)
+    assert credited == sorted(re.match(r"[\w-]+", requirement)[0] for requirement in required)
 
 
 def test_every_link_leads_somewhere_and_the_readme_lists_every_page():

@@ -68,6 +68,7 @@ def test_pointing_a_link_elsewhere_is_a_change(vault, project):
     assert vault.get(id).stale.endswith("current changed")
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe in a folder")
 def test_what_cannot_be_fingerprinted_is_refused(vault, project, path):
     os.mkfifo("pipe")
     with open("huge", "wb") as file:

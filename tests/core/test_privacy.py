@@ -1,12 +1,9 @@
-import os
-import shutil
 import subprocess
 import sys
 
-import pytest
-
 from compartment import Vault
 from compartment.engine import vector_bytes
+from outside import program
 
 WORD = "zyxwplanted"
 
@@ -44,9 +41,7 @@ def test_no_text_tag_setting_or_vector_is_readable_in_any_file(home, path, passp
 
 def test_a_store_and_a_search_open_no_socket_and_leave_no_other_file(home, path, passphrase, tmp_path):
     """Native code could do either unseen by Python, so this watches the system calls."""
-    if not (strace := shutil.which("strace")):
-        assert not os.environ.get("CI"), "strace is missing"
-        pytest.skip("needs strace")
+    strace = program("strace")
     trace = tmp_path / "trace"
     # onnxruntime keeps its telemetry quiet when it sees CI variables, so pass none.
     environment = {"HOME": str(home), "TMPDIR": str(home), "PYTHONDONTWRITEBYTECODE": "1"}

@@ -1,12 +1,13 @@
 """The real command in a process of its own, and real headless Chromium."""
 
 import os
-import shutil
 import subprocess
 from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import sync_playwright
+
+from outside import program
 
 
 @pytest.fixture(scope="session")
@@ -36,11 +37,9 @@ def served(start, unlocked):
 # Playwright runs an event loop, which must be gone before other modules start theirs.
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
+    chromium = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

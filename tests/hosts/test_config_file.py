@@ -79,7 +79,7 @@ def test_removal_keeps_what_the_user_wrote_meanwhile(user, name):
     remove(path)
 
     if name.endswith("toml"):
-        assert path.read_text().split() == (SAMPLES[name] + comment).split()
+        assert path.read_text("utf-8").split() == (SAMPLES[name] + comment).split()
     else:
         assert path.read_bytes() == (SAMPLES[name] + comment).encode()
 
@@ -89,7 +89,7 @@ def test_a_blank_file_takes_an_entry(user, text):
     path = write(user, "blank.json", text)
     add(path)
     assert ConfigFile(path).get() == {"servers": {"ours": ENTRY}}
-    assert path.read_text().startswith(text.strip())
+    assert path.read_text("utf-8").startswith(text.strip())
 
 
 values = st.recursive(
@@ -146,7 +146,7 @@ def test_a_linked_file_keeps_its_link_and_mode_and_its_backup_is_private(user):
     backup = add(user / "link.json")
 
     assert (user / "link.json").is_symlink()
-    assert "ours" in target.read_text()
+    assert "ours" in target.read_text("utf-8")
     assert (stat.S_IMODE(target.stat().st_mode), stat.S_IMODE(backup.stat().st_mode)) == (0o664, 0o600)
 
 
@@ -155,7 +155,7 @@ def test_a_read_only_file_is_not_replaced(user):
     path.chmod(0o444)
     with pytest.raises(FileUnusable, match="read-only"):
         add(path)
-    assert path.read_text() == "{}"
+    assert path.read_text("utf-8") == "{}"
 
 
 def test_a_write_by_the_host_during_an_edit_is_not_lost(user):
@@ -165,7 +165,7 @@ def test_a_write_by_the_host_during_an_edit_is_not_lost(user):
     path.write_text('{"theirs": 1}')
     with pytest.raises(Busy):
         config.save(first=True)
-    assert path.read_text() == '{"theirs": 1}'
+    assert path.read_text("utf-8") == '{"theirs": 1}'
 
 
 def test_old_backups_are_dropped_but_never_the_original(user):
@@ -177,4 +177,4 @@ def test_old_backups_are_dropped_but_never_the_original(user):
         config.save(first=False)
     assert len(list(original.parent.glob("*.bak"))) == tracked_file.KEPT_BACKUPS + 1
     remove(path)
-    assert path.read_text() == "{ }"
+    assert path.read_text("utf-8") == "{ }"

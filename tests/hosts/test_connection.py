@@ -117,7 +117,7 @@ def test_continue_gets_an_item_in_its_list(user, servers):
     assert ConfigFile(config).get("mcpServers")[-1]["name"] == "compartment"
     config.write_text(config.read_text("utf-8") + "rules: [x]\n", "utf-8")
     hosts.disconnect("continue")
-    assert config.read_text() == text + "rules: [x]\n"
+    assert config.read_text("utf-8") == text + "rules: [x]\n"
 
 
 def test_another_programs_entry_is_replaced_only_by_consent_and_comes_back(user):
@@ -157,7 +157,7 @@ def test_an_entry_of_a_removed_installation_is_mended_and_keeps_the_users_option
 def test_unparseable_settings_yield_a_snippet_that_works_when_pasted(user):
     config = put(user / ".codex/config.toml", "[broken")
     (step,) = connect("codex").steps
-    assert (step.status, config.read_text()) == ("failed", "[broken")
+    assert (step.status, config.read_text("utf-8")) == ("failed", "[broken")
     assert "left alone" in state("codex").problem
     put(config, step.snippet)
     assert state("codex").connected
@@ -178,7 +178,7 @@ def test_hooks_join_the_users_own_and_leave_them_as_they_were(user):
 
     put(settings, settings.read_text("utf-8") + "// later\n")
     hosts.uninstall_hooks()
-    assert settings.read_text() == OTHER_HOOKS + "// later\n"
+    assert settings.read_text("utf-8") == OTHER_HOOKS + "// later\n"
     assert not hosts.hooks_installed()
 
 
@@ -204,7 +204,7 @@ def test_the_users_own_remember_is_kept(user, own):
     assert connect("claude").steps[-1].status == "skipped"
     hosts.disconnect("claude")
     assert list(user.rglob("*.md")) == [path]
-    assert path.read_text() == "mine"
+    assert path.read_text("utf-8") == "mine"
 
 
 def test_another_hermes_provider_is_replaced_only_by_consent_and_comes_back(user):
@@ -214,10 +214,10 @@ def test_another_hermes_provider_is_replaced_only_by_consent_and_comes_back(user
     assert list(tree(user)) == [config.parent, config]
 
     assert connect("hermes", ask=lambda _: True).ok
-    assert config.read_text() == text.replace("honcho", "compartment")
-    put(config, config.read_text() + "model: x\n")
+    assert config.read_text("utf-8") == text.replace("honcho", "compartment")
+    put(config, config.read_text("utf-8") + "model: x\n")
     hosts.disconnect("hermes")
-    assert config.read_text() == text + "model: x\n"
+    assert config.read_text("utf-8") == text + "model: x\n"
 
 
 def test_another_programs_hermes_plugin_is_replaced_only_by_consent_and_comes_back(user):

@@ -18,24 +18,18 @@ def memory_tools(agent):
     return {name: tool for name, tool in agent.tools().items() if name.startswith("memory_")}
 
 
-def test_the_manual_gives_each_memory_tool_with_its_parameters_and_hints(agent):
-    rows = re.findall(r"^\| `(memory_\w+)` \|(.*?)\| (\w+) \|", (MANUAL / "mcp.md").read_text("utf-8"), re.M)
+def test_the_manual_gives_each_tool_with_its_parameters_and_hints(agent):
+    rows = re.findall(r"^\| `(\w+_\w+)` \|(.*?)\| (\w+) \|", (MANUAL / "mcp.md").read_text("utf-8"), re.M)
     documented = {name: (re.findall(r"\*\*`\w+`\*\*|`\w+`", cell), hint) for name, cell, hint in rows}
     offered = {}
-    for name, tool in memory_tools(agent).items():
+    for name, tool in agent.tools().items():
         required = tool.input_schema.get("required", [])
         hints = (tool.annotations.read_only_hint, tool.annotations.destructive_hint)
         offered[name] = (
             [f"**`{key}`**" if key in required else f"`{key}`" for key in tool.input_schema["properties"]],
             {(True, False): "reads", (False, False): "adds", (False, True): "destructive"}[hints],
         )
-    assert len(offered) == 14
     assert documented == offered
-
-
-def test_the_manual_names_every_tool(agent):
-    manual = "".join(page.read_text("utf-8") for page in MANUAL.glob("*.md"))
-    assert [name for name in agent.tools() if f"`{name}" not in manual] == []
 
 
 def test_definitions_and_instructions_fit_their_budgets(agent):

@@ -1,8 +1,6 @@
 """A virtual screen, and a panel on it that is worked with real clicks and keys."""
 
 import json
-import os
-import shutil
 import subprocess
 import sys
 import time
@@ -11,10 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from outside import program
+
 
 def require(*programs):
-    if missing := [name for name in programs if not shutil.which(name)]:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Not installed: {', '.join(missing)}")
+    if sys.platform != "linux":
+        pytest.skip("The panel is driven through X11 and /proc.")
+    for name in programs:
+        program(name)
 
 
 @contextmanager
@@ -89,7 +91,7 @@ class Panel:
 
     def children(self):
         tasks = Path(f"/proc/{self.process.pid}/task").glob("*/children")
-        return [int(pid) for task in tasks for pid in task.read_text().split()]
+        return [int(pid) for task in tasks for pid in task.read_text("utf-8").split()]
 
     def end(self):
         """Return what the panel wrote to standard error."""

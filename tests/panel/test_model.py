@@ -64,7 +64,7 @@ def test_another_programs_entry_is_replaced_only_after_a_yes(unlocked, model, ho
     settings.write_text(theirs := json.dumps({"mcpServers": {"compartment": {"command": "other"}}}))
     model.connect("cursor")
     assert until(lambda: model.state.notice).replaceable == "cursor"
-    assert settings.read_text() == theirs
+    assert settings.read_text("utf-8") == theirs
 
     model.connect("cursor", replacing=True)
     until(lambda: [agent.name for agent in model.state.agents if agent.link == "connected"] == ["cursor"])

@@ -18,7 +18,7 @@ from panel.screen import require, running, until, xdotool
 
 def has_ended(pid):
     try:
-        return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
+        return "State:\tZ" in Path(f"/proc/{pid}/status").read_text("utf-8")
     except OSError:
         return True
 
@@ -82,7 +82,8 @@ def test_settings_and_agents_are_changed_by_mouse_and_keyboard(start, unlocked, 
     panel.click("Connect")
     panel.find("● Connected")
     assert (
-        str(unlocked) in json.loads((home / ".claude.json").read_text())["mcpServers"]["compartment"]["args"]
+        str(unlocked)
+        in json.loads((home / ".claude.json").read_text("utf-8"))["mcpServers"]["compartment"]["args"]
     )
 
     panel.click("Agents")
@@ -97,7 +98,7 @@ def test_settings_and_agents_are_changed_by_mouse_and_keyboard(start, unlocked, 
 
     panel.click("Start at login")
     panel.find("Start at login", state="selected")
-    assert str(unlocked) in (home / ".config/autostart/compartment-panel.desktop").read_text()
+    assert str(unlocked) in (home / ".config/autostart/compartment-panel.desktop").read_text("utf-8")
 
 
 def test_without_a_tray_closing_the_window_ends_the_panel(start, path):
@@ -148,9 +149,9 @@ def test_every_click_opens_the_one_dashboard_which_ends_with_the_panel(start, un
     panel = start()
 
     def click():
-        before = opened.read_text()
+        before = opened.read_text("utf-8")
         panel.click("Open dashboard")
-        return until(lambda: opened.read_text().removeprefix(before).strip())
+        return until(lambda: opened.read_text("utf-8").removeprefix(before).strip())
 
     def visit(address):
         with build_opener(ProxyHandler({}), HTTPCookieProcessor()).open(address) as page:

@@ -45,7 +45,7 @@ def test_an_export_replaces_no_file_unasked_and_never_the_vault(vault, export, f
         with pytest.raises(FileUnusable):
             export(unusable, overwrite=True)
 
-    assert (taken.read_text(), vault.store("Still whole.").status) == ("mine", "stored")
+    assert (taken.read_text("utf-8"), vault.store("Still whole.").status) == ("mine", "stored")
 
 
 def test_a_stopped_export_or_a_dry_run_leaves_no_plain_text(vault, export, tmp_path):

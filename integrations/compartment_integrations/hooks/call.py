@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 MAX_INPUT_BYTES = 32 * 1024 * 1024
 USAGE = "Usage: compartment-hook EVENT [--vault PATH] [--home DIR] [--host NAME], with JSON as its input."
 
-_OPTIONS = {"--vault", "--home", "--host"}
+OPTIONS = {"--vault", "--home", "--host"}
 
 
 class Call:
     def __init__(self, arguments: list[str]) -> None:
         """Read the arguments. `--home` stands for COMPARTMENT_HOME, since a hook's entry has no `env`."""
         options = dict(zip(arguments[1::2], arguments[2::2], strict=False))
-        if len(arguments) % 2 == 0 or not options.keys() <= _OPTIONS:
+        if len(arguments) % 2 == 0 or not options.keys() <= OPTIONS:
             raise InvalidInput("These arguments make no sense.", USAGE)
         if "--home" in options:
             os.environ["COMPARTMENT_HOME"] = options["--home"]

@@ -33,6 +33,7 @@ class HostState:
 
 
 def list_hosts() -> list[HostState]:
+    """Return every known host, and whether it is found and connected."""
     states = []
     for host in all_hosts():
         servers, problems = configured_servers(host)
@@ -114,6 +115,7 @@ def disconnect(name: str, *, dry_run: bool = False) -> Outcome:
 
 
 def hooks_installed() -> bool:
+    """Say whether Claude Code has all our hooks, not counting those that capture conversations."""
     try:
         present = claude_hooks.configured(claude_settings())
     except VaultError:
@@ -128,6 +130,7 @@ def install_hooks(
     open_vault: OpenVault | None = None,
     dry_run: bool = False,
 ) -> Outcome:
+    """Add the hooks to Claude Code's settings, beside any others."""
     vault = Path(paths.vault_path(vault_path))
     steps = [claude_hooks.add(claude_settings(), vault, capture=capture_conversations, dry_run=dry_run)]
     if capture_conversations is not None:
@@ -136,6 +139,7 @@ def install_hooks(
 
 
 def uninstall_hooks(*, dry_run: bool = False) -> Outcome:
+    """Take our hooks out, and leave all others."""
     return Outcome("claude", "Claude", tuple(claude_hooks.remove(claude_settings(), dry_run=dry_run)))
 
 

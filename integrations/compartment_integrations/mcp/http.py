@@ -6,6 +6,7 @@ import socket
 
 import uvicorn
 from anyio import to_thread
+from starlette.applications import Starlette
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -18,12 +19,16 @@ from compartment_integrations.mcp.service import Service
 _TOKEN_PATIENCE_SECONDS = 5.0
 
 
-def serve_http(service: Service, listener: socket.socket) -> None:
+def build_app(service: Service) -> Starlette:
     server = build_server(service, _token_of, announces=False)
     # For a loopback `host` the SDK refuses a foreign Host or Origin. With no sessions, none can be borrowed.
-    app = server.streamable_http_app(host=HOST, stateless_http=True, json_response=True)
+    return server.streamable_http_app(host=HOST, stateless_http=True, json_response=True)
+
+
+def serve_http(service: Service, listener: socket.socket) -> None:
+    app = _Gate(build_app(service), service)
     config = uvicorn.Config(
-        _Gate(app, service), log_level="error", ws="none", proxy_headers=False, timeout_graceful_shutdown=1
+        app, log_level="error", ws="none", proxy_headers=False, timeout_graceful_shutdown=1
     )
     uvicorn.Server(config).run([listener])
 
