@@ -127,6 +127,9 @@ class Soak:
             with suppress(WrongPassphrase), Vault.open(self.path, passphrase) as vault:
                 opening.append(passphrase)
                 require((checked := vault.verify()).ok, f"The vault does not verify: {checked.problems}")
+                last = [vault.audit.log(action=action, limit=1) for action in ("shred", "scrub")]
+                shred, scrub = (page[0].number if page else 0 for page in last)
+                require(shred <= scrub, "A shred that was cut short was not finished.")
                 held = {memory.text for memory in vault.list(limit=1000)}
                 require(self.owed <= held, f"{len(self.owed - held)} acknowledged writes are lost.")
                 text = self.chance.choice(sorted(self.owed))
@@ -159,6 +162,12 @@ class Soak:
         with self.open() as vault:
             yield ""
             vault.reindex(re_embed=True)
+
+    def shred(self) -> Iterator[str]:
+        with self.open() as vault:
+            id = vault.store(self.texts(1)[0]).memory.id
+            yield ""
+            vault.forget(id, shred=True)
 
     def change_passphrase(self) -> Iterator[str]:
         yield ""
@@ -198,6 +207,7 @@ def kills(soak: Soak, wanted: int) -> str:
         "store": soak.store,
         "import": soak.import_,
         "re-embed": soak.re_embed,
+        "shred": soak.shred,
         "passphrase change": soak.change_passphrase,
     }
     works = {**early, "merge": soak.merge, "migration": soak.migrate}

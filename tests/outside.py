@@ -8,8 +8,11 @@ import pytest
 
 
 def program(*names):
-    """Return the path of the first that is installed. Only CI on Linux is sure to have it, so others skip."""
-    if found := next(filter(None, map(shutil.which, names)), None):
-        return found
+    """Return the path of the first that is installed."""
+    return next(filter(None, map(shutil.which, names)), None) or lacking(f"{names[0]} is not installed.")
+
+
+def lacking(reason):
+    """Only CI on Linux is sure to have everything, so other machines skip."""
     expected = os.environ.get("CI") and sys.platform == "linux"
-    return (pytest.fail if expected else pytest.skip)(f"{names[0]} is not installed.")
+    (pytest.fail if expected else pytest.skip)(reason)
