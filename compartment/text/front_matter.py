@@ -37,7 +37,10 @@ def _yaml(text: str, name: str) -> object:
             if depth > MAX_DEPTH:
                 raise TooLarge(f"{name} has front matter nested more than {MAX_DEPTH} deep.", "Cut it.")
         if not aliased:
-            return YAML(typ="base", pure=True).load(text)
+            loader = YAML(typ="base", pure=True)
+            # Its warning would print the note's lines.
+            loader.composer.warn_double_anchors = False
+            return loader.load(text)
     except (YAMLError, TypeError):
         pass
     # Agents write `description: a: b` unquoted, which is not YAML. Aliases could expand without bound.

@@ -140,6 +140,9 @@ def _wanted(archive: zipfile.ZipFile, name: str, allowance: _Allowance) -> list[
     # Python unpacks the other methods without a bound on each step's output.
     if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in wanted):
         raise NotImplementedError
+    # Python would seek there, and report the system's refusal.
+    if not all(0 <= entry.header_offset <= limits.FILE_BYTES for entry in wanted):
+        raise zipfile.BadZipFile
     allowance.check(sum(entry.file_size for entry in wanted))
     return sorted(wanted, key=lambda entry: _reading_order(entry.filename))
 
