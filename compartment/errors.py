@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+_END_CHARS = 1000
+
 
 class VaultError(Exception):
     """The root of the error tree. `message` says what is wrong and `remedy` what to do about it."""
@@ -13,6 +15,9 @@ class VaultError(Exception):
     remedy = "Try again. If it keeps happening, run `compartment doctor`."
 
     def __init__(self, message: str, remedy: str | None = None) -> None:
+        # A message may quote an input, which can be of any length.
+        if len(message) > 2 * _END_CHARS:
+            message = f"{message[:_END_CHARS]}…{message[-_END_CHARS:]}"
         super().__init__(message)
         self.message = message
         if remedy is not None:

@@ -16,6 +16,7 @@ from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, get_type_hints
 
 from compartment.arguments import conform
+from compartment.bounds import BULK, ORDINARY, bounded
 from compartment.caller import Permission
 from compartment.errors import Forbidden
 
@@ -35,10 +36,15 @@ class Operation:
     capability: type[Capability]
 
     def __init__(
-        self, method: Callable[..., Any], needs: Permission, resolve: Mapping[str, Callable[[Any], Any]]
+        self,
+        method: Callable[..., Any],
+        needs: Permission,
+        bulk: str | None,
+        resolve: Mapping[str, Callable[[Any], Any]],
     ) -> None:
         self.method = method
         self.needs = needs
+        self.bulk = bulk
         self.resolve = resolve
 
     @cached_property
@@ -52,6 +58,13 @@ class Operation:
         """The annotation of each argument."""
         written = {name: parameter.annotation for name, parameter in self.signature.parameters.items()}
         return get_type_hints(SimpleNamespace(__annotations__=written), self.method.__globals__)
+
+    def bounded(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Refuse what is too large, before anything else reads it. The keeper does so again."""
+        return {
+            name: bounded(name, value, BULK if name == self.bulk else ORDINARY)
+            for name, value in arguments.items()
+        }
 
     def call(self, vault: Capability, arguments: Mapping[str, Any]) -> Any:
         """Run this row on a vault, as its method would."""
@@ -111,19 +124,23 @@ class Capability:
         return self._backend.session
 
 
-def operation(needs: Permission, **resolve: Callable[[Any], Any]) -> Callable[[Method], Method]:
+def operation(
+    needs: Permission, *, bulk: str | None = None, **resolve: Callable[[Any], Any]
+) -> Callable[[Method], Method]:
     """Mark a method as an operation.
+
+    Every argument is bounded in size. `bulk` names the one, a batch or a content, that may be far larger.
 
     `resolve` maps an argument's name to a function that runs on it in the caller's own process, for what
     only that process knows, such as the folder that a relative path starts from.
     """
 
     def decorate(method: Method) -> Method:
-        row = Operation(method, needs, resolve)
+        row = Operation(method, needs, bulk, resolve)
 
         @wraps(method)
         def call(self: Capability, /, *args: Any, **kwargs: Any) -> Any:
-            arguments = row.signature.bind(*args, **kwargs).arguments
+            arguments = row.bounded(row.signature.bind(*args, **kwargs).arguments)
             for name in resolve.keys() & arguments.keys():
                 arguments[name] = resolve[name](arguments[name])
             return self._backend.run(row, arguments)

@@ -10,12 +10,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from compartment.caller import Caller
+from compartment.caller import MAX_NAME_CHARS, Caller
 from compartment.errors import Busy, DiskFull, FileUnusable, InvalidInput, VaultDamaged
 from compartment.memory.api import Memories
 from compartment.operations import Backend, Local
 from compartment.paths import StrPath, vault_path
 from compartment.reindex.api import Reindexing
+from compartment.text.cleaning import clean_label
 from compartment.trust.api import Trust
 from compartment.upkeep.api import Opinions, Packs, Upkeep
 from compartment.usage.api import Accounting
@@ -66,6 +67,8 @@ class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
 
         if not isinstance(kdf, KdfProfile | None):
             raise InvalidInput("`kdf` must be a member of `compartment.KdfProfile`.", "Leave it out.")
+        # Before there is a file, which a second try would find in its way.
+        clean_label(agent, "agent's name", MAX_NAME_CHARS)
         engine = Engine.create(Path(vault_path(path)), passphrase, keyfile, kdf or STANDARD, model, clock)
         return cls._on(engine, agent)
 

@@ -62,7 +62,7 @@ class Artifacts(Capability, name="artifacts"):
             source = resolve(path if isinstance(path, File) else File(path))
         return self._put(source, kind, name, params, summary, depends_on, before, expires, namespace)
 
-    @operation("write", depends_on=resolve_all, params=_checked_params)
+    @operation("write", bulk="source", depends_on=resolve_all, params=_checked_params)
     def _put(
         self,
         source: bytes | File,

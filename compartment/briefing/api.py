@@ -25,7 +25,7 @@ class Briefing(Capability, name="briefing"):
 
         return telling.brief(self._session, conversation, project, resumed)
 
-    @operation("owner")
+    @operation("owner", bulk="prompt")
     def recall(
         self,
         prompt: str,
@@ -39,7 +39,7 @@ class Briefing(Capability, name="briefing"):
 
         return telling.recall(self._session, prompt, conversation, project, folder)
 
-    @operation("owner")
+    @operation("owner", bulk="memories")
     def mirror(self, file: str, memories: Iterable[ImportedMemory], *, dry_run: bool = False) -> Mirrored:
         """Follow an agent's memory file, given all that it holds now. What it dropped goes into history."""
         from compartment.briefing import mirroring

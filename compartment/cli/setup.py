@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from importlib import import_module
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def init(context: Context, model: str, keyfile: str | None, no_unlock: bool, no_
     from compartment.embedding.manifest import find_model, switching_hint
     from compartment.storage.database import refuse_existing
 
-    if not Path(context.path).exists():
+    if not os.path.exists(context.path):
         # The keeper of a deleted vault may not have noticed yet.
         lock(context.path)
     refuse_existing(Path(context.path))

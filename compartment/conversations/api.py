@@ -15,7 +15,7 @@ MAX_CHARS_A_CALL = 20_000_000
 
 
 class Conversations(Capability, name="conversations"):
-    @operation("write")
+    @operation("write", bulk="turns")
     def add(
         self,
         conversation_id: str,

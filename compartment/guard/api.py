@@ -73,7 +73,7 @@ class Guard(Capability, name="guard"):
 
         return checking.check(self._session, text, tool, project, namespace)
 
-    @operation("owner")
+    @operation("owner", bulk="texts")
     def _screen(
         self, tool: str, texts: Iterable[str], *, project: str | None = None, folder: str | None = None
     ) -> dict[str, str] | None:

@@ -120,7 +120,7 @@ class Handoffs(Capability, name="handoffs"):
         scanned = self._take_in(tasks, namespace, dry_run)
         return replace(scanned, skipped=(*skipped, *scanned.skipped))
 
-    @operation("owner")
+    @operation("owner", bulk="tasks")
     def _take_in(self, tasks: list[Task], namespace: str | None, dry_run: bool) -> Scanned:
         from compartment.handoffs import scanning
 

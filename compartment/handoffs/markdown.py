@@ -29,7 +29,7 @@ _DONE = {"done", "closed", "complete", "completed"}
 
 def read_folder(folder: Path) -> tuple[list[Task], list[str]]:
     """Return the tasks of a folder's Markdown files, and the reason for each file that was skipped."""
-    if not folder.is_dir():
+    if not os.path.isdir(folder):
         raise FileUnusable(f"{folder} is not a folder.", "Name the folder that holds the handoff files.")
     tasks, skipped = [], []
     for count, file in enumerate(_markdown_files(folder), 1):

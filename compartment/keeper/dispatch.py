@@ -42,7 +42,7 @@ def dispatch(engine: Engine, request: dict[str, Any], channel: Channel) -> Any:
         operation.signature.bind(**arguments)
     except TypeError as error:
         raise InvalidInput(f"`{name}` is {error}.") from None
-    return encode(Local(Session(engine, caller)).run(operation, arguments))
+    return encode(Local(Session(engine, caller)).run(operation, operation.bounded(arguments)))
 
 
 def _caller_of(engine: Engine, request: dict[str, Any]) -> Caller:

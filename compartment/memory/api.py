@@ -54,7 +54,7 @@ class Memories(Capability, name="memory"):
         )
         return writing.store(self._session, [draft])[0]
 
-    @operation("write", items=resolve_items)
+    @operation("write", bulk="items", items=resolve_items)
     def store_many(self, items: Iterable[str | Mapping[str, Any]]) -> list[Stored]:
         """Keep several claims, all or none. Each is a text, or a mapping of `store`'s arguments."""
         from compartment.memory import writing

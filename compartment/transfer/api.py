@@ -37,7 +37,7 @@ class Transfer(Capability, name="transfer"):
         self._session.engine.database.key.confirm(passphrase)
         return exporting.export(self._session, Path(path), format, namespace, overwrite, dry_run, progress)
 
-    @operation("owner")
+    @operation("owner", bulk="records")
     def add(
         self, records: Iterable[ImportedMemory | ImportedRelation], *, dry_run: bool = False
     ) -> list[Outcome]:
@@ -49,7 +49,7 @@ class Transfer(Capability, name="transfer"):
 
         return admitting.admit(self._session, _bounded(list(records)), dry_run)
 
-    @operation("owner")
+    @operation("owner", bulk="rows")
     def restore(
         self, rows: Iterable[Mapping[str, Any]], *, passphrase: str | None = None, dry_run: bool = False
     ) -> list[Outcome]:

@@ -30,7 +30,7 @@ class Upkeep(Capability, name="upkeep"):
 
         return tagging.retag(self._session, namespace, prune, dry_run, progress)
 
-    @operation("owner")
+    @operation("owner", bulk="plan")
     def atomize(
         self,
         plan: Mapping[str, Any] | None = None,
@@ -70,7 +70,7 @@ class Opinions(Capability, name="opinions"):
 class Packs(Capability, name="packs"):
     """Read-only facts. With the setting `reference_facts` on, they follow the user's own in a search."""
 
-    @operation("owner")
+    @operation("owner", bulk="facts")
     def add(
         self,
         name: str,

@@ -13,6 +13,7 @@ import pytest
 
 import compartment
 from compartment.keeper.exchange import exchange
+from compartment_integrations.mcp.wire import MAX_MESSAGE_BYTES
 from mcp_server.client import COMPARTMENT, serve
 
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "raw", "version": "1"}}
@@ -122,3 +123,16 @@ def test_an_interrupt_ends_the_server_quietly_while_its_input_is_open(path):
         process.send_signal(signal.SIGINT)
         process.wait(30)
         assert process.stderr.read() == ""
+
+
+def test_a_message_beyond_the_limit_is_refused_by_its_id_and_the_server_goes_on(path):
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    params = {"name": "memory_store", "arguments": {"id": 1, "text": "x" * MAX_MESSAGE_BYTES}}
+    with subprocess.Popen([COMPARTMENT, "serve"], text=True, **pipes) as process:
+        _, refusal = converse(process, ("initialize", HELLO), ("tools/call", params))
+        with_id_last = {"method": "tools/call", "params": params, "jsonrpc": "2.0", "id": "last"}
+        print(json.dumps(with_id_last), file=process.stdin, flush=True)
+        assert json.loads(process.stdout.readline()) == refusal | {"id": "last"}
+        assert next(converse(process, ("ping", {})))["result"] == {}
+    assert refusal["id"] == 1
+    assert "64 MiB" in refusal["error"]["message"]
