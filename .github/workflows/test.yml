@@ -26,9 +26,12 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - name: Install what the privacy and panel tests drive
+      - name: Prepare for the network, full-disk and panel tests
         if: runner.os == 'Linux'
-        run: sudo apt-get update -qq && sudo apt-get install -y -qq strace xvfb xdotool trayer
+        run: |
+          sudo apt-get update -qq && sudo apt-get install -y -qq strace xvfb xdotool trayer
+          # Ubuntu's default keeps an ordinary user from making the namespaces that these tests run in.
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: python -m pip install "uv<1"
       - run: uv sync --python ${{ matrix.python }} --python-preference only-system
       - run: uv run pytest -n auto
