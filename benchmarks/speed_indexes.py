@@ -54,7 +54,7 @@ def with_graph(vault: Vault, corpus: Corpus) -> None:
     before, start = megabytes(os.getpid(), "VmRSS"), time.perf_counter()
     vault.settings["hnsw_from"] = 1
     vault.search("start the building")
-    while vault.status().hnsw_progress is not None:
+    while vault.status().index_progress is not None:
         time.sleep(0.5)
     assert vault.status().index == "hnsw"
     show("hnsw: building", f"{time.perf_counter() - start:,.0f} s")

@@ -82,7 +82,7 @@ class Hit:
 class Status:
     """The vault at a glance. `memories` counts the user's own live ones.
 
-    `index` is what finds memories by meaning just now. `hnsw_progress` nears 1 while a graph is built.
+    `index` is what finds memories by meaning just now. `index_progress` nears 1 while a graph is built.
     """
 
     path: Path
@@ -98,7 +98,7 @@ class Status:
     in_bin: int
     revision: int
     index: Literal["scan", "hnsw"]
-    hnsw_progress: float | None
+    index_progress: float | None
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def status(context: Context) -> None:
 
 
 def _index(found: Status) -> str:
-    building = "" if found.hnsw_progress is None else f", until hnsw is built ({found.hnsw_progress:.0%})"
+    building = "" if found.index_progress is None else f", until hnsw is built ({found.index_progress:.0%})"
     return found.index + building
 
 

@@ -46,7 +46,7 @@ def status(session: Session) -> Status:
             in_bin=int(np.count_nonzero(own & in_state(catalogue, snapshot, "bin"))),
             revision=changes.revision(db) if whole else 0,
             index="hnsw" if graph and graph.ready else "scan",
-            hnsw_progress=graph.progress if graph and whole else None,
+            index_progress=graph.progress if graph and whole else None,
         )
 
 

@@ -96,7 +96,7 @@ def test_the_sign_scan_keeps_the_nearest_vectors(size, share):
 
 def test_a_small_vault_is_scanned(large):
     large.search("bicycle")
-    assert (large.status().index, large.status().hnsw_progress) == ("scan", None)
+    assert (large.status().index, large.status().index_progress) == ("scan", None)
 
 
 @needs_hnsw
@@ -140,7 +140,7 @@ def test_closing_the_vault_ends_the_building(large):
     large.settings["hnsw_from"] = 1000
     assert large.search("bicycle")
     assert large.status().index == "scan"
-    assert large.status().hnsw_progress < 1
+    assert large.status().index_progress < 1
     large.close()
     assert "hnsw" not in [thread.name for thread in threading.enumerate()]
 
@@ -161,4 +161,4 @@ def test_a_broken_hnswlib_leaves_the_scan(large, filled, monkeypatch):
     monkeypatch.setitem(sys.modules, "hnswlib", None)
     large.settings["hnsw_from"] = 1000
     assert answers(large) == filled[1]
-    assert (large.status().index, large.status().hnsw_progress) == ("scan", None)
+    assert (large.status().index, large.status().index_progress) == ("scan", None)
