@@ -11,10 +11,9 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from itertools import cycle, islice
 from pathlib import Path
-
-import numpy as np
 
 import compartment
 from compartment import Vault
@@ -25,10 +24,12 @@ from compartment.memory import recall, writing
 from compartment.search.ranking import Match
 from speed_corpus import PASSPHRASE, Corpus, fill
 from speed_indexes import agreement_with_exact_scan, with_graph
+from speed_peer import Peer
 from speed_timing import Floor, megabytes, p50, p95, show, stages, timed
 
-ROUNDS = 5
-PER_ROUND = 100
+OPENINGS = 5
+ROUNDS = 20
+PER_ROUND = 25
 PEER_LIMIT = 100_000
 PROGRAMS = Path(sys.executable).parent
 
@@ -42,26 +43,44 @@ with Vault.open(*sys.argv[1:3]) as vault:
 """
 
 
-def in_process(path: Path, corpus: Corpus) -> dict[str, float]:
-    """Time searches and stores through the public API, in rounds that alternate with the floor."""
+def first_answer(path: Path, corpus: Corpus, peer: Peer | None) -> None:
     opening = [sys.executable, "-c", FIRST_ANSWER, path, PASSPHRASE, corpus.questions[0]]
-    first = 1000 * p50([float(subprocess.check_output(opening)) for _ in range(3)])
-    floor, searches, stores = Floor(), [], []
-    questions, unseen = cycle(corpus.questions), iter(corpus.unseen)
-    with Vault.open(path, PASSPHRASE) as vault:
+    ours, theirs = [], []
+    for _ in range(OPENINGS):
+        ours.append(1000 * float(subprocess.check_output(opening)))
+        theirs += [peer.first_answer()] if peer else []
+    show("open to first answer", f"{p50(ours):,.0f} ms", "in a new process, imports included")
+    if peer:
+        show("  the peer's", f"{p50(theirs):,.0f} ms", f"{p50(theirs) / p50(ours):.1f}x ours")
+
+
+def in_process(path: Path, corpus: Corpus, peer: Peer | None) -> None:
+    """Time searches and stores through the public API, in rounds that alternate with the floor and peer."""
+    floor = Floor()
+    inputs = {"search": cycle(corpus.questions), "store": iter(corpus.unseen)}
+    ours: dict[str, list[float]] = {verb: [] for verb in inputs}
+    theirs: dict[str, list[float]] = {verb: [] for verb in inputs}
+    with Vault.open(path, PASSPHRASE) as vault, peer.opened() if peer else nullcontext() as ask_peer:
         vault.search("warm up")
         for _ in range(ROUNDS):
             floor.sample()
-            searches += timed(vault.search, islice(questions, PER_ROUND))
-            stores += timed(vault.store, islice(unseen, PER_ROUND))
+            texts = {verb: list(islice(inputs[verb], PER_ROUND)) for verb in inputs}
+            for verb in inputs:
+                ours[verb] += timed(getattr(vault, verb), texts[verb])
+            if ask_peer:
+                for verb in inputs:
+                    theirs[verb] += ask_peer(verb, texts[verb][::5])
+                # Its threads spin on for a moment after an answer.
+                time.sleep(0.5)
         bare, threads = floor.best
         show("floor", f"{bare:.2f} ms", f"on {threads} threads")
-        for name, times in (("search", searches), ("store", stores)):
-            show(f"{name} p50", f"{p50(times):.2f} ms", f"{p50(times) / bare:.2f}x floor")
-            show(f"{name} p95", f"{p95(times):.2f} ms", f"{p95(times) / p50(times):.2f}x p50")
-        show_stages(vault, list(islice(questions, PER_ROUND)), list(islice(unseen, PER_ROUND)))
-    show("open to first answer", f"{first:,.0f} ms", "in a new process, imports included")
-    return {"open": first, "search": p50(searches), "store": p50(stores)}
+        for verb, times in ours.items():
+            show(f"{verb} p50", f"{p50(times):.2f} ms", f"{p50(times) / bare:.2f}x floor")
+            show(f"{verb} p95", f"{p95(times):.2f} ms", f"{p95(times) / p50(times):.2f}x p50")
+            if peer:
+                slower = p50(theirs[verb])
+                show("  the peer's p50", f"{slower:.2f} ms", f"{slower / p50(times):.1f}x ours")
+        show_stages(vault, *(list(islice(inputs[verb], 100)) for verb in inputs))
 
 
 def show_stages(vault: Vault, questions: list[str], claims: list[str]) -> None:
@@ -136,24 +155,6 @@ def whole_processes(path: Path, questions: list[str]) -> None:
         show(f"process: {name}", f"{p50(taken):.1f} ms", f"{p50(taken) / bare:.1f}x python -c pass")
 
 
-def beside_peer(
-    python: Path, folder: Path, corpus: Corpus, claims: list[tuple[str, Vector]], ours: dict
-) -> None:
-    texts, vectors = zip(*claims, strict=True)
-    job = {"passphrase": PASSPHRASE, "texts": texts, "questions": corpus.questions[:100]}
-    (folder / "job.json").write_text(json.dumps({**job, "unseen": corpus.unseen[:50]}))
-    np.save(folder / "vectors.npy", np.stack(vectors).astype(np.float32))
-    environment = {"HOME": str(folder), "COMPARTMENT_EMBED_DAEMON": "0", "ORT_DISABLE_TELEMETRY": "1"}
-    script = Path(__file__).with_name("speed_peer.py")
-    subprocess.check_output([python, script, "fill", folder], env=environment)
-    size = (folder / "peer.vault").stat().st_size
-    theirs = json.loads(subprocess.check_output([python, script, "time", folder], env=environment))
-    for name, seconds in theirs.items():
-        taken = 1000 * p50(seconds)
-        show(f"the peer's {name}", f"{taken:,.1f} ms", f"{taken / ours[name]:.1f}x ours")
-    show("the peer's file per memory", f"{size / len(texts):,.0f} bytes")
-
-
 def bulk_import(folder: Path, corpus: Corpus, embedder: Embedder) -> list[Vector]:
     """Compare `store_many` with embedding alone, and return the vectors."""
     start = time.perf_counter()
@@ -186,20 +187,24 @@ def main() -> None:
             if not filled.exists():
                 fill(filled, corpus.grown(size, vectors), size)
             path = Path(shutil.copy(filled, folder)).resolve()
+            peer = None
+            if options.peer and size <= PEER_LIMIT:
+                peer = Peer(options.peer, folder, corpus.grown(size, vectors), corpus.questions[0])
             if hasattr(os, "sync"):
                 os.sync()
             print(f"\n{size:,} memories")
             show("file per memory", f"{path.stat().st_size / size:,.0f} bytes")
+            if peer:
+                show("  the peer's", f"{peer.bytes_per_memory:,.0f} bytes")
             with Vault.open(path, PASSPHRASE) as vault:
                 vault.settings["hnsw_from"] = 0
                 agreement_with_exact_scan(vault, corpus)
-            ours = in_process(path, corpus)
+            first_answer(path, corpus, peer)
+            in_process(path, corpus, peer)
             through_keeper(path, corpus)
             with Vault.open(path, PASSPHRASE) as vault:
                 (taken,) = timed(lambda memory: vault.forget(memory.id, shred=True), vault.recent(1))
                 show("a shred", f"{taken / 1000:.1f} s", "it writes the whole file anew")
-            if options.peer and size <= PEER_LIMIT:
-                beside_peer(options.peer, folder, corpus, list(corpus.grown(size, vectors)), ours)
             if options.hnsw:
                 with Vault.open(path, PASSPHRASE) as vault:
                     with_graph(vault, corpus)

@@ -1,43 +1,59 @@
-"""Times the nearest peer, PyPI's `compartment` 4.13.0, as a black box. `speed.py` runs this in its Python.
+"""The nearest peer in a process of its own, timed in turns with us so that a busy machine slows both."""
 
-Usage: speed_peer.py fill|time FOLDER, where the folder holds `job.json` and `vectors.npy`.
-"""
+from __future__ import annotations
 
 import json
-import sys
-import time
+import subprocess
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from compartment.embedding.embedder import Vector
+from speed_corpus import PASSPHRASE
 
 
-def fill(folder, job):
-    import numpy as np
+class Peer:
+    def __init__(
+        self, python: Path, folder: Path, claims: Iterable[tuple[str, Vector]], question: str
+    ) -> None:
+        """Fill a vault of the peer's with these claims."""
+        self._python, self._folder = python, folder
+        texts, vectors = zip(*claims, strict=True)
+        (folder / "job.json").write_text(json.dumps({"passphrase": PASSPHRASE, "question": question}))
+        (folder / "texts.json").write_text(json.dumps(texts))
+        np.save(folder / "vectors.npy", np.stack(vectors).astype(np.float32))
+        with self._start("fill") as process:
+            process.communicate()
+        self.bytes_per_memory = (folder / "peer.vault").stat().st_size / len(texts)
 
-    from compartment.vault import Vault
+    def first_answer(self) -> float:
+        with self._start("open") as process:
+            return _answer(process)
 
-    vault = Vault.create(str(folder / "peer.vault"), job["passphrase"])
-    for text, vector in zip(job["texts"], np.load(folder / "vectors.npy"), strict=True):
-        vault.store(text, "user", source="from chat", vec=vector, _gate=False, _journal=False, _dedup=False)
-    vault.save()
+    @contextmanager
+    def opened(self) -> Iterator[Callable[[str, list[str]], list[float]]]:
+        """Yield a function that has the peer search or store some texts, and returns the time of each."""
+        with self._start("serve") as process:
+
+            def timed(verb: str, texts: list[str]) -> list[float]:
+                print(json.dumps([verb, texts]), file=process.stdin, flush=True)
+                return _answer(process)
+
+            _answer(process)
+            yield timed
+
+    def _start(self, mode: str) -> subprocess.Popen[str]:
+        return subprocess.Popen(
+            [self._python, Path(__file__).with_name("speed_peer_process.py"), mode, self._folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env={"HOME": str(self._folder), "COMPARTMENT_EMBED_DAEMON": "0", "ORT_DISABLE_TELEMETRY": "1"},
+        )
 
 
-def measure(folder, job):
-    start = time.perf_counter()
-    from compartment.vault import Vault
-
-    vault = Vault.unlock(str(folder / "peer.vault"), job["passphrase"])
-    vault.search(job["questions"][0], "user", top_k=8)
-    seconds = {"open": [time.perf_counter() - start], "search": [], "store": []}
-    for name, inputs, call in (
-        ("search", job["questions"], lambda text: vault.search(text, "user", top_k=8)),
-        ("store", job["unseen"], lambda text: vault.store(text, "user", source="from chat", _gate=False)),
-    ):
-        for text in inputs:
-            start = time.perf_counter()
-            call(text)
-            seconds[name].append(time.perf_counter() - start)
-    print(json.dumps(seconds))
-
-
-if __name__ == "__main__":
-    scratch = Path(sys.argv[2])
-    {"fill": fill, "time": measure}[sys.argv[1]](scratch, json.loads((scratch / "job.json").read_text()))
+def _answer(process: subprocess.Popen[str]) -> Any:
+    return next(json.loads(line[6:]) for line in process.stdout if line.startswith("timed "))

@@ -60,7 +60,7 @@ class Floor:
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = threads
             session = onnxruntime.InferenceSession(self._weights, options, providers=["CPUExecutionProvider"])
-            self._times[threads] += timed(lambda run: run(None, self._feed), [session.run] * 70)[10:]
+            self._times[threads] += timed(lambda run: run(None, self._feed), [session.run] * 35)[10:]
 
     @property
     def best(self) -> tuple[float, int]:

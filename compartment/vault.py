@@ -86,7 +86,7 @@ class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
         from compartment.storage.database import Database
 
         # Importing the rest takes about as long as deriving the key.
-        importing = threading.Thread(target=importlib.import_module, args=["compartment.session"])
+        importing = threading.Thread(target=importlib.import_module, args=["compartment.memory.forgetting"])
         importing.start()
         try:
             database = Database.open(Path(vault_path(path)), passphrase, keyfile)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -32,6 +34,7 @@ class OnDemand:
         with self._lock:
             if self._network is None:
                 self._network = self._load()
+                _return_free_memory()
                 if self._idle_seconds is not None:
                     self._look_again(self._idle_seconds)
             self._last_use = time.monotonic()
@@ -54,3 +57,10 @@ class OnDemand:
                 self._look_again(left)
             else:
                 self._network = None
+                _return_free_memory()
+
+
+def _return_free_memory() -> None:
+    """Loading a model frees about as many bytes as its file has, and glibc would hold on to them."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -17,7 +17,7 @@ from compartment.storage import changes
 from compartment.storage.connection import Connection
 from compartment.storage.passages import WINDOW_BITS, vector_key
 
-_RECORDS_AT_ONCE = 4096
+_RECORDS_AT_ONCE = 2048
 
 
 class Index:
