@@ -75,7 +75,7 @@ class Engine:
     def index(self, collection: Collection) -> tuple[Index, threading.Lock]:
         """Return a collection's index, and the lock to hold while using it."""
         if collection.table not in self._indexes:
-            self._indexes.setdefault(collection.table, (Index(collection), threading.Lock()))
+            self._indexes.setdefault(collection.table, (Index(collection, self.database), threading.Lock()))
         return self._indexes[collection.table]
 
     def model(self) -> Row:

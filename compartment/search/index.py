@@ -15,6 +15,7 @@ from compartment.search.keywords import Keywords
 from compartment.search.vectors import Vectors
 from compartment.storage import changes
 from compartment.storage.connection import Connection
+from compartment.storage.database import Database
 from compartment.storage.passages import WINDOW_BITS, vector_key
 
 _RECORDS_AT_ONCE = 2048
@@ -26,7 +27,8 @@ class Index:
     Passages are read only once a search asks for them, since listing and counting need none.
     """
 
-    def __init__(self, collection: Collection) -> None:
+    def __init__(self, collection: Collection, database: Database) -> None:
+        self._database = database
         self.collection = collection
         self.vectors = Vectors(0)
         self.reset()
@@ -105,7 +107,7 @@ class Index:
                 self._read_again(db, known)
         last = db.execute(f"SELECT coalesce(max(key), 0) FROM {table}").fetchone()[0]
         query = f"SELECT {self.catalogue.selection} FROM {table} WHERE key >= ? AND key < ?"
-        with closing(read_spans(db, query, _spans(self._last_key, last))) as found:
+        with closing(read_spans(self._database, db, query, _spans(self._last_key, last))) as found:
             for selected in found:
                 if selected[0]:
                     self.catalogue.append(selected)
@@ -125,7 +127,8 @@ class Index:
             f"LEFT JOIN {table}_vectors AS v ON v.key = p.key + {vector_key(self.model, 0)} "
             f"WHERE p.key >= ? << {WINDOW_BITS} AND p.key < ? << {WINDOW_BITS}"
         )
-        with closing(read_spans(db, query, _spans(self._passages_through, self._last_key))) as found:
+        spans = _spans(self._passages_through, self._last_key)
+        with closing(read_spans(self._database, db, query, spans)) as found:
             for joined, vectors, terms in found:
                 if not first:
                     self.keywords.extend(enumerate(json.loads(terms), len(self.owners)))

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from compartment import files
 from compartment.errors import Busy, Closed, DiskFull, VaultDamaged, VaultExists, WrongPassphrase
 from compartment.paths import StrPath
-from compartment.storage import header, migrations
+from compartment.storage import changes, header, migrations
 from compartment.storage.connection import (
     BUSY_SECONDS,
     Connection,
@@ -117,6 +117,15 @@ class Database:
     def read(self, *, fresh: bool = False) -> AbstractContextManager[Connection]:
         """Lend a connection that sees one state of the file. A `fresh` one has no page in its cache."""
         return self._connection("BEGIN", fresh=fresh)
+
+    @contextmanager
+    def alongside(self, db: Connection, count: int) -> Iterator[list[Connection]]:
+        """Yield a reading connection with further ones, `count` at most, that see the same state."""
+        with ExitStack() as stack:
+            # With a rollback journal, a second reader could wait for a writer that waits for the first.
+            shared = db.execute("PRAGMA journal_mode").fetchone()[0] == "wal"
+            others = [stack.enter_context(self.read()) for _ in range(count - 1 if shared else 0)]
+            yield [db, *(other for other in others if changes.revision(other) == changes.revision(db))]
 
     @contextmanager
     def write(self) -> Iterator[Connection]:

@@ -62,7 +62,31 @@ def large(filled, tmp_path, passphrase):
         yield vault
 
 
-def test_an_index_read_in_bulk_answers_like_one_that_grew(filled, large):
+@pytest.fixture
+def many_spans(monkeypatch):
+    """Have this vault read as one of a hundred thousand memories is: by several connections."""
+    monkeypatch.setattr("compartment.search.index._RECORDS_AT_ONCE", 100)
+    monkeypatch.setattr("compartment.search.bulk.usable_cores", lambda: 3)
+
+
+def test_a_write_during_the_reading_of_an_index_is_not_half_seen(large, many_spans, monkeypatch, passphrase):
+    database, doomed = large._session.engine.database, CLAIMS[4000:4300]
+    alongside = database.alongside
+
+    def after_a_write(db, count):
+        monkeypatch.setattr(database, "alongside", alongside)
+        with Vault.open(database.path, passphrase) as other, other._session.write() as transaction:
+            for row in transaction.select("memories", "key > 4000 AND key <= 4300"):
+                transaction.erase("memories", row)
+        return alongside(db, count)
+
+    monkeypatch.setattr(database, "alongside", after_a_write)
+    assert large.status().memories == len(CLAIMS)
+    assert large.status().memories == len(CLAIMS) - len(doomed)
+    assert large.search(CLAIMS[4400])[0].memory.text == CLAIMS[4400]
+
+
+def test_an_index_read_in_bulk_answers_like_one_that_grew(filled, large, many_spans):
     assert answers(large) == filled[1]
     assert all("repaired a bicycle" in text for text in filled[1][0])
     assert large.stats().tags == {"lima": len(CLAIMS) // 2, "oslo": len(CLAIMS) // 2}
