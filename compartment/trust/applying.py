@@ -14,6 +14,7 @@ from compartment.storage.joining import Record, earlier_wording, join
 from compartment.storage.layout import RecordTable
 from compartment.storage.passages import Passage
 from compartment.storage.transactions import Transaction, is_erased
+from compartment.upkeep.reference import is_outdated
 
 #: "erased": the record, or one that it depends on, has a tombstone here, so it was left out.
 Outcome = Literal["added", "updated", "unchanged", "erased"]
@@ -21,8 +22,6 @@ Outcome = Literal["added", "updated", "unchanged", "erased"]
 PassageSource = Callable[[str], list[Passage] | None]
 #: A searchable record's heading and text.
 _Wording = tuple[str, str]
-
-_REMOVED_PACK = "SELECT 1 FROM packs WHERE id = ? AND removed"
 
 
 @dataclass(frozen=True)
@@ -138,7 +137,7 @@ class _Planner:
     def _steps(self, theirs: Record) -> Iterator[_Step]:
         name, id = self.table.name, theirs["id"]
         held = self._db.execute(f"SELECT * FROM {name} WHERE id = ?", (id,)).fetchone()
-        if theirs.get("pack") and self._db.execute(_REMOVED_PACK, (theirs["pack"],)).fetchone():
+        if theirs.get("pack") and is_outdated(self._db, theirs):
             yield _Step("unchanged", held, theirs)
             return
         ours = self._planned.get(id) or (held and self.table.record(held))

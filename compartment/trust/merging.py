@@ -29,7 +29,7 @@ from compartment.trust.backups import copy_of
 from compartment.trust.records import Merged
 from compartment.trust.settling import settle
 from compartment.trust.sources import batches, passages_for
-from compartment.upkeep.reference import take_out_removed
+from compartment.upkeep.reference import take_out_outdated
 
 _ACTION = "merge"
 
@@ -108,7 +108,7 @@ class _Merge:
             self._advance(len(batch))
         for orphan in self._orphans:
             self._bury([orphan])
-        take_out_removed(self._session, _ACTION)
+        take_out_outdated(self._session, _ACTION)
         folded = settle(self._session, _ACTION)
         if self._counts["erased"] and not self._dry_run:
             clear_log(self._session)

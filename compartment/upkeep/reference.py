@@ -1,4 +1,8 @@
-"""Reference packs: facts that are not the user's own, kept as memories that carry their pack's name."""
+"""Reference packs: facts that are not the user's own, kept as memories that carry their pack's name.
+
+Adding a pack gives one stamp to its row in `packs` and to each of its facts. So a fact with an earlier stamp
+than its pack is of an earlier edition, which tells a merge without any tombstone.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +15,8 @@ from compartment.memory.drafts import Draft, Drafter
 from compartment.memory.table import TABLE
 from compartment.operations import Progress
 from compartment.session import Session
+from compartment.storage.connection import Connection
+from compartment.storage.joining import Record
 from compartment.text.importance import STATEMENT
 from compartment.upkeep.batches import in_batches
 from compartment.upkeep.pack_files import shipped
@@ -18,8 +24,11 @@ from compartment.upkeep.records import Pack
 
 MAX_FACTS = 100_000
 
-_REMOVE = "remove pack"
+_ADD, _REMOVE = "add pack", "remove pack"
 _NAME = re.compile(r"\w[\w.-]{0,63}")
+_OUTDATED = (
+    "EXISTS (SELECT 1 FROM packs AS p WHERE p.id = fact.pack AND (removed OR p.changed > fact.changed))"
+)
 
 
 def add(
@@ -38,15 +47,20 @@ def add(
         )
     drafts = _drafts(session, name, shipped()[name] if facts is None else list(facts), namespace)
     if not dry_run:
-        _note(session, name, "add pack", removed=False)
-        installed = _installed(session, name)
-        for batch in in_batches([id for id in drafts if id not in installed], progress):
-            passages = session.engine.passages([drafts[id].text for id in batch])
+        stamp, installed = _next_stamp(session, name), _installed(session, name)
+        for batch in in_batches(list(drafts), progress):
+            new = [id for id in batch if id not in installed]
+            passages = dict(zip(new, session.engine.passages([drafts[id].text for id in new]), strict=True))
             with session.write() as transaction:
-                for id, prepared in zip(batch, passages, strict=True):
-                    if not transaction.select(TABLE, "id = ?", [id]):
+                for id in batch:
+                    if held := transaction.select(TABLE, "id = ?", [id]):
+                        transaction.update(TABLE, held[0], {"changed": max(stamp, held[0]["changed"])}, _ADD)
+                    elif id in passages:
                         columns = drafts[id].columns(None, transaction.micros)
-                        transaction.insert(TABLE, {**columns, "id": id, "pack": name}, "add pack", prepared)
+                        columns |= {"id": id, "pack": name, "changed": stamp}
+                        transaction.insert(TABLE, columns, _ADD, passages[id])
+        # Only now, or an adding that is cut short would outdate the facts that it had not reached.
+        _note(session, name, stamp, removed=False)
         _take_out(session, [key for id, key in installed.items() if id not in drafts], _REMOVE, None)
     return Pack(name, len(drafts), installed=not dry_run)
 
@@ -57,17 +71,23 @@ def remove(session: Session, name: str, dry_run: bool, progress: Progress | None
             f"No pack named {name[:80]!r} is installed.", "`compartment pack list` shows those that are."
         )
     if not dry_run:
-        _note(session, name, _REMOVE, removed=True)
+        _note(session, name, _next_stamp(session, name), removed=True)
         _take_out(session, list(installed.values()), _REMOVE, progress)
     return Pack(name, len(installed), installed=dry_run)
 
 
-def take_out_removed(session: Session, action: str) -> None:
-    """Follow the removals that a merge has brought."""
+def is_outdated(db: Connection, fact: Record) -> bool:
+    """Say whether a fact's pack has been removed, or added anew without it."""
+    query = f"SELECT 1 FROM (SELECT ? AS pack, ? AS changed) AS fact WHERE {_OUTDATED}"
+    return db.execute(query, (fact["pack"], fact["changed"])).fetchone() is not None
+
+
+def take_out_outdated(session: Session, action: str) -> None:
+    """Follow the removals and the new editions that a merge has brought."""
     with session.read() as snapshot:
-        removed = snapshot.select("packs", "removed")
-    for pack in removed:
-        _take_out(session, list(_installed(session, pack["id"]).values()), action, None)
+        query = f"SELECT key FROM {TABLE} AS fact WHERE pack IS NOT NULL AND {_OUTDATED}"
+        keys = [key for (key,) in snapshot.db.execute(query)]
+    _take_out(session, keys, action, None)
 
 
 def packs(session: Session) -> list[Pack]:
@@ -99,12 +119,19 @@ def _drafts(session: Session, name: str, facts: Sequence[str], namespace: str | 
     return drafts
 
 
-def _note(session: Session, name: str, action: str, *, removed: bool) -> None:
+def _next_stamp(session: Session, name: str) -> int:
+    with session.read() as snapshot:
+        rows = snapshot.select("packs", "id = ?", [name])
+        return max([snapshot.micros, *(row["changed"] + 1 for row in rows)])
+
+
+def _note(session: Session, name: str, stamp: int, *, removed: bool) -> None:
+    columns, action = {"id": name, "removed": removed, "changed": stamp}, _REMOVE if removed else _ADD
     with session.write() as transaction:
-        if rows := transaction.select("packs", "id = ?", [name]):
-            transaction.update("packs", rows[0], {"removed": removed}, action)
-        else:
-            transaction.insert("packs", {"id": name, "removed": removed}, action)
+        if not (rows := transaction.select("packs", "id = ?", [name])):
+            transaction.insert("packs", columns, action)
+        elif rows[0]["changed"] < stamp:
+            transaction.update("packs", rows[0], columns, action)
 
 
 def _installed(session: Session, name: str) -> dict[str, int]:

@@ -358,3 +358,34 @@ def test_the_later_of_adding_and_removing_a_pack_holds(vault, another, sync, pas
     laptop.packs.add("units", facts)
     sync(vault, laptop)
     assert installed(vault) == installed(laptop) == {"units"}
+
+
+FOOT, YARD, MILE = "A foot is twelve inches.", "A yard is two feet.", "A mile is 1,760 yards."
+
+
+def reference_facts(vault):
+    return {record["text"] for record in records(vault)["memories"] if record["pack"]}
+
+
+@pytest.mark.parametrize("newer_first", [True, False])
+def test_a_fact_that_a_later_edition_dropped_does_not_come_back(vault, another, sync, newer_first):
+    vault.packs.add("units", [FOOT, YARD])
+    laptop = another("laptop", copy_of=vault)
+    vault.packs.add("units", [FOOT, MILE])
+    sync(*((vault, laptop) if newer_first else (laptop, vault)))
+    assert reference_facts(vault) == reference_facts(laptop) == {FOOT, MILE}
+    laptop.packs.add("units", [FOOT, YARD])
+    sync(vault, laptop)
+    assert reference_facts(vault) == {FOOT, YARD}
+
+
+def test_an_edition_that_was_cut_short_costs_no_fact_in_a_merge(vault, another, sync):
+    def interrupt(_done, _total):
+        raise KeyboardInterrupt
+
+    facts = [f"Size {number} is {number * 3} mm." for number in range(101)]
+    vault.packs.add("sizes", facts)
+    with pytest.raises(KeyboardInterrupt):
+        vault.packs.add("sizes", facts, progress=interrupt)
+    sync(vault, another("laptop"))
+    assert reference_facts(vault) == set(facts)
