@@ -52,7 +52,8 @@ def _break_rings(session: Session, action: str) -> None:
 
 
 def _rings(snapshot: Snapshot) -> Iterator[dict[str, str]]:
-    query = f"SELECT id, superseded_by FROM {TABLE} WHERE superseded_by IS NOT NULL"
+    # One that names itself is no ring: it went into history with nothing to take its place.
+    query = f"SELECT id, superseded_by FROM {TABLE} WHERE superseded_by IS NOT NULL AND superseded_by != id"
     successors: dict[str, str] = dict(map(tuple, snapshot.db.execute(query)))
     for id in list(successors):
         line: dict[str, str] = {}

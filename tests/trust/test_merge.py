@@ -389,3 +389,12 @@ def test_an_edition_that_was_cut_short_costs_no_fact_in_a_merge(vault, another, 
         vault.packs.add("sizes", facts, progress=interrupt)
     sync(vault, another("laptop"))
     assert reference_facts(vault) == set(facts)
+
+
+def test_what_an_emptied_memory_file_held_stays_in_history(vault, another, sync):
+    vault.briefing.mirror("MEMORY.md", [compartment.ImportedMemory(text="Staging listens on port 8443.")])
+    assert vault.briefing.mirror("MEMORY.md", []).superseded == 1
+    laptop = another("laptop")
+    sync(vault, laptop)
+    assert live(vault) == live(laptop) == []
+    assert laptop.status().superseded == 1
