@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -86,3 +87,10 @@ def _describe(annotation: Any) -> str:
 def require_between(name: str, value: float | None, low: float, high: float) -> None:
     if value is not None and not low <= value <= high:
         raise InvalidInput(f"`{name}` must be between {low:,} and {high:,}, not {value}.")
+
+
+def cursor_parts(cursor: str, pattern: str) -> re.Match[str]:
+    """Take a listing's cursor apart, or refuse one that the listing cannot have given."""
+    if parts := re.fullmatch(pattern, cursor, re.ASCII):
+        return parts
+    raise InvalidInput("That is not a cursor of this listing.", "Use the cursor of the page before.")

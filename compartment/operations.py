@@ -31,6 +31,10 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 _table: dict[str, Operation] = {}
 
 
+def no_progress(_done: int, _total: int | None) -> None:
+    pass
+
+
 class Operation:
     name: str
     capability: type[Capability]

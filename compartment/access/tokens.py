@@ -15,10 +15,9 @@ from compartment.errors import Conflict, Forbidden, InvalidInput, NotFound, TooL
 from compartment.records import DateLike
 from compartment.session import Session
 from compartment.storage.connection import Row
-from compartment.storage.instants import from_micros, from_optional_micros, to_micros
+from compartment.storage.instants import expiry_micros, from_micros, from_optional_micros
 from compartment.storage.transactions import Snapshot, new_id
 from compartment.text.cleaning import clean_label, normalise
-from compartment.text.dates import resolve_expiry
 
 MAX_TOKENS = 1000
 
@@ -29,7 +28,7 @@ _SECRET_BYTES = 32
 def grant(session: Session, name: str, scopes: list[str], expires: DateLike | timedelta | None) -> Granted:
     if (label := clean_label(name, "token's name", MAX_NAME_CHARS)) is None:
         raise InvalidInput("A token needs a name.", "Name it after the agent that will use it.")
-    end = None if expires is None or expires == "never" else to_micros(resolve_expiry(expires, session.now()))
+    end = expiry_micros(expires, session.now())
     id, secret = new_id(), _PREFIX + secrets.token_hex(_SECRET_BYTES)
     with session.write() as transaction:
         db = transaction.db

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
 import numpy as np
 
-from compartment.arguments import require_between
+from compartment.arguments import cursor_parts, require_between
 from compartment.artifacts.records import Artifact, Lookup
 from compartment.artifacts.table import NEWEST_FIRST, TABLE, Slot, once_each, reasons_of, to_artifact
 from compartment.dependencies import column
@@ -32,7 +31,7 @@ _ARTIFACTS = Collection(
     numbers={"until": (f"iif(replaced, 0, coalesce(expires, {2**63 - 1}))", "int64")},
     labels={},
 )
-_CURSOR = re.compile(r"(\d{1,18})\.([0-9a-f]{32})")
+_CURSOR = r"(\d{1,18})\.([0-9a-f]{32})"
 
 
 def lookup(session: Session, slot: Slot, depends_on: Iterable[DependencyLike] | None) -> Lookup:
@@ -94,8 +93,7 @@ def list_page(
     rows = once_each(rows)
     total = len(rows)
     if cursor is not None:
-        if not (parts := _CURSOR.fullmatch(cursor)):
-            raise InvalidInput("That is not a cursor of this listing.", "Use the cursor of the page before.")
+        parts = cursor_parts(cursor, _CURSOR)
         rows = [row for row in rows if (-row["confirmed"], row["id"]) > (-int(parts[1]), parts[2])]
     page = rows[:limit]
     following = f"{page[-1]['confirmed']}.{page[-1]['id']}" if len(page) < len(rows) else None

@@ -23,11 +23,10 @@ from compartment.files import read_user_file
 from compartment.records import DateLike
 from compartment.session import Session
 from compartment.storage.connection import Row
-from compartment.storage.instants import to_micros
+from compartment.storage.instants import expiry_micros
 from compartment.storage.passages import Passage
-from compartment.storage.transactions import Transaction
+from compartment.storage.transactions import Transaction, is_erased
 from compartment.text.cleaning import clean_text
-from compartment.text.dates import resolve_expiry
 from compartment.usage.meter import count
 
 MAX_SUMMARY_CHARS = 2000
@@ -74,7 +73,7 @@ def put(
         "sha256": hashlib.sha256(content).hexdigest(),
         "depends_on": column.encode(inputs),
         "replaced": False,
-        "expires": None if expires in (None, "never") else to_micros(resolve_expiry(expires, session.now())),
+        "expires": expiry_micros(expires, session.now()),
     }
     passages = session.engine.passages([columns["text"]])[0]
     with session.write() as transaction:
@@ -120,8 +119,7 @@ def _keyed_id(transaction: Transaction, identity: str) -> str:
         for turn in itertools.count()
     )
     # An id that was erased would be erased again by the next merge.
-    erased = "SELECT 1 FROM tombstones WHERE record_table = ? AND id = ?"
-    return next(id for id in ids if not transaction.db.execute(erased, (TABLE, id)).fetchone())
+    return next(id for id in ids if not is_erased(transaction.db, TABLE, id))
 
 
 def _replace_versions(transaction: Transaction, slot: Slot, new: Row) -> None:

@@ -15,7 +15,7 @@ from compartment.errors import Forbidden, InvalidInput
 from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.passages import Passage
-from compartment.storage.transactions import Snapshot, Transaction
+from compartment.storage.transactions import Snapshot, Transaction, is_erased
 from compartment.text.cleaning import clean_label
 
 
@@ -102,9 +102,7 @@ def _step(snapshot: Snapshot, place: tuple[str, str], draft: Draft, overwrite: b
     """
     ids = (fingerprint(*place, draft.name, life) for life in count())
     id = next(ids)
-    while snapshot.db.execute(
-        "SELECT 1 FROM tombstones WHERE record_table = ? AND id = ?", (TABLE, id)
-    ).fetchone():
+    while is_erased(snapshot.db, TABLE, id):
         if not overwrite:
             return None
         id = next(ids)

@@ -12,10 +12,9 @@ from typing import Any
 
 from compartment.arguments import conform
 from compartment.conversations.api import MAX_CHARS_A_CALL, MAX_TURN_CHARS, MAX_TURNS_A_CALL
-from compartment.conversations.filters import micros_of
 from compartment.errors import InvalidInput, TooLarge, VaultError
 from compartment.records import DateLike
-from compartment.storage.instants import from_micros, to_micros
+from compartment.storage.instants import from_micros, micros_of, to_micros
 from compartment.text.cleaning import clean_label
 from compartment.text.dates import start_of_day
 

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime
 
 from compartment.conversations.table import kept_since
 from compartment.records import DateLike
 from compartment.search.arrays import Mask
 from compartment.search.catalogue import Catalogue
-from compartment.storage.instants import to_micros
+from compartment.storage.instants import micros_of
 from compartment.storage.transactions import Snapshot
 from compartment.text.cleaning import normalise
-from compartment.text.dates import end_of_day, parse_moment, start_of_day
+from compartment.text.dates import end_of_day, start_of_day
 
 
 @dataclass(frozen=True)
@@ -43,8 +41,3 @@ class Filter:
         if self.until is not None:
             chosen &= catalogue["at"] <= micros_of(self.until, snapshot.now, end_of_day)
         return chosen
-
-
-def micros_of(value: DateLike, now: datetime, instant_of_day: Callable[[date], datetime]) -> int:
-    moment = parse_moment(value, now)
-    return to_micros(moment if isinstance(moment, datetime) else instant_of_day(moment))

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from compartment.arguments import require_between
+from compartment.arguments import cursor_parts, require_between
 from compartment.conversations.filters import Filter
 from compartment.conversations.records import Conversation, Turn
 from compartment.conversations.table import IN_CONVERSATION, TABLE, TURNS, kept_since, namespace_of, to_turn
-from compartment.errors import InvalidInput, NotFound
+from compartment.errors import NotFound
 from compartment.records import Page
 from compartment.search.arrays import Mask, Rows
 from compartment.search.catalogue import Catalogue
@@ -22,7 +21,7 @@ from compartment.storage.transactions import Snapshot
 
 MAX_LIMIT = 10**9
 
-_CURSOR = re.compile(r"(-?\d{1,18})\.([0-9a-f]{1,12})")
+_CURSOR = r"(-?\d{1,18})\.([0-9a-f]{1,12})"
 # The plus keeps the planner from choosing the index on `at`.
 _KEPT = f"{IN_CONVERSATION} AND +at >= ?"
 
@@ -126,6 +125,5 @@ def _cursor(value: int, key: int) -> str:
 
 
 def _parse(cursor: str) -> tuple[int, int]:
-    if not (parts := _CURSOR.fullmatch(cursor)):
-        raise InvalidInput("That is not a cursor of this listing.", "Use the cursor of the page before.")
+    parts = cursor_parts(cursor, _CURSOR)
     return int(parts[1]), int(parts[2], 16)

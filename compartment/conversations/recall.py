@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from compartment.conversations import scoring
-from compartment.conversations.filters import Filter, micros_of
+from compartment.conversations.filters import Filter
 from compartment.conversations.records import TurnHit
 from compartment.conversations.surroundings import NOTHING, Surroundings
 from compartment.conversations.table import TURNS, heading_of, to_turn
@@ -21,6 +21,7 @@ from compartment.search.reranking import Contender
 from compartment.search.view import View
 from compartment.session import Session
 from compartment.storage.connection import Row
+from compartment.storage.instants import micros_of
 from compartment.text.dates import end_of_day, local_day, start_of_day
 
 _QUESTION = re.compile(r"(?:^|(?<=[.!?\n]))[^.!?\n]*\?")

@@ -5,8 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 
-from compartment.arguments import require_between
-from compartment.errors import InvalidInput
+from compartment.arguments import cursor_parts, require_between
 from compartment.graph.records import Entity, Relation
 from compartment.graph.table import fold, fold_predicate, to_relation
 from compartment.memory.table import find_memory
@@ -54,14 +53,13 @@ class Selection:
 
 def relations(session: Session, chosen: Selection, limit: int | None, cursor: str | None) -> Page[Relation]:
     require_between("limit", limit, 1, 10**9)
-    if cursor is not None and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 18):
-        raise InvalidInput("That is not a cursor of this listing.", "Use the cursor of the page before.")
+    before = 2**62 if cursor is None else int(cursor_parts(cursor, r"\d{1,18}")[0])
     with session.read() as snapshot:
         source, values = chosen.sql(snapshot)
         total = snapshot.db.execute(f"SELECT count(*) {source}", values).fetchone()[0]
         rows = snapshot.db.execute(
             f"SELECT r.*, m.quarantined {source} AND r.key < :before ORDER BY r.key DESC LIMIT :count",
-            {**values, "before": int(cursor or 2**62), "count": limit + 1 if limit else -1},
+            {**values, "before": before, "count": limit + 1 if limit else -1},
         ).fetchall()
     following = str(rows[-2]["key"]) if limit and len(rows) > limit else None
     return Page((to_relation(row, bool(row["quarantined"])) for row in rows[:limit]), total, following)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -16,10 +17,10 @@ from compartment.handoffs.table import TABLE, UNFINISHED, blockers, prerequisite
 from compartment.records import DateLike
 from compartment.session import Session
 from compartment.storage.connection import Row
-from compartment.storage.instants import to_micros
+from compartment.storage.instants import micros_of, to_micros
 from compartment.storage.transactions import Transaction
 from compartment.text.cleaning import clean_label, clean_text
-from compartment.text.dates import end_of_day, parse_moment, resolve_expiry
+from compartment.text.dates import end_of_day, resolve_expiry
 
 _MAX_DETAIL_CHARS = 20_000
 _MAX_INPUT_CHARS = 4096
@@ -159,12 +160,8 @@ def _prerequisites(transaction: Transaction, namespace: str, after: Sequence[str
 def _deadline(due: DateLike | timedelta, now: datetime) -> int:
     """Unlike an expiry, a deadline may have passed already."""
     if not isinstance(due, timedelta):
-        try:
-            moment = parse_moment(due, now)
-        except InvalidInput:
-            pass
-        else:
-            return to_micros(moment if isinstance(moment, datetime) else end_of_day(moment))
+        with suppress(InvalidInput):
+            return micros_of(due, now, end_of_day)
     return to_micros(resolve_expiry(due, now, "deadline"))
 
 

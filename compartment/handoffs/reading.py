@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import re
-
-from compartment.arguments import require_between
+from compartment.arguments import cursor_parts, require_between
 from compartment.dependencies.inspecting import Inspector
-from compartment.errors import InvalidInput
 from compartment.guard.history import standing_at
 from compartment.handoffs.evidence import faults_of
 from compartment.handoffs.records import Finding, Handoff
@@ -19,7 +16,7 @@ from compartment.storage.transactions import Snapshot
 
 # Microseconds beyond the year 9999.
 _NEVER = 10**18
-_CURSOR = re.compile(r"(\d{1,19})\.(-?\d{1,19})\.(\d{1,19})")
+_CURSOR = r"(\d{1,19})\.(-?\d{1,19})\.(\d{1,19})"
 
 
 def list_handoffs(
@@ -97,8 +94,7 @@ def _place(row: Row) -> tuple[int, int, int]:
 
 def _after(cursor: str, rows: list[Row]) -> list[Row]:
     """A cursor names a place in the order, so it outlasts the closing of the handoff that was there."""
-    if not (parts := _CURSOR.fullmatch(cursor)):
-        raise InvalidInput("That is not a cursor of this listing.", "Use the cursor of the page before.")
+    parts = cursor_parts(cursor, _CURSOR)
     last = tuple(map(int, parts.groups()))
     return [row for row in rows if _place(row) > last]
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from compartment.keeper.control import lock
-from compartment.operations import Progress
+from compartment.operations import Progress, no_progress
 from compartment.paths import StrPath, vault_path
-from compartment.trust.api import no_progress
 from compartment.trust.records import BackupRestored
 
 __all__ = ["restore_backup"]

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from itertools import compress
 from typing import Literal
 
 import numpy as np
 
-from compartment.arguments import require_between
-from compartment.errors import InvalidInput
+from compartment.arguments import cursor_parts, require_between
 from compartment.memory.filters import Filter, in_state
 from compartment.memory.staleness import checked, stale_among
 from compartment.memory.table import MEMORIES, TABLE, find_memory, is_binned, to_memory
@@ -21,7 +19,7 @@ from compartment.storage.connection import Row
 from compartment.storage.transactions import Snapshot
 
 _State = Literal["live", "superseded", "bin"]
-_CURSOR = re.compile(r"(-?\d{1,19})\.([0-9a-f]{1,12})")
+_CURSOR = r"(-?\d{1,19})\.([0-9a-f]{1,12})"
 
 
 def list_memories(
@@ -79,8 +77,7 @@ def first_by(catalogue: Catalogue, mask: Mask, column: str, sign: int, limit: in
 
 def _after(cursor: str, catalogue: Catalogue, column: str, sign: int) -> Mask:
     """A cursor names a place in the order, so writes between two pages neither repeat nor hide a memory."""
-    if not (parts := _CURSOR.fullmatch(cursor)):
-        raise InvalidInput("That is not a cursor of this listing.", "Use the cursor of the page before.")
+    parts = cursor_parts(cursor, _CURSOR)
     values, last = sign * catalogue[column], sign * int(parts[1])
     later: Mask = (values > last) | ((values == last) & (catalogue["key"] < int(parts[2], 16)))
     return later

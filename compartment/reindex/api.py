@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from compartment.operations import Capability, Progress, operation
+from compartment.operations import Capability, Progress, no_progress, operation
 
 if TYPE_CHECKING:
     from compartment.reindex.records import Reindexed
@@ -27,7 +27,7 @@ class Reindexing(Capability, name="index"):
         """
         from compartment.reindex.rebuilding import reindex
 
-        return reindex(self._session, re_embed, model, dry_run, progress or (lambda _done, _total: None))
+        return reindex(self._session, re_embed, model, dry_run, progress or no_progress)
 
     @operation("owner")
     def _model_advice(self) -> str | None:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta
+
+from compartment.records import DateLike
+from compartment.text.dates import parse_moment, resolve_expiry
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -18,3 +22,16 @@ def from_micros(micros: int) -> datetime:
 
 def from_optional_micros(micros: int | None) -> datetime | None:
     return None if micros is None else from_micros(micros)
+
+
+def micros_of(value: DateLike, now: datetime, instant_of_day: Callable[[date], datetime]) -> int:
+    """Read what a caller gave. A plain day stands for its start or its end, as `instant_of_day` says."""
+    moment = parse_moment(value, now)
+    return to_micros(moment if isinstance(moment, datetime) else instant_of_day(moment))
+
+
+def expiry_micros(expires: DateLike | timedelta | None, now: datetime) -> int | None:
+    """Read an `expires` argument. None and "never" are no expiry."""
+    if expires is None or (isinstance(expires, str) and expires.strip().lower() == "never"):
+        return None
+    return to_micros(resolve_expiry(expires, now))

@@ -8,8 +8,7 @@ import reprlib
 from datetime import UTC, date, datetime, time, timedelta
 
 from compartment.errors import InvalidInput
-
-DateLike = date | datetime | str
+from compartment.records import DateLike
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LAST_INSTANT = datetime.max.replace(tzinfo=UTC)

@@ -12,10 +12,10 @@ from compartment.memory.table import TABLE
 from compartment.session import Session
 from compartment.storage.instants import to_micros
 from compartment.storage.passages import Passage
-from compartment.storage.transactions import Snapshot, Transaction
+from compartment.storage.transactions import Snapshot, Transaction, is_erased
 from compartment.text.cleaning import clean_label
 from compartment.transfer.claims import Claim, claims_of, place
-from compartment.transfer.identity import derived_id, id_in_vault, is_erased, is_held
+from compartment.transfer.identity import derived_id, id_in_vault, is_held
 from compartment.transfer.records import ImportedMemory, ImportedRelation, Outcome
 
 _ACTION = "import"
@@ -95,7 +95,7 @@ def _take_relation(session: Session, state: Snapshot, relation: ImportedRelation
         f"{same} AND namespace = ? AND (? IS NULL OR valid_from = ?)",
         [*folded, namespace, first, first],
     )
-    erased = is_erased(state, RELATIONS, id) or (source is not None and is_erased(state, TABLE, source))
+    erased = is_erased(state.db, RELATIONS, id) or is_erased(state.db, TABLE, source)
     if twins or erased or is_held(state, RELATIONS, id):
         return Outcome(known=1)
     columns = {

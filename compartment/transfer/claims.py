@@ -13,12 +13,12 @@ from compartment.memory.table import TABLE, is_live
 from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros
-from compartment.storage.transactions import Snapshot
+from compartment.storage.transactions import Snapshot, is_erased
 from compartment.text.claims import shape_fault, split_claims
 from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest, normalise
 from compartment.text.dates import local_day
 from compartment.text.sentences import split_sentences
-from compartment.transfer.identity import derived_id, id_in_vault, is_erased, is_held
+from compartment.transfer.identity import derived_id, id_in_vault, is_held
 from compartment.transfer.records import ImportedMemory
 
 
@@ -90,7 +90,7 @@ def place(snapshot: Snapshot, claim: Claim) -> tuple[str, bool]:
         if _stands_for(twin, claim, snapshot):
             return twin["id"], False
     for id in (claim.id, mark):
-        if id is not None and is_erased(snapshot, TABLE, id):
+        if id is not None and is_erased(snapshot.db, TABLE, id):
             return id, False
     if claim.id is not None and not is_held(snapshot, TABLE, claim.id):
         return claim.id, True

@@ -21,10 +21,5 @@ def id_in_vault(snapshot: Snapshot, table: str, foreign: str, namespace: str) ->
     return derived_id(id, namespace) if elsewhere else id
 
 
-def is_erased(snapshot: Snapshot, table: str, id: str) -> bool:
-    found = snapshot.db.execute("SELECT 1 FROM tombstones WHERE record_table = ? AND id = ?", (table, id))
-    return found.fetchone() is not None
-
-
 def is_held(snapshot: Snapshot, table: str, id: str) -> bool:
     return bool(snapshot.select(table, "id = ?", [id]))

@@ -12,9 +12,10 @@ from compartment.errors import Forbidden, InvalidInput
 from compartment.memory.table import TABLE, to_memory
 from compartment.session import Session
 from compartment.storage.connection import Row
+from compartment.storage.transactions import is_erased
 from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest
 from compartment.transfer.export_format import TOMBSTONES, columns_of, is_unchanged
-from compartment.transfer.identity import is_erased, is_held
+from compartment.transfer.identity import is_held
 from compartment.transfer.records import Outcome
 from compartment.trust.applying import UnfitRecord, apply_records
 
@@ -121,7 +122,7 @@ def _keep_tombstones(session: Session, rows: list[_Columns], dry_run: bool) -> l
                     f"The exported vault had erased {id[:8]}, which this one holds. An import erases nothing."
                 )
                 outcomes.append(Outcome(refusal=refusal))
-            elif is_erased(transaction, table, id):
+            elif is_erased(transaction.db, table, id):
                 outcomes.append(Outcome(known=1))
             else:
                 outcomes.append(Outcome((f"{table} {id}",)))

@@ -7,16 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from compartment.errors import WrongPassphrase
-from compartment.operations import Capability, Progress, operation
+from compartment.operations import Capability, Progress, no_progress, operation
 from compartment.paths import StrPath, absolute, vault_path
 from compartment.records import DateLike, Page
 
 if TYPE_CHECKING:
     from compartment.trust.records import AuditEntry, Backup, Merged, Salvaged, Verification
-
-
-def no_progress(_done: int, _total: int | None) -> None:
-    pass
 
 
 class Audit(Capability, name="audit"):

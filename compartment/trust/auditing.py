@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from datetime import date, datetime
+from collections.abc import Iterable, Iterator
 
-from compartment.arguments import require_between
+from compartment.arguments import cursor_parts, require_between
 from compartment.errors import InvalidInput
 from compartment.records import DateLike, Page
 from compartment.session import Session
 from compartment.storage.changes import Change, next_link
 from compartment.storage.connection import Connection, Row
-from compartment.storage.instants import from_micros, to_micros
-from compartment.text.dates import end_of_day, parse_moment, start_of_day
+from compartment.storage.instants import from_micros, micros_of
+from compartment.text.dates import end_of_day, start_of_day
 from compartment.trust.records import AuditEntry
 
 MAX_PAGE = 10_000
@@ -33,14 +32,13 @@ def log(
     cursor: str | None,
 ) -> Page[AuditEntry]:
     require_between("limit", limit, 1, MAX_PAGE)
-    if cursor is not None and not re.fullmatch(r"[0-9]{1,18}", cursor):
-        raise InvalidInput("That is not a cursor of the audit log.", "Pass on the one from the page before.")
+    before = 2**62 if cursor is None else int(cursor_parts(cursor, r"\d{1,18}")[0])
     wanted = {
         "agent = ?": agent,
         "action = ?": action,
         "instr(record_id, ?) = 1": record and record.strip().lower(),
-        "at >= ?": None if since is None else _bound(since, session.now(), start_of_day),
-        "at <= ?": None if until is None else _bound(until, session.now(), end_of_day),
+        "at >= ?": None if since is None else micros_of(since, session.now(), start_of_day),
+        "at <= ?": None if until is None else micros_of(until, session.now(), end_of_day),
     }
     given = {condition: value for condition, value in wanted.items() if value is not None}
     where, values = " AND ".join(given) or "1", list(given.values())
@@ -48,15 +46,10 @@ def log(
         (total,) = snapshot.db.execute(f"SELECT count(*) FROM changes WHERE {where}", values).fetchone()
         rows = snapshot.db.execute(
             f"SELECT * FROM changes WHERE {where} AND revision < ? ORDER BY revision DESC LIMIT ?",
-            [*values, int(cursor or 2**62), limit + 1],
+            [*values, before, limit + 1],
         ).fetchall()
     following = str(rows[limit - 1]["revision"]) if len(rows) > limit else None
     return Page(map(_to_entry, rows[:limit]), total, following)
-
-
-def _bound(value: DateLike, now: datetime, edge_of_day: Callable[[date], datetime]) -> int:
-    moment = parse_moment(value, now)
-    return to_micros(moment if isinstance(moment, datetime) else edge_of_day(moment))
 
 
 def parse_head(head: str) -> tuple[int, str]:

@@ -8,11 +8,10 @@ from itertools import count
 from pathlib import Path
 
 from compartment.errors import FileUnusable, VaultDamaged
-from compartment.operations import Progress
+from compartment.operations import Progress, no_progress
 from compartment.session import Session
 from compartment.storage.connection import connect, storage_errors
 from compartment.storage.database import Database, new_file
-from compartment.trust.api import no_progress
 from compartment.trust.records import Backup
 from compartment.trust.verifying import verify
 

@@ -14,7 +14,7 @@ from compartment import files
 from compartment.engine import Engine
 from compartment.errors import FormatTooNew, InvalidInput, VaultMissing, WrongPassphrase
 from compartment.memory.shredding import clear_log
-from compartment.operations import Progress
+from compartment.operations import Progress, no_progress
 from compartment.paths import StrPath, vault_path
 from compartment.session import Session
 from compartment.storage.changes import revision
@@ -23,7 +23,6 @@ from compartment.storage.database import Database
 from compartment.storage.layout import record_tables
 from compartment.storage.passages import Passage
 from compartment.storage.transactions import is_erased
-from compartment.trust.api import no_progress
 from compartment.trust.applying import apply_records
 from compartment.trust.backups import copy_of
 from compartment.trust.records import Merged
