@@ -239,12 +239,12 @@ class Artifacts(Capability, name="artifacts"):
         from compartment.artifacts.clearing import erase
         from compartment.artifacts.table import copies
         from compartment.dependencies.inspecting import find_artifact
-        from compartment.memory.shredding import clear_log
+        from compartment.memory.shredding import finish_shred
 
         with self._session.write() as transaction:
             for row in copies(transaction, find_artifact(transaction, ref)):
                 erase(transaction, row, "shred")
-        clear_log(self._session)
+        finish_shred(self._session)
 
     # Last, because from here on `list` in this class's annotations would mean the method.
     @operation("read")

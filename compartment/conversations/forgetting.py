@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from compartment.conversations.table import IN_CONVERSATION, TABLE, kept_since, namespace_of
-from compartment.memory.shredding import clear_log
+from compartment.memory.shredding import finish_shred
 from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.transactions import Snapshot
@@ -17,7 +17,7 @@ def forget(session: Session, conversation: str, namespace: str | None) -> int:
         rows = transaction.select(TABLE, IN_CONVERSATION, place)
         for row in rows:
             transaction.erase(TABLE, row, "shred")
-    clear_log(session)
+    finish_shred(session)
     return len(rows)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from compartment.errors import InvalidInput
 from compartment.graph.records import Relation
 from compartment.graph.table import PARTS, TABLE, name_columns, to_relation
-from compartment.memory.shredding import clear_log
+from compartment.memory.shredding import finish_shred
 from compartment.memory.table import TABLE as MEMORIES
 from compartment.memory.table import find_memory, is_binned
 from compartment.records import DateLike
@@ -65,7 +65,7 @@ def unlink(session: Session, id: str, shred: bool) -> Relation:
         elif row["forgotten"] is None:
             transaction.update(TABLE, row, {"forgotten": transaction.micros}, "unlink")
     if shred:
-        clear_log(session)
+        finish_shred(session)
     return relation
 
 

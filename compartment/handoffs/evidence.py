@@ -67,8 +67,7 @@ def _cite_commit(session: Session, commit: Commit) -> dict[str, str]:
     repository = os.fspath(commit.repository or ".")
     (allowed,) = permitted(session, [File(repository)])
     assert isinstance(allowed, File)
-    if allowed.within:
-        require_within(repository, allowed.within)
+    require_within(repository, allowed.within)
     if not (hash := commits.full_hash(commit)):
         raise NotFound(
             f"There is no commit {commit.hash[:64]!r} in {repository}.", "Check the hash and the folder."

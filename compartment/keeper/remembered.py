@@ -35,7 +35,7 @@ def remember(vault: str, credential: Credential) -> None:
         if type(getattr(chosen, "backends", [chosen])[0]).__module__.startswith(_UNFIT_BACKENDS):
             raise keyring.errors.NoKeyringError("none is running")
         keyring.set_password(_SERVICE, vault, json.dumps(credential))
-    _mark(vault, "free")
+    _mark_free(vault)
 
 
 def forget(vault: str) -> bool:
@@ -101,10 +101,10 @@ def _marker(vault: str, state: str) -> Path:
     return Path(home(), "remembered", f"{vault_name(vault)}.{state}")
 
 
-def _mark(vault: str, state: str) -> None:
+def _mark_free(vault: str) -> None:
     from compartment.files import file_errors
 
-    marker = _marker(vault, state)
+    marker = _marker(vault, "free")
     with file_errors("write", marker):
         marker.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         marker.touch(mode=0o600)

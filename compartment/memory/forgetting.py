@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from compartment.errors import Conflict, InvalidInput
 from compartment.memory.filters import Filter, in_state
-from compartment.memory.shredding import clear_log
+from compartment.memory.shredding import finish_shred
 from compartment.memory.table import MEMORIES, TABLE, is_binned, is_live, to_memory
 from compartment.memory.writing import live_twins, refuse_reference
 from compartment.records import Memory
@@ -27,7 +27,7 @@ def forget(session: Session, id: str, shred: bool) -> Memory:
         refuse_reference(row)
         row = _discard(transaction, row, shred)
     if shred:
-        clear_log(session)
+        finish_shred(session)
     return to_memory(row)
 
 
@@ -45,7 +45,7 @@ def forget_many(session: Session, chosen: Filter, shred: bool, dry_run: bool) ->
         for row in () if dry_run else rows:
             _discard(transaction, row, shred)
     if shred and not dry_run:
-        clear_log(session)
+        finish_shred(session)
     return len(rows)
 
 

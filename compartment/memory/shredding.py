@@ -10,8 +10,8 @@ from compartment.session import Session
 from compartment.storage.scrubbing import SCRUB, owed_through
 
 
-def clear_log(session: Session) -> None:
-    """Finish a shred: until now, the file's pages and its log may hold traces of what was erased."""
+def finish_shred(session: Session) -> None:
+    """Until this has run, the file's pages and its log may hold traces of what was erased."""
     try:
         cleared = scrub(session)
     except DiskFull as error:

@@ -19,7 +19,7 @@ _BATCH_RECORDS = 256
 _Window = tuple[int, int, int, str]
 
 
-def rekey(session: Session, table: str, dry_run: bool) -> Iterator[tuple[int, int]]:
+def correct_keywords(session: Session, table: str, dry_run: bool) -> Iterator[tuple[int, int]]:
     """Correct a table batch by batch, and yield how many passages each had, and how many were wrong."""
     if not dry_run:
         # First, since taking a passage out of a damaged index would fail.

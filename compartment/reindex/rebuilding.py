@@ -6,7 +6,7 @@ from compartment.embedding.embedder import Embedder
 from compartment.engine import proven_embedder
 from compartment.operations import Progress
 from compartment.reindex import vectors
-from compartment.reindex.keywords import rekey
+from compartment.reindex.keywords import correct_keywords
 from compartment.reindex.records import Reindexed
 from compartment.reindex.texts import searchable_tables
 from compartment.session import Session
@@ -31,7 +31,7 @@ def reindex(
         progress(checked + embedded, max(checked + embedded, passages + lacking))
 
     for table in tables:
-        for seen, wrong in rekey(session, table, dry_run):
+        for seen, wrong in correct_keywords(session, table, dry_run):
             checked += seen
             rekeyed += wrong
             report()

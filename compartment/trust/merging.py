@@ -13,7 +13,7 @@ from pathlib import Path
 from compartment import files
 from compartment.engine import Engine
 from compartment.errors import FormatTooNew, InvalidInput, VaultMissing, WrongPassphrase
-from compartment.memory.shredding import clear_log
+from compartment.memory.shredding import finish_shred
 from compartment.operations import Progress, no_progress
 from compartment.paths import StrPath, vault_path
 from compartment.session import Session
@@ -110,7 +110,7 @@ class _Merge:
         take_out_outdated(self._session, _ACTION)
         folded = settle(self._session, _ACTION)
         if self._counts["erased"] and not self._dry_run:
-            clear_log(self._session)
+            finish_shred(self._session)
         added, updated, erased = (dict(+counts) for counts in self._counts.values())
         return Merged(added, updated, erased, folded, self._dry_run)
 

@@ -5,7 +5,7 @@ import pytest
 
 from compartment import Closed, Vault
 from compartment.memory import chores
-from compartment.memory.shredding import clear_log
+from compartment.memory.shredding import finish_shred
 from compartment.storage.database import Database
 from compartment.storage.passages import Passage
 from compartment.storage.scrubbing import owed_through
@@ -138,6 +138,6 @@ def test_nor_does_a_vault_with_many_segments_and_much_churn(vault, path, passphr
 
     session.engine.database.checkpoint()
     assert all(traces())
-    clear_log(session)
+    finish_shred(session)
     assert traces() == ([], [])
     assert vault.verify().ok
