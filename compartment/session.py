@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -17,6 +16,7 @@ from compartment.search.index import Index
 from compartment.search.view import View
 from compartment.storage.transactions import Snapshot, Transaction
 from compartment.text.cleaning import clean_label
+from compartment.threads import Helpers
 
 
 class Session:
@@ -69,7 +69,7 @@ class Session:
     def warm_up(self, collection: Collection) -> None:
         """Before a first search, load the model and read the index side by side."""
         if not self.engine.index(collection)[0].model:
-            with ThreadPoolExecutor(1) as pool:
+            with Helpers(1) as pool:
                 # If that fails, embedding will fail again and say why.
                 pool.submit(lambda: self.engine.embedder().load())
                 with self.view(collection):

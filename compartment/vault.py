@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -84,14 +83,12 @@ class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
     ) -> Self:
         """Open a vault in this process. `agent` is the name on what is written."""
         from compartment.storage.database import Database
+        from compartment.threads import Helpers
 
         # Importing the rest takes about as long as deriving the key.
-        importing = threading.Thread(target=importlib.import_module, args=["compartment.memory.forgetting"])
-        importing.start()
-        try:
+        with Helpers(1) as pool:
+            pool.submit(importlib.import_module, "compartment.memory.forgetting")
             database = Database.open(Path(vault_path(path)), passphrase, keyfile)
-        finally:
-            importing.join()
         from compartment.engine import Engine
 
         return cls._on(Engine(database, clock), agent)

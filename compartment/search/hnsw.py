@@ -58,7 +58,7 @@ class Hnsw:
     def keep_up(self, size: int) -> None:
         """Set the builder to work, if rows were cleared or enough were added."""
         behind = size - self._linked > _MAX_UNLINKED or self._cleared or not self._linked
-        if behind and not self._building and not self._given_up:
+        if behind and not self._building and not self._given_up and threading.main_thread().is_alive():
             self._goal = size
             # No daemon: a process that ends while hnswlib works in another thread can crash.
             self._builder = threading.Thread(target=self._build, name="hnsw", daemon=False)

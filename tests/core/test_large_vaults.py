@@ -180,6 +180,27 @@ def test_a_program_may_end_while_the_graph_is_built(filled, tmp_path, passphrase
     assert subprocess.check_output(command, text=True, timeout=120).strip() == "scan"
 
 
+@pytest.mark.parametrize(
+    "later",
+    [
+        "atexit.register(work)",
+        "threading.Thread(target=lambda: (threading.main_thread().join(), work())).start()",
+    ],
+)
+def test_a_vault_serves_after_the_main_thread_has_returned(filled, tmp_path, passphrase, later):
+    program = f"""
+import atexit, sys, threading, compartment
+def work():
+    with compartment.Vault.open(*sys.argv[1:]) as vault:
+        vault.settings["hnsw_from"] = 1000
+        sys.modules["compartment.search.bulk"]._FEW = 1
+        print(vault.search({CLAIMS[-1]!r})[0].memory.text)
+{later}
+"""
+    command = [sys.executable, "-c", program, shutil.copy(filled[0], tmp_path), passphrase]
+    assert subprocess.check_output(command, text=True, timeout=120).strip() == CLAIMS[-1]
+
+
 def test_a_broken_hnswlib_leaves_the_scan(large, filled, monkeypatch):
     monkeypatch.setattr(hnsw, "is_installed", lambda: True)
     monkeypatch.setitem(sys.modules, "hnswlib", None)
