@@ -30,7 +30,7 @@ class Signs:
     def refresh(self, rows: Rows) -> None:
         """Take note that these rows of the matrix have changed."""
         for block in set((rows[rows < self._packed] // _BLOCK).tolist()):
-            self._blocks[block] = self._pack(block * _BLOCK)
+            self._blocks[block] = self._pack(block * _BLOCK, self._packed)
 
     def closest(self, vector: NDArray[np.int8], allowed: Mask, share: float) -> Rows:
         """Return about this share of the allowed rows: those whose signs agree most with a vector's."""
@@ -47,8 +47,10 @@ class Signs:
     def _distances(self, ours: NDArray[np.uint8]) -> NDArray[np.uint16]:
         size = len(self._matrix.values)
         if size - self._packed > _MAX_UNPACKED:
-            whole, self._packed = self._packed // _BLOCK, size
-            self._blocks[whole:] = map(self._pack, range(whole * _BLOCK, size, _BLOCK))
+            whole = self._packed // _BLOCK
+            self._blocks[whole:] = [self._pack(start, size) for start in range(whole * _BLOCK, size, _BLOCK)]
+            # Last, so that an interrupt leaves no row counted that has no block.
+            self._packed = size
         distances = np.zeros(size, np.uint16)
         worthwhile = len(self._blocks) // _BLOCKS_FOR_A_THREAD
         threads = min(usable_cores(), worthwhile) if worthwhile > 1 else 1
@@ -67,8 +69,8 @@ class Signs:
                 list(others)
         return distances
 
-    def _pack(self, start: int) -> Any:
-        rows = self._matrix.values[start : min(start + _BLOCK, self._packed)]
+    def _pack(self, start: int, size: int) -> Any:
+        rows = self._matrix.values[start : min(start + _BLOCK, size)]
         return numkong.hammings_pack(_bits(rows), dtype="uint1")
 
 

@@ -118,6 +118,21 @@ def test_the_sign_scan_keeps_the_nearest_vectors(size, share):
         assert np.isin(closest[vectors.unit(closest) @ vectors.unit([row])[0] > 0.6], found).all()
 
 
+def test_an_interrupt_while_signs_are_packed_hides_no_row(monkeypatch):
+    def interrupt(*_arguments, **_options):
+        raise KeyboardInterrupt
+
+    rows = np.random.default_rng(0).integers(-100, 100, (9_100, 128), np.int8)
+    vectors, allowed = Vectors(128), np.ones(len(rows), np.bool_)
+    vectors.append(rows[:-100].tobytes())
+    with monkeypatch.context() as patch:
+        patch.setattr("numkong.hammings_pack", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            vectors.nearest(rows[0], allowed[:-100], 1)
+    vectors.append(rows[-100:].tobytes())
+    assert vectors.nearest(rows[5].astype(np.float32), allowed, 1).tolist() == [5]
+
+
 def test_a_small_vault_is_scanned(large):
     large.search("bicycle")
     assert (large.status().index, large.status().index_progress) == ("scan", None)
