@@ -32,7 +32,8 @@ BULK = Bound(128 << 20, 1_000_000, 128 << 20)
 
 def bounded(name: str, value: Any, bound: Bound) -> Any:
     """Return the value, with each iterator in it read into a list, or refuse it as soon as it is too much."""
-    if value is None or isinstance(value, bool | float):
+    # A callback is no data: weighing one that is a dataclass would drain its iterators, and call a copy.
+    if value is None or isinstance(value, bool | float) or callable(value):
         return value
     lone = isinstance(value, str | bytes | bytearray | os.PathLike)
     return _Scale(name, bound.text if lone else bound.total).weigh(value, bound.items, 0)

@@ -3,6 +3,7 @@
 import itertools
 import re
 import shutil
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import get_args
@@ -118,3 +119,17 @@ def test_the_manual_states_the_outer_limits_and_every_bulk_argument():
         assert f" {figure:,} " in page
     stated = re.search(r"The bulk arguments are(.*?)\n\n", page, re.DOTALL)[1]
     assert [row.bulk for row in table().values() if row.bulk and f"`{row.bulk}`" not in stated] == []
+
+
+def test_a_callback_is_called_as_it_was_given(vault):
+    @dataclass
+    class Spinner:
+        frames: object
+        shown: str = ""
+
+        def __call__(self, _done, _total):
+            self.shown = next(self.frames)
+
+    spinner = Spinner(itertools.cycle("-+"))
+    assert vault.verify(progress=spinner)
+    assert spinner.shown
