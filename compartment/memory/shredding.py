@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import shutil
+from contextlib import suppress
 
-from compartment.errors import Busy, DiskFull
+from compartment.errors import Busy, DiskFull, VaultError
 from compartment.files import file_errors
 from compartment.session import Session
 from compartment.storage.scrubbing import SCRUB, owed_through
@@ -18,6 +19,11 @@ def finish_shred(session: Session) -> None:
         raise DiskFull(
             "It is erased, but there is no room to write the vault anew, so encrypted traces may remain.",
             "Free as much space as the vault takes, then run `compartment expire` to clear them.",
+        ) from error
+    except MemoryError as error:
+        raise VaultError(
+            "It is erased, but RAM is too short to write the vault anew, so encrypted traces may remain.",
+            "Free as much RAM as the vault is large, then run `compartment expire` to clear them.",
         ) from error
     if not cleared:
         raise Busy(
@@ -35,7 +41,9 @@ def finish_owed(session: Session) -> None:
         has_room = shutil.disk_usage(database.path.parent).free > database.path.stat().st_size
     # Whoever is in the way of a checkpoint may also be the one who is scrubbing just now.
     if has_room and database.checkpoint(wait=False):
-        scrub(session)
+        # A vault that is too large for the RAM at hand must still open.
+        with suppress(MemoryError):
+            scrub(session)
 
 
 def scrub(session: Session) -> bool:

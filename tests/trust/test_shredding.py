@@ -1,5 +1,7 @@
 import random
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -141,3 +143,24 @@ def test_nor_does_a_vault_with_many_segments_and_much_churn(vault, path, passphr
     finish_shred(session)
     assert traces() == ([], [])
     assert vault.verify().ok
+
+
+def test_a_vault_too_large_to_rewrite_in_memory_still_opens(vault, path, passphrase):
+    for filler in "abcd":
+        vault.artifacts.put(filler * (4 << 20))
+    id = vault.store("The vault code is xylophonq.").memory.id
+    vault.close()
+    # SQLite's limit holds for a whole process, and cannot be lifted.
+    program = """
+import sys, sqlcipher3, compartment
+sqlcipher3.connect(":memory:").execute("PRAGMA hard_heap_limit = 10000000")
+try:
+    compartment.Vault.open(*sys.argv[1:3]).forget(sys.argv[3], shred=True)
+except compartment.VaultError as error:
+    print(error.message[:12])
+print(compartment.Vault.open(*sys.argv[1:3]).status().memories)
+"""
+    said = subprocess.check_output([sys.executable, "-c", program, path, passphrase, id], text=True)
+    assert said.splitlines() == ["It is erased", "0"]
+    with Vault.open(path, passphrase) as again:
+        assert scrubs(again) == 1
