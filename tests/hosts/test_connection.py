@@ -139,9 +139,11 @@ def test_another_programs_entry_is_replaced_only_by_consent_and_comes_back(user)
     assert json.loads(config.read_bytes()) == {"mcpServers": {"compartment": theirs}, "later": True}
 
 
-def test_an_entry_of_a_removed_installation_is_mended_and_keeps_the_users_options(user):
+@pytest.mark.parametrize("folder", ["gone", "clone"])
+def test_an_entry_of_another_installation_is_mended_and_keeps_the_users_options(user, folder):
+    put(user / "clone/compartment", "")
     args = ["--vault", "old", "serve", "--caller", "me", "--tools", "memory"]
-    entry = {"command": "/gone/compartment", "args": args, "disabled": True, "env": {"A": "b"}}
+    entry = {"command": str(user / folder / "compartment"), "args": args, "disabled": True, "env": {"A": "b"}}
     config = put(user / ".cursor/mcp.json", {"mcpServers": {"compartment": entry}})
 
     assert connect("cursor", user / "new").ok

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -69,8 +68,7 @@ def remove(servers: ServerList, *, dry_run: bool) -> list[Step]:
 
 
 def _needs_consent(present: Launch) -> bool:
-    left_by_an_old_installation = present.is_our_server and not os.path.exists(present.command)
-    return not (present.is_this_program or left_by_an_old_installation)
+    return not (present.is_this_program or present.is_our_server)
 
 
 def _update(config: ConfigFile, keys: KeyPath, servers: ServerList, present: Launch, launch: Launch) -> None:
