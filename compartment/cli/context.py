@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -11,6 +12,8 @@ from compartment.paths import vault_path
 
 if TYPE_CHECKING:
     from compartment.vault import Vault
+
+_STAYS_LOCKED = "The vault is locked. This opens it for one command; `compartment unlock` keeps it open."
 
 
 class Context:
@@ -26,9 +29,10 @@ class Context:
         try:
             vault = connect(self.path, agent=agent)
         except Locked:
-            from compartment.cli.passphrases import ask_passphrase
+            from compartment.cli.passphrases import with_passphrase
 
-            vault = Vault.open(self.path, passphrase or ask_passphrase(), keyfile=self.keyfile, agent=agent)
+            attempt = partial(Vault.open, self.path, keyfile=self.keyfile, agent=agent)
+            vault = attempt(passphrase) if passphrase else with_passphrase(attempt, _STAYS_LOCKED)
         return click.get_current_context().with_resource(vault)
 
     def open_with_passphrase(self) -> tuple[Vault, str]:

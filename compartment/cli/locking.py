@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 
 import click
 
 from compartment.cli.context import Context, pass_context
 from compartment.cli.output import json_option, report
-from compartment.cli.passphrases import ask_passphrase, given_passphrase
-from compartment.errors import WrongPassphrase
+from compartment.cli.passphrases import given_passphrase, with_passphrase
+from compartment.errors import VaultError, WrongPassphrase
 from compartment.keeper import control, remembered
 from compartment.keeper.exchange import no_keeper
 
@@ -28,10 +29,22 @@ def unlock(context: Context, remember: bool) -> None:
     if not (given or remember) and control.is_unlocked(context.path):
         report({"locked": False}, "The vault is already unlocked.")
         return
-    if given or remember or not _unlock_from_keyring(context.path):
-        control.unlock(given or ask_passphrase(), context.path, keyfile=context.keyfile, remember=remember)
+    attempt = partial(_unlock, context, remember)
+    if given:
+        attempt(given)
+    elif remember or not _unlock_from_keyring(context.path):
+        with_passphrase(attempt)
     after = " After a reboot it opens by itself, unless it was locked." if remember else ""
     report({"locked": False}, f"Unlocked.{after}")
+
+
+def _unlock(context: Context, remember: bool, passphrase: str) -> None:
+    try:
+        control.unlock(passphrase, context.path, keyfile=context.keyfile, remember=remember)
+    except VaultError as error:
+        if remember and not isinstance(error, WrongPassphrase) and control.is_unlocked(context.path):
+            click.echo("The vault is unlocked, but will not open by itself after a reboot.", err=True)
+        raise
 
 
 def _unlock_from_keyring(path: str) -> bool:

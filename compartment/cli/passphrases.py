@@ -5,15 +5,20 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+from collections.abc import Callable
+from typing import TypeVar
 
 import click
 
-from compartment.errors import Forbidden, InvalidInput, Locked
+from compartment.errors import Forbidden, InvalidInput, Locked, WrongPassphrase
 from compartment.files import file_errors
 from compartment.keeper.exchange import no_keeper
 from compartment.text.decoding import decode_text
 
+T = TypeVar("T")
+
 _SHORT = 10
+_TRIES = 3
 _MAX_BYTES = 65_536
 
 
@@ -47,6 +52,20 @@ def ask_passphrase(prompt: str = "Passphrase") -> str:
             "Run `compartment unlock` in a terminal, or set COMPARTMENT_PASSPHRASE.",
         )
     return str(click.prompt(prompt, hide_input=True, err=True))
+
+
+def with_passphrase(attempt: Callable[[str], T], notice: str | None = None) -> T:
+    """Call `attempt` with the passphrase. At a terminal `notice` comes first, and a slip gets another try."""
+    if passphrase := given_passphrase():
+        return attempt(passphrase)
+    if notice and can_ask():
+        click.echo(notice, err=True)
+    for _ in range(_TRIES - 1):
+        try:
+            return attempt(ask_passphrase())
+        except WrongPassphrase:
+            click.echo("That does not open the vault. Try again.", err=True)
+    return attempt(ask_passphrase())
 
 
 def passphrase_of(vault: str, prompt: str = "Passphrase") -> str:

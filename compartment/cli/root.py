@@ -13,6 +13,7 @@ from compartment import __version__
 from compartment.cli.commands import SECTIONS
 from compartment.cli.context import Context
 from compartment.cli.output import expect_json, report_error, usage_errors_as_json
+from compartment.cli.slips import explained, unknown_command
 from compartment.errors import VaultError
 
 _SOURCES = {name: source for commands in SECTIONS.values() for name, source in commands.items()}
@@ -33,10 +34,7 @@ class _Root(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in _SOURCES and not args[0].startswith("-") and not ctx.resilient_parsing:
-            import difflib
-
-            close = difflib.get_close_matches(args[0], _SOURCES, n=1)
-            ctx.fail(f"There is no command {args[0]!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+            ctx.fail(unknown_command(args[0], _SOURCES))
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -56,7 +54,7 @@ class _Root(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with usage_errors_as_json():
+            with usage_errors_as_json(), explained():
                 return super().invoke(ctx)
         except VaultError as error:
             report_error(error)

@@ -12,6 +12,7 @@ from click.shell_completion import get_completion_class
 from compartment.cli.context import Context, pass_context
 from compartment.cli.output import json_option, report, wants_json
 from compartment.cli.passphrases import ask_new_passphrase, given_passphrase
+from compartment.errors import FileUnusable
 from compartment.keeper.control import lock, unlock
 from compartment.vault import Vault
 
@@ -33,9 +34,15 @@ def init(context: Context, model: str, keyfile: str | None, no_unlock: bool, no_
         # The keeper of a deleted vault may not have noticed yet.
         lock(context.path)
     refuse_existing(Path(context.path))
-    # A model that is not there is refused before the passphrase is asked for.
+    # A model or a keyfile that is not there is refused before the passphrase is asked for.
     find_model(model).identity()
-    passphrase, keyfile = given_passphrase() or ask_new_passphrase(), keyfile or context.keyfile
+    keyfile = keyfile or context.keyfile
+    if keyfile and not os.path.exists(os.path.expanduser(keyfile)):
+        raise FileUnusable(
+            f"There is no keyfile at {keyfile}.",
+            "Name a file that you have, or make one: openssl rand -out FILE 32",
+        )
+    passphrase = given_passphrase() or ask_new_passphrase()
     Vault.create(context.path, passphrase, model=model, keyfile=keyfile).close()
     if not no_unlock:
         unlock(passphrase, context.path, keyfile=keyfile)

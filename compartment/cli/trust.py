@@ -13,7 +13,7 @@ from compartment.cli.context import Context, pass_context
 from compartment.cli.output import counted, dim, dry_run_option, json_option, progress_line, report, table
 from compartment.cli.passphrases import ask_new_passphrase, can_ask, passphrase_of
 from compartment.errors import InvalidInput, VaultDamaged, WrongPassphrase
-from compartment.paths import vault_path
+from compartment.paths import absolute, vault_path
 from compartment.text.display import one_line
 
 if TYPE_CHECKING:
@@ -78,12 +78,16 @@ def _ask_new() -> str:
 def backup(context: Context, path: str) -> None:
     """Write a verified, encrypted copy to a file or a folder."""
     vault = context.open()
+    folder = os.path.dirname(absolute(path))
+    had_folder = os.path.isdir(folder)
     with progress_line("Copying pages") as progress:
         made = vault.backup(path, progress=progress)
-    report(
-        made,
-        [f"Backed up to {made.path} ({made.size / 1e6:,.1f} MB), and verified.", dim(f"Head: {made.head}")],
-    )
+    lines = [f"Backed up to {made.path} ({made.size / 1e6:,.1f} MB), and verified."]
+    if not had_folder:
+        lines.append(
+            f"There was no folder {folder}, so it was made. If you meant a drive, it is not mounted."
+        )
+    report(made, [*lines, dim(f"Head: {made.head}")])
 
 
 @click.command("restore-backup")

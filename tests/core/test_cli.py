@@ -132,8 +132,44 @@ def test_the_passphrase_may_come_from_a_file_or_a_command(cli, path, passphrase,
     assert cli("recent", "--json") == []
 
 
-def test_a_mistyped_command_gets_a_suggestion(cli):
-    assert "Did you mean 'search'?" in cli("serach", status=2)
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("serach", "Did you mean 'search'?"),
+        ("remove 7c41", "Did you mean 'forget'?"),
+        ("help", "Did you mean '--help'?"),
+        ("store The sky is blue", "Put quotes"),
+        ("guard list --vault work.vault", "compartment --vault PATH guard list"),
+    ],
+)
+def test_a_slip_gets_a_suggestion(cli, line, advice):
+    assert advice in cli(*line.split(), status=2).replace("root", "compartment")
+
+
+@pytest.mark.parametrize("command", ["unlock", "recent"])
+def test_a_mistyped_passphrase_is_asked_for_three_times(cli, path, passphrase, monkeypatch, command):
+    monkeypatch.delenv("COMPARTMENT_PASSPHRASE")
+    monkeypatch.setattr("compartment.cli.passphrases.can_ask", lambda: True)
+    cli(command, input=f"a\nb\nc\n{passphrase}\n", status=errors.WrongPassphrase.exit_status)
+    printed = cli(command, input=f"a\nb\n{passphrase}\n")
+    assert printed.count("Try again") == 2
+    assert compartment.is_unlocked() == (command == "unlock") == ("for one command" not in printed)
+
+
+def test_a_missing_keyfile_is_refused_before_a_passphrase_is_asked_for(process, home):
+    done = process("init", "--keyfile", home / "key")
+    assert (done.returncode, "no keyfile" in done.stderr) == (errors.FileUnusable.exit_status, True)
+
+
+def test_without_a_keyring_remember_says_that_the_vault_is_open_all_the_same(process, path, passphrase):
+    assert "is unlocked" not in process("unlock", "--remember", COMPARTMENT_PASSPHRASE="wrong").stderr
+    assert "is unlocked" in process("unlock", "--remember", COMPARTMENT_PASSPHRASE=passphrase).stderr
+    assert compartment.is_unlocked()
+
+
+def test_a_backup_says_when_it_made_its_folder(cli, path, home):
+    assert "not mounted" in cli("backup", home / "usb" / "first.vault")
+    assert "not mounted" not in cli("backup", home / "usb" / "second.vault")
 
 
 def test_the_shell_can_complete_commands(cli, process):
