@@ -73,12 +73,13 @@ def draw(nodes: Sequence[Node], edges: Sequence[Edge], max_edges: int) -> Drawin
     places = _apart(_squared(_spread(_distances(len(nodes), ends))), sizes, needed, ends)
     boxes = [Box(name, *place, *size) for name, place, size in zip(names, places, sizes, strict=True)]
     taken = np.hstack([places, sizes + 8])
-    lines = []
-    for edge, (start, end) in zip(kept, ends, strict=True):
-        curve = _curve(taken[start], taken[end], bent=(end, start) in ends)
-        label = _label(_cut(edge.label), curve, taken)
-        taken = np.vstack([taken, (label.x, label.y, label.width, label.height)])
-        lines.append((edge, "M{:.0f},{:.0f} Q{:.0f},{:.0f} {:.0f},{:.0f}".format(*curve.flat), label))
+    curves = [_curve(taken[start], taken[end], bent=(end, start) in ends) for start, end in ends]
+    labels = _labels([_cut(edge.label) for edge in kept], curves, taken)
+    taken = _with(taken, labels)
+    lines = [
+        (edge, "M{:.0f},{:.0f} Q{:.0f},{:.0f} {:.0f},{:.0f}".format(*curve.flat), label)
+        for edge, curve, label in zip(kept, curves, labels, strict=True)
+    ]
     low, high = (taken[:, :2] - taken[:, 2:] / 2).min(axis=0), (taken[:, :2] + taken[:, 2:] / 2).max(axis=0)
     # A graph of two names is not blown up to fill the screen.
     extent = np.maximum(high - low + 48, (680, 480))
@@ -185,6 +186,19 @@ def _rim(box: Points, towards: Points) -> Points:
     direction = towards - box[:2]
     point: Points = box[:2] + direction / max(1e-6, (np.abs(direction) / (box[2:] / 2)).max())
     return point
+
+
+def _labels(texts: Sequence[str], curves: Sequence[Points], taken: Points) -> list[Box]:
+    """Place each label twice: the second time, an early one can give way to one that had no other place."""
+    placed: dict[int, Box] = {}
+    for number in [*range(len(texts))] * 2:
+        others = [label for other, label in placed.items() if other != number]
+        placed[number] = _label(texts[number], curves[number], _with(taken, others))
+    return list(placed.values())
+
+
+def _with(taken: Points, boxes: Sequence[Box]) -> Points:
+    return np.vstack([taken, *((box.x, box.y, box.width, box.height) for box in boxes)])
 
 
 def _label(text: str, curve: Points, taken: Points) -> Box:

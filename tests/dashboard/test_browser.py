@@ -21,6 +21,12 @@ PAGES = [
 ]
 
 
+def apart(a, b):
+    return (
+        a["right"] < b["left"] or b["right"] < a["left"] or a["bottom"] < b["top"] or b["bottom"] < a["top"]
+    )
+
+
 @pytest.fixture(scope="module")
 def demo(start):
     with start("demo", "--dashboard") as (_, address):
@@ -136,10 +142,38 @@ def test_a_hub_is_drawn_as_a_neighbourhood_whose_names_do_not_overlap(visit, ser
         "all => all.map(one => one.getBoundingClientRect().toJSON())"
     )
     assert 10 < len(boxes) <= 25
-    for a, b in combinations(boxes, 2):
-        assert (
-            a["right"] < b["left"]
-            or b["right"] < a["left"]
-            or a["bottom"] < b["top"]
-            or b["bottom"] < a["top"]
-        )
+    assert all(apart(a, b) for a, b in combinations(boxes, 2))
+
+
+def test_no_label_of_the_demos_graph_covers_another(visit, demo):
+    page = visit(demo)
+    page.goto("/graph")
+    boxes = page.locator("text.edge").evaluate_all(
+        "all => all.map(one => one.getBoundingClientRect().toJSON())"
+    )
+    assert len(boxes) > 10
+    assert all(apart(a, b) for a, b in combinations(boxes, 2))
+
+
+def test_the_commands_that_pages_offer_work_and_a_search_says_where_it_looked(visit, served, cli):
+    vault = compartment.connect()
+    old = vault.store("Staging uses port 7100.").memory
+    new = vault.store("Staging uses port 7200.", supersedes=[old.id]).memory
+    page = visit(served)
+    page.goto("/memories?show=superseded&q=7100")
+    expect(page.locator(".row").first).to_contain_text("7100")
+    page.goto("/memories?kind=opinion&q=7200")
+    page.get_by_text("Search without them").click()
+    page.locator("a.text").click()
+    cli(*page.get_by_text("compartment forget").inner_text().split()[1:])
+    page.goto("/memories?show=bin&q=7200")
+    page.get_by_text("Back to the bin").click()
+    cli(*page.locator(".command").inner_text().split()[1:])
+    assert vault.get(new.id).forgotten is None
+
+
+def test_a_handoff_names_what_it_waits_for(visit, demo):
+    page = visit(demo)
+    page.goto("/handoffs")
+    page.get_by_text("Retire the Redis cluster").click()
+    expect(page.locator(".facts")).to_contain_text("Move the job queue to Postgres")

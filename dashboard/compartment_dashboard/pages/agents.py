@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
-from compartment import Vault
+from compartment import NotFound, Vault
 from compartment_dashboard.address import Address
 from compartment_dashboard.pages.memories import PAGE_SIZE
 
@@ -16,6 +18,7 @@ def handoffs(vault: Vault, here: Address) -> dict[str, Any]:
         handoff = vault.handoffs.get(id)
         return {
             "handoff": handoff,
+            "titles": _titles(vault, handoff.after),
             "findings": [f for f in vault.handoffs.audit() if f.handoff_id == handoff.id],
         }
     return {
@@ -25,6 +28,14 @@ def handoffs(vault: Vault, here: Address) -> dict[str, Any]:
             for state in ("open", "claimed", "closed", "cancelled")
         },
     }
+
+
+def _titles(vault: Vault, ids: Iterable[str]) -> dict[str, str]:
+    titles = {}
+    for id in ids:
+        with suppress(NotFound):
+            titles[id] = vault.handoffs.get(id).title
+    return titles
 
 
 def artifacts(vault: Vault, here: Address) -> dict[str, Any]:

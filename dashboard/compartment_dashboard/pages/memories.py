@@ -31,9 +31,10 @@ def overview(vault: Vault, here: Address) -> dict[str, Any]:
 
 def browse(vault: Vault, here: Address) -> dict[str, Any]:
     chosen = {"tags": here.all("tag"), **here.pick("agent", "kind", "namespace", "since", "until")}
-    if query := here.get("q"):
-        return {"stats": vault.stats(), "hits": vault.search(query, top_k=_HITS, **chosen)}
     show = here.get("show")
+    if query := here.get("q"):
+        hits = vault.search(query, top_k=_HITS, history=show == "superseded", **chosen)
+        return {"stats": vault.stats(), "hits": hits}
     page = vault.list(
         **chosen,
         state="live" if show in (None, "stale", "expiring") else show,
