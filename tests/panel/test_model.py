@@ -30,7 +30,7 @@ def model(home, monkeypatch):
 
 
 def test_a_new_passphrase_is_questioned_before_anything_is_created(model):
-    for first, second, objection in [("", "", "Choose"), ("one", "two", "differ"), ("abc", "abc", "short")]:
+    for first, second, objection in [("", "", "Choose"), ("one", "two", "differ"), ("abc", "abc", "Short")]:
         model.create(first, second)
         assert objection in model.state.notice.text
         assert model.state.busy is None
@@ -68,6 +68,8 @@ def test_another_programs_entry_is_replaced_only_after_a_yes(unlocked, model, ho
 
     model.connect("cursor", replacing=True)
     until(lambda: [agent.name for agent in model.state.agents if agent.link == "connected"] == ["cursor"])
+    model.disconnect("cursor")
+    until(lambda: model.state.notice.text.startswith("Disconnected"))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Desktop entries are Linux's.")

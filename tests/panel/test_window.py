@@ -43,7 +43,10 @@ def test_only_the_right_passphrase_unlocks_and_a_lock_leaves_no_text_behind(star
 
 def test_a_first_run_creates_the_vault_without_the_panel_loading_cipher_or_model(start, passphrase):
     panel = start()
-    panel.type(passphrase, passphrase)
+    panel.find("~/compartment/memory.vault")
+    panel.type(passphrase, "a slip")
+    panel.find("The two passphrases differ")
+    panel.type(passphrase)
     panel.find("Creating…")
     panel.find("Nothing remembered yet")
     assert compartment.connect().status().memories == 0
@@ -70,6 +73,9 @@ def test_it_follows_changes_made_elsewhere_and_forgets_with_undo(start, unlocked
     panel.find("Forget", "TButton")
     assert [memory.text for memory in vault.recent()] == ["Marek owns billing."]
 
+    vault.store("Staging is open to all.", quarantined=True)
+    panel.find("Quarantined · codex")
+
     compartment.lock()
     panel.find("Your vault is locked")
     assert "Marek" not in str(panel.texts(hidden=True))
@@ -89,6 +95,7 @@ def test_settings_and_agents_are_changed_by_mouse_and_keyboard(start, unlocked, 
     panel.click("Agents")
     xdotool("key", "Right")
     panel.find("Capture hook", state="selected")
+    panel.find("Needs a pack")
     xdotool("key", "Tab", "space", "Tab", "Return")
     panel.click("15 min")
     panel.find("Locks after 15 minutes")

@@ -43,7 +43,9 @@ class AgentsTab(ttk.Frame):
         if len(absent) == len(state.agents):
             self._summary.configure(text="No agent was found. Install one, and it will appear here.")
         else:
-            self._summary.configure(text="Connected agents share this memory.")
+            self._summary.configure(
+                text="Connected agents share this memory. What they recall goes to their model provider."
+            )
         self._absent.configure(text=f"Not found on this computer: {', '.join(absent)}.")
         reveal(self._absent, bool(absent))
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from tkinter import filedialog, ttk
 
 from compartment_tray import icons
-from compartment_tray.controls import WIDTH, flag, reveal
+from compartment_tray.controls import INNER, WIDTH, flag, reveal
 from compartment_tray.model import Model
-from compartment_tray.state import State
+from compartment_tray.state import Notice, State
 from compartment_tray.theme import Theme
-from compartment_tray.wording import fitted
+from compartment_tray.wording import fitted, prose
 
 _SIDE = 44
 _COLUMN = WIDTH - 2 * _SIDE
@@ -38,6 +38,7 @@ class Form(ttk.Frame):
         super().__init__(parent, padding=(theme.px(_SIDE), theme.px(16)))
         self._theme, self._model, self._action, self._submit = theme, model, action, submit
         self._waiting = False
+        self._told: Notice | None = None
         self.columnconfigure(0, weight=1)
         self.grid_anchor("center")
         wrap = theme.px(_COLUMN)
@@ -59,6 +60,8 @@ class Form(ttk.Frame):
         self._button.grid(sticky="ew")
         self._aside = ttk.Button(self, style="Quiet.TButton")
         self._aside.grid(pady=theme.pad(10, 0))
+        path = fitted(prose(model.path), theme.small.measure, theme.px(INNER), 2)
+        ttk.Label(self, text=path, style="Small.TLabel", justify="center").place(relx=0.5, rely=1, anchor="s")
 
     def show(self, state: State) -> None:
         self._button.configure(text=state.busy or self._action)
@@ -66,7 +69,7 @@ class Form(ttk.Frame):
             flag(widget, "disabled", bool(state.busy))
         notice = state.notice
         self._notice.configure(
-            text=notice.text if notice else "", style=f"{notice.tone if notice else 'bad'}.TLabel"
+            text=prose(notice.text) if notice else "", style=f"{notice.tone if notice else 'bad'}.TLabel"
         )
         refused = bool(notice and notice.tone == "bad")
         for entry in self._entries:
@@ -74,7 +77,12 @@ class Form(ttk.Frame):
         if refused and self._waiting and self._entries:
             self._entries[0].selection_range(0, "end")
             self.enter()
+        elif refused and self._entries and notice is not self._told:
+            # So that typing replaces it: nobody can correct dots.
+            self._entries[-1].selection_range(0, "end")
+            self._entries[-1].focus_set()
         self._waiting = bool(state.busy) or (self._waiting and refused)
+        self._told = notice
         self._show_aside(state)
 
     def enter(self) -> None:
@@ -182,5 +190,5 @@ class TroubleForm(Form):
         )
 
     def _show_aside(self, state: State) -> None:
-        self._explanation.configure(text=state.trouble or "")
+        self._explanation.configure(text=prose(state.trouble or ""))
         reveal(self._aside, False)

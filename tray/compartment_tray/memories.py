@@ -84,13 +84,15 @@ class _MemoryRow(ttk.Frame):
         self._text.configure(text=fitted(row.text, theme.body.measure, width, 2))
         if row.forgotten:
             self._text.configure(style="Struck.TLabel")
-            self._detail.configure(text="Forgotten · in the bin for 30 days")
+            self._detail.configure(text="Forgotten · in the bin for 30 days", style="Small.TLabel")
             self._button.configure(text="Undo", style="Link.Quiet.TButton")
         else:
-            agent = fitted(row.agent or "", theme.small.measure, width // 2, 1)
+            flagged = "Quarantined" if row.quarantined else ""
+            agent = fitted(row.agent or "", theme.small.measure, width // (3 if flagged else 2), 1)
             self._text.configure(style="TLabel")
             self._detail.configure(
-                text=" · ".join(filter(None, [agent, age(row.created, datetime.now(UTC))]))
+                text=" · ".join(filter(None, [flagged, agent, age(row.created, datetime.now(UTC))])),
+                style="warning.TLabel" if flagged else "Small.TLabel",
             )
             self._button.configure(text="Forget", style="Quiet.TButton")
         self._act = partial(self._model.undo if row.forgotten else self._model.forget, row.id)

@@ -23,7 +23,7 @@ from compartment_tray.state import Notice, State
 
 POLL_SECONDS = 1.0
 _SHORT = 10
-_TOO_SHORT = Notice("That is short enough to guess. Press again to use it anyway.", "warning")
+_TOO_SHORT = Notice("Short enough to guess. Press again to use it.", "warning")
 _KEEP_KEYFILE = Notice(
     "Keep a copy of the keyfile: without it, unchanged, the vault does not open.", "warning"
 )
@@ -145,7 +145,13 @@ class Model:
         self._do(connect)
 
     def disconnect(self, name: str) -> None:
-        self._do(lambda: _failure(hosts.disconnect(name)))
+        def disconnect() -> Notice:
+            outcome = hosts.disconnect(name)
+            return _failure(outcome) or Notice(
+                f"Disconnected. Restart {outcome.title} to end its access.", "good"
+            )
+
+        self._do(disconnect)
 
     def open_dashboard(self) -> None:
         self._do(self._dashboard.open, "Opening…")

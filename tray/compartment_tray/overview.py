@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import tkinter as tk
 from collections.abc import Callable
 from tkinter import ttk
@@ -15,6 +14,7 @@ from compartment_tray.model import Model
 from compartment_tray.settings import SettingsTab
 from compartment_tray.state import State
 from compartment_tray.theme import Theme
+from compartment_tray.wording import prose
 
 TABS = ("Memories", "Agents", "Settings")
 
@@ -62,9 +62,7 @@ class Overview(ttk.Frame):
         for tab in self._tabs.values():
             tab.show(state)
         if notice := state.notice:
-            self._notice.configure(
-                text=re.sub("`(.*?)`", r"“\1”", notice.text), style=f"{notice.tone}.TLabel"
-            )
+            self._notice.configure(text=prose(notice.text), style=f"{notice.tone}.TLabel")
         else:
             self._notice.configure(text="")
         reveal(self._notice, bool(notice))

@@ -75,7 +75,9 @@ class VaultReader:
         shown = [row.id for row in self._last[1].rows] if self._last else []
         ordered = sorted(memories.values(), key=lambda m: shown.index(m.id) if m.id in shown else NEWEST)
         ordered.sort(key=lambda memory: memory.created, reverse=True)
-        return tuple(Row(m.id, m.text, m.agent, m.created, bool(m.forgotten)) for m in ordered[:NEWEST])
+        return tuple(
+            Row(m.id, m.text, m.agent, m.created, bool(m.forgotten), m.quarantined) for m in ordered[:NEWEST]
+        )
 
 
 class AgentReader:

@@ -21,8 +21,8 @@ class SettingsTab(ttk.Frame):
         self._theme = theme
         self.columnconfigure(0, weight=1)
         self._capture, self._capture_note = self._switch("Capture hook", "", model.capture)
-        self._reference, _ = self._switch(
-            "Reference facts in search", "Search packs too, after your own memories.", model.search_reference
+        self._reference, self._reference_note = self._switch(
+            "Reference facts in search", "", model.search_reference
         )
         self._auto_lock_note = self._describe("Auto-lock", "")
         self._auto_lock = Segments(self, theme, _AUTO_LOCK, model.auto_lock)
@@ -46,6 +46,11 @@ class SettingsTab(ttk.Frame):
             text="Keep what Claude Code saves as memory." if has_claude else "Needs Claude Code."
         )
         self._reference.show(contents.searches_reference)
+        self._reference_note.configure(
+            text="Search packs too, after your own memories."
+            if contents.reference
+            else "Needs a pack: see “compartment pack list”."
+        )
         minutes = contents.auto_lock_minutes
         self._auto_lock.show(minutes)
         self._auto_lock_note.configure(

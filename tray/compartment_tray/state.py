@@ -18,6 +18,7 @@ class Row:
     agent: str | None
     created: datetime
     forgotten: bool
+    quarantined: bool
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable
@@ -31,6 +33,12 @@ def age(then: datetime, now: datetime) -> str:
         if minutes >= length:
             return f"{counted(minutes // length, unit)} ago"
     return "just now"
+
+
+def prose(message: str) -> str:
+    """Return a message that was written for a terminal with quotes for its backticks, and ~ for home."""
+    home = re.escape(os.path.join(os.path.expanduser("~"), ""))
+    return re.sub("`(.*?)`", r"“\1”", re.sub(rf"(?<![^\s'`]){home}", lambda _: f"~{os.sep}", message))
 
 
 def fitted(text: str, measure: Callable[[str], int], width: int, lines: int) -> str:
