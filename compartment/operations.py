@@ -90,10 +90,14 @@ class Local:
         self.session = session
 
     def run(self, operation: Operation, arguments: dict[str, Any]) -> Any:
+        from compartment.text.cleaning import normalise
+
         caller = self.session.caller
         if not caller.may(operation.needs):
             raise Forbidden(f"This caller's token does not allow `{operation.name}`.")
         checked = {name: conform(name, value, operation.types[name]) for name, value in arguments.items()}
+        if checked.get("namespace"):
+            checked["namespace"] = normalise(checked["namespace"])
         reach = caller.reach(operation.needs)
         if reach is not None and checked.get("namespace") not in (None, *reach):
             raise Forbidden(

@@ -16,7 +16,7 @@ from compartment.search.index import Index
 from compartment.search.view import View
 from compartment.storage.transactions import Snapshot, Transaction
 from compartment.text.cleaning import clean_label
-from compartment.threads import Helpers
+from compartment.threads import Crew
 
 
 class Session:
@@ -69,7 +69,7 @@ class Session:
     def warm_up(self, collection: Collection) -> None:
         """Before a first search, load the model and read the index side by side."""
         if not self.engine.index(collection)[0].model:
-            with Helpers(1) as pool:
+            with Crew(1) as pool:
                 # If that fails, embedding will fail again and say why.
                 pool.submit(lambda: self.engine.embedder().load())
                 with self.view(collection):

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class Helpers(Executor):
+class Crew(Executor):
     """Like `ThreadPoolExecutor`, which refuses all work once the main thread has returned.
 
     A program may go on using its vault after that, in other threads or in `atexit`. Where no thread can be

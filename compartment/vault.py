@@ -83,10 +83,10 @@ class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
     ) -> Self:
         """Open a vault in this process. `agent` is the name on what is written."""
         from compartment.storage.database import Database
-        from compartment.threads import Helpers
+        from compartment.threads import Crew
 
         # Importing the rest takes about as long as deriving the key.
-        with Helpers(1) as pool:
+        with Crew(1) as pool:
             pool.submit(importlib.import_module, "compartment.memory.forgetting")
             database = Database.open(Path(vault_path(path)), passphrase, keyfile)
         from compartment.engine import Engine
@@ -105,7 +105,7 @@ class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
             with suppress(DiskFull, FileUnusable, VaultDamaged):
                 sweep(session)
             with suppress(Busy, DiskFull, FileUnusable, VaultDamaged):
-                finish_owed(session)
+                finish_owed(session, opening=True)
         except BaseException:
             engine.close()
             raise

@@ -16,10 +16,10 @@ from compartment.known_settings import read_setting
 from compartment.memory.table import encode_tags
 from compartment.records import DateLike, Kind
 from compartment.session import Session
-from compartment.storage.instants import to_micros
+from compartment.storage.instants import expiry_micros
 from compartment.text.claims import shape_fault, split_claims
 from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest
-from compartment.text.dates import local_day, parse_day, resolve_expiry
+from compartment.text.dates import local_day, parse_day
 from compartment.text.importance import importance_of
 
 
@@ -114,11 +114,7 @@ class Drafter:
         return text
 
     def expiry(self, expires: DateLike | timedelta | None) -> int | None:
-        if expires is None:
-            return None
-        if isinstance(expires, str) and expires.strip().lower() == "never":
-            return None
-        return to_micros(resolve_expiry(expires, self._now))
+        return expiry_micros(expires, self._now)
 
     def _day(self, discovered: DateLike | None) -> date:
         today = local_day(self._now)

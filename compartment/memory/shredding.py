@@ -10,6 +10,9 @@ from compartment.files import file_errors
 from compartment.session import Session
 from compartment.storage.scrubbing import SCRUB, owed_through
 
+# If the system ended a rewrite for want of RAM, it would end every open that tried it again.
+_MAX_BYTES_AT_OPENING = 100_000_000
+
 
 def finish_shred(session: Session) -> None:
     """Until this has run, the file's pages and its log may hold traces of what was erased."""
@@ -32,13 +35,16 @@ def finish_shred(session: Session) -> None:
         )
 
 
-def finish_owed(session: Session) -> None:
+def finish_owed(session: Session, *, opening: bool = False) -> None:
     """Scrub for a shred that was cut short, unless the attempt is bound to fail."""
     database = session.engine.database
     if _owed(session) is None:
         return
     with file_errors("read", database.path):
-        has_room = shutil.disk_usage(database.path.parent).free > database.path.stat().st_size
+        size = database.path.stat().st_size
+        has_room = shutil.disk_usage(database.path.parent).free > size
+    if opening and size > _MAX_BYTES_AT_OPENING:
+        return
     # Whoever is in the way of a checkpoint may also be the one who is scrubbing just now.
     if has_room and database.checkpoint(wait=False):
         # A vault that is too large for the RAM at hand must still open.

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from compartment.cores import usable_cores
 from compartment.storage.connection import Connection, Row
 from compartment.storage.database import Database
-from compartment.threads import Helpers
+from compartment.threads import Crew
 
 _FEW = 8
 
@@ -41,7 +41,7 @@ def read_spans(
         yield from (read(db, values) for values in spans)
         return
     with database.alongside(db, usable_cores()) as connections, ExitStack() as stack:
-        readers = [(stack.enter_context(Helpers(1)), each) for each in connections]
+        readers = [(stack.enter_context(Crew(1)), each) for each in connections]
         coming: deque[Future[Row]] = deque()
         for (thread, connection), values in zip(cycle(readers), spans, strict=False):
             coming.append(thread.submit(read, connection, values))

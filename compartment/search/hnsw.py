@@ -58,7 +58,7 @@ class Hnsw:
     def keep_up(self, size: int) -> None:
         """Set the builder to work, if rows were cleared or enough were added."""
         behind = size - self._linked > _MAX_UNLINKED or self._cleared or not self._linked
-        if behind and not self._building and not self._given_up and threading.main_thread().is_alive():
+        if behind and self._wanted and not self._building:
             self._goal = size
             # No daemon: a process that ends while hnswlib works in another thread can crash.
             self._builder = threading.Thread(target=self._build, name="hnsw", daemon=False)
@@ -90,6 +90,10 @@ class Hnsw:
         return np.concatenate([found, self._linked + allowed[self._linked :].nonzero()[0]])
 
     @property
+    def _wanted(self) -> bool:
+        return not self._given_up and threading.main_thread().is_alive()
+
+    @property
     def _building(self) -> bool:
         return self._builder is not None and self._builder.is_alive()
 
@@ -97,7 +101,7 @@ class Hnsw:
         size = self._goal
         try:
             self._make_room(size)
-            while not self._given_up and threading.main_thread().is_alive():
+            while self._wanted:
                 if self._cleared:
                     batch = self._cleared[:_BATCH]
                     del self._cleared[: len(batch)]

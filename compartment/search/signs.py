@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from compartment.cores import usable_cores
 from compartment.search.arrays import Growing, Mask, Rows
-from compartment.threads import Helpers
+from compartment.threads import Crew
 
 _BLOCK = 8192
 # A packed block cannot grow. So the newest rows are shortlisted unseen, until there are this many.
@@ -63,7 +63,7 @@ class Signs:
         if threads == 1:
             scan(0)
         else:
-            with Helpers(threads - 1) as pool:
+            with Crew(threads - 1) as pool:
                 others = pool.map(scan, range(1, threads))
                 scan(0)
                 list(others)

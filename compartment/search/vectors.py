@@ -19,6 +19,10 @@ _SHORTLIST_SLACK = 5
 _SHORTLIST_SHARE = 0.004
 # Picking rows out costs about this many times as much as scanning them where they lie.
 _PICKING_COST = 4
+# Their floats stay in the processor's cache.
+_ROWS_AT_ONCE = 512
+# To overwrite a row of the graph costs as much as to add ten, so beyond this share it is built anew.
+_MAX_CLEARED_SHARE = 0.1
 
 
 class Vectors:
@@ -39,6 +43,10 @@ class Vectors:
     def append(self, joined: bytes) -> None:
         """Add rows, which are all zeros for a passage that has no vector."""
         matrix = np.frombuffer(joined, np.int8).reshape(-1, self.dimensions)
+        for start in range(0, len(matrix), _ROWS_AT_ONCE):
+            self._take_in(matrix[start : start + _ROWS_AT_ONCE])
+
+    def _take_in(self, matrix: NDArray[np.int8]) -> None:
         floats = matrix.astype(np.float32)
         norms = np.sqrt(np.vecdot(floats, floats))
         scales = (norms > 0) / np.maximum(norms, 1)
@@ -55,7 +63,9 @@ class Vectors:
         self._matrix.values[rows] = 0
         self._scales.values[rows] = 0
         self._signs.refresh(rows)
-        if self.graph:
+        if len(rows) > _MAX_CLEARED_SHARE * len(self._scales.values):
+            self.drop_graph()
+        elif self.graph:
             self.graph.clear(rows)
 
     def keep_graph(self, least: int) -> None:

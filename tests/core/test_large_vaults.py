@@ -175,6 +175,16 @@ def test_the_graph_follows_writes_and_narrow_filters(large):
 
 
 @needs_hnsw
+def test_the_graph_is_built_anew_after_much_is_erased(large):
+    large.settings["hnsw_from"] = 1000
+    wait_for_graph(large)
+    large.forget_many(tags=["lima"], shred=True)
+    assert (large.status().index, large.status().index_progress) == ("scan", None)
+    wait_for_graph(large)
+    assert all(text.endswith("Oslo.") for found in answers(large) for text in found)
+
+
+@needs_hnsw
 def test_closing_the_vault_ends_the_building(large):
     large.settings["hnsw_from"] = 1000
     assert large.search("bicycle")

@@ -43,3 +43,10 @@ def test_stats_count_the_live_memories(either):
 def test_an_id_is_taken_in_the_brackets_that_agents_see_it_in(vault):
     memory = vault.store("It rains.").memory
     assert vault.get(f"[{memory.id[:8]}]") == memory
+
+
+def test_a_namespace_is_found_as_it_was_typed(vault):
+    typed = " Zoe\u0308's  work "
+    vault.handoffs.open("Renew the lease", namespace=typed)
+    vault.artifacts.put("The lease runs until May.", name="lease", namespace=typed)
+    assert len(vault.handoffs.list(namespace=typed)) == len(vault.artifacts.list(namespace=typed)) == 1

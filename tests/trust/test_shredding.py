@@ -164,3 +164,13 @@ print(compartment.Vault.open(*sys.argv[1:3]).status().memories)
     assert said.splitlines() == ["It is erased", "0"]
     with Vault.open(path, passphrase) as again:
         assert scrubs(again) == 1
+
+
+def test_a_large_vault_opens_without_a_rewrite(vault, path, passphrase, monkeypatch):
+    with vault._session.write() as transaction:
+        transaction.log("shred")
+    monkeypatch.setattr("compartment.memory.shredding._MAX_BYTES_AT_OPENING", path.stat().st_size - 1)
+    with Vault.open(path, passphrase) as opened:
+        assert opened.audit.log(limit=1)[0].action == "shred"
+        opened.expire()
+        assert opened.audit.log(limit=1)[0].action == "scrub"
