@@ -19,33 +19,34 @@ RETAGGED = 1000
 
 
 def agreement_with_exact_scan(vault: Vault, corpus: Corpus) -> None:
-    """How many of the ten nearest vectors a search's shortlist holds, with and without a filter."""
+    """How many of the ten nearest vectors are found, with and without a filter."""
     embed = vault._session.engine.embedder().embed
     questions, claims = embed(corpus.questions[:200]), embed(corpus.unseen[700:900])
     with vault._session.view(MEMORIES) as view:
         vectors, catalogue = view.index.vectors, view.index.catalogue
-        filters = {
-            "all": view.visible,
-            "two agents of 3": ~catalogue.equals("agent", "codex"),
-            "one agent of 3": catalogue.equals("agent", "codex"),
-            "the last 5%": catalogue["day"] >= np.quantile(catalogue["day"], 0.95),
-        }
-        for name, records in filters.items():
+        asked = np.stack(questions) - vectors.mean
+        stored = vectors.unit(np.linspace(0, len(catalogue) - 1, 200).astype(np.intp)) - vectors.mean
+        codex, late = (
+            catalogue.equals("agent", "codex"),
+            catalogue["day"] >= np.quantile(catalogue["day"], 0.95),
+        )
+        for name, directions, records, count, by in (
+            ("search", asked, view.visible, CANDIDATES, "any"),
+            ("two agents of 3", asked, ~codex, CANDIDATES, "any"),
+            ("one agent of 3", asked, codex, CANDIDATES, "any"),
+            ("the last 5%", asked, late, CANDIDATES, "any"),
+            ("a store's neighbours", claims, view.visible, 10, "scan"),
+            ("retag's neighbours", stored, ~codex, 10, "any"),
+        ):
             allowed = view.index.passages_of(records)
             shares = [
                 np.isin(
-                    vectors.nearest(question - vectors.mean, allowed, 10, exact=True),
-                    vectors.nearest(question - vectors.mean, allowed, CANDIDATES),
+                    vectors.nearest(direction, allowed, 10, by="exact"),
+                    vectors.nearest(direction, allowed, count, by=by),
                 ).mean()
-                for question in questions
+                for direction in directions
             ]
             show(f"recall@10, {name}", f"{np.mean(shares):.3f}", "of an exact scan")
-        allowed = view.index.passages_of(view.visible)
-        shares = [
-            np.isin(vectors.nearest(claim, allowed, 5, exact=True), vectors.nearest(claim, allowed, 5)).mean()
-            for claim in claims
-        ]
-        show("recall@5, a claim's neighbours", f"{np.mean(shares):.3f}", "of an exact scan")
 
 
 def with_graph(vault: Vault, corpus: Corpus) -> None:

@@ -113,7 +113,8 @@ def _by_meaning(
 ) -> list[tuple[int, float | None, bool]]:
     vector = probe.vector
     assert vector is not None
-    rows = vectors.nearest(vector, allowed, _NEAREST)
+    # What a write replaces must not hang on which index the machine has.
+    rows = vectors.nearest(vector, allowed, _NEAREST, by="scan")
     similarities = np.vecdot(vectors.unit(rows), vector).tolist()
     calibration = view.calibration
     least = calibration.unrelated + calibration.span * (_OPINION_REACH if probe.kind == "opinion" else 1)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import numkong
 import numpy as np
 from numpy.typing import NDArray
@@ -105,10 +107,21 @@ class Vectors:
         mask: Mask = self._scales.values[rows] > 0
         return mask
 
-    def nearest(self, direction: Vector, allowed: Mask, count: int, *, exact: bool = False) -> Rows:
-        """Return the allowed passages that reach furthest in a direction, in no order."""
+    def nearest(
+        self, direction: Vector, allowed: Mask, count: int, *, by: Literal["any", "scan", "exact"] = "any"
+    ) -> Rows:
+        """Return the allowed passages that reach furthest in a direction, in no order.
+
+        `by` rules out shortcuts: the graph misses a few in a hundred, and the one-bit scan hardly any.
+        """
         ours, population = quantise(direction), int(np.count_nonzero(allowed))
-        rows = None if exact else self._shortlist(direction, ours, allowed, count, population)
+        length = max((count + _SHORTLIST_SLACK) * _SHORTLIST_FACTOR, population * _SHORTLIST_SHARE)
+        rows = None
+        if by != "exact" and population > 2 * _PICKING_COST * length:
+            if by == "any" and self.graph:
+                rows = self.graph.shortlist(direction, allowed, count, population)
+            if rows is None:
+                rows = self._signs.closest(ours, allowed, length / population)
         if rows is None and population * _PICKING_COST <= len(allowed):
             rows = allowed.nonzero()[0]
         if rows is not None:
@@ -119,16 +132,6 @@ class Vectors:
             scores[~allowed] = -np.inf
         rows = best(scores, count)
         return rows[allowed[rows]]
-
-    def _shortlist(
-        self, direction: Vector, quantised: NDArray[np.int8], allowed: Mask, count: int, population: int
-    ) -> Rows | None:
-        """Return the rows that are worth scoring, or None if it is as quick to score all that are allowed."""
-        length = max((count + _SHORTLIST_SLACK) * _SHORTLIST_FACTOR, population * _SHORTLIST_SHARE)
-        if population <= 2 * _PICKING_COST * length:
-            return None
-        rows = self.graph.shortlist(direction, allowed, count, population) if self.graph else None
-        return self._signs.closest(quantised, allowed, length / population) if rows is None else rows
 
 
 def _dots(vector: NDArray[np.int8], matrix: NDArray[np.int8]) -> Scores:

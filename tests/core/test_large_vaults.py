@@ -112,7 +112,7 @@ def test_the_sign_scan_keeps_the_nearest_vectors(size, share):
     for row in allowed.nonzero()[0][-20:]:
         direction = rows[row].astype(np.float32)
         found = vectors.nearest(direction, allowed, 48)
-        closest = vectors.nearest(direction, allowed, 10, exact=True)
+        closest = vectors.nearest(direction, allowed, 10, by="exact")
         assert len(found) == 48
         assert allowed[found].all()
         assert np.isin(closest[vectors.unit(closest) @ vectors.unit([row])[0] > 0.6], found).all()
