@@ -167,6 +167,18 @@ def test_without_a_keyring_remember_says_that_the_vault_is_open_all_the_same(pro
     assert compartment.is_unlocked()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_server_started_by_hand_says_what_it_waits_for(executable, process):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"\x04")
+    command = [executable, "serve"]
+    done = subprocess.run(command, stdin=terminal, capture_output=True, text=True, timeout=60, check=False)
+    os.close(keyboard)
+    os.close(terminal)
+    assert (done.stdout, "Waiting for MCP" in done.stderr) == ("", True)
+    assert process("serve").stderr == ""
+
+
 def test_a_backup_says_when_it_made_its_folder(cli, path, home):
     assert "not mounted" in cli("backup", home / "usb" / "first.vault")
     assert "not mounted" not in cli("backup", home / "usb" / "second.vault")

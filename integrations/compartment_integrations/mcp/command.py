@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
+import sys
 from pathlib import Path
 
 import click
@@ -13,6 +14,7 @@ from compartment.cli.context import Context, pass_context
 from compartment.errors import InvalidInput
 
 _PORT = 7411
+_BY_HAND = "Waiting for MCP on standard input. Agents start this themselves, after `compartment integrate`."
 
 
 @click.command()
@@ -57,6 +59,8 @@ def serve(
         serve_http(service, listener)
     else:
         token = _token()
+        if sys.stdin.isatty():
+            click.echo(_BY_HAND, err=True)
         from compartment_integrations.mcp.stdio import serve_stdio
 
         serve_stdio(service, token)
