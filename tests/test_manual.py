@@ -30,7 +30,7 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
 
 def test_the_first_commands_of_the_readme_end_as_it_shows(cli):
     for line in blocks(README, "sh")[0].splitlines():
-        printed = cli(*shlex.split(line.removeprefix("uv run compartment"), comments=True))
+        printed = cli(*shlex.split(line.removeprefix("compartment"), comments=True))
     id_or_date = re.compile(r"^\w{8}|\d{4}-\d\d-\d\d")
     assert id_or_date.sub("", printed) == id_or_date.sub("", blocks(README, "text")[0])
 
