@@ -47,7 +47,10 @@ def explained() -> Iterator[None]:
                 f"{error.option_name} goes before the command: {program} {error.option_name} PATH {command}"
             )
         elif error.message.startswith("Got unexpected extra argument"):
-            message = f"{error.message}. Put quotes around a text of several words."
+            remedy = "Put quotes around a text of several words."
+            if error.ctx and error.ctx.info_name == "config" and error.ctx.params["name"] == "set":
+                remedy = f"Leave out `set`: {error.ctx.command_path} NAME VALUE"
+            message = f"{error.message}. {remedy}"
         else:
             raise
         raise click.UsageError(message, error.ctx) from None
