@@ -16,7 +16,8 @@ _BLOCK = 8192
 # A packed block cannot grow. So the newest rows are shortlisted unseen, until there are this many.
 _MAX_UNPACKED = 64
 _BLOCKS_FOR_A_THREAD = 16
-_SAMPLE = 4096
+# The cut is found in a sample, of which about this many rows make the shortlist.
+_SAMPLED = 40
 
 
 class Signs:
@@ -32,13 +33,13 @@ class Signs:
         for block in set((rows[rows < self._packed] // _BLOCK).tolist()):
             self._blocks[block] = self._pack(block * _BLOCK, self._packed)
 
-    def closest(self, vector: NDArray[np.int8], allowed: Mask, share: float) -> Rows:
-        """Return about this share of the allowed rows: those whose signs agree most with a vector's."""
+    def closest(self, vector: NDArray[np.int8], allowed: Mask, length: int, population: int) -> Rows:
+        """Return about `length` of the `population` allowed rows: those whose signs agree the most."""
         distances = self._distances(_bits(vector[None]))
         packed, among = distances[: self._packed], allowed[: self._packed]
-        step = 1 + self._packed // _SAMPLE
+        step, share = length // _SAMPLED or 1, length / population
         sample = packed[::step][among[::step]]
-        if len(sample) * share < 16:
+        if len(sample) * share < _SAMPLED / 2:
             sample = packed[among]
         furthest = int(np.bincount(sample).cumsum().searchsorted(int(len(sample) * share) + 1))
         rows: Rows = ((distances <= furthest) & allowed).nonzero()[0]

@@ -112,7 +112,7 @@ class Vectors:
     ) -> Rows:
         """Return the allowed passages that reach furthest in a direction, in no order.
 
-        `by` rules out shortcuts: the graph misses a few in a hundred, and the one-bit scan hardly any.
+        `by` rules out shortcuts: the graph misses some rows, and the one-bit scan hardly any.
         """
         ours, population = quantise(direction), int(np.count_nonzero(allowed))
         length = max((count + _SHORTLIST_SLACK) * _SHORTLIST_FACTOR, population * _SHORTLIST_SHARE)
@@ -121,7 +121,7 @@ class Vectors:
             if by == "any" and self.graph:
                 rows = self.graph.shortlist(direction, allowed, count, population)
             if rows is None:
-                rows = self._signs.closest(ours, allowed, length / population)
+                rows = self._signs.closest(ours, allowed, round(length), population)
         if rows is None and population * _PICKING_COST <= len(allowed):
             rows = allowed.nonzero()[0]
         if rows is not None:
