@@ -34,6 +34,8 @@ jobs:
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: python -m pip install "uv<1"
       - run: uv sync --python ${{ matrix.python }} --python-preference only-system
+      - run: uv sync --extra hnsw --python ${{ matrix.python }} --python-preference only-system
+        if: runner.os == 'Linux'
       - run: uv run pytest -n auto
 
   checks:
