@@ -30,10 +30,12 @@ class Credential(NamedTuple):
 def remember(vault: str, credential: Credential) -> None:
     import keyring
 
-    with _keyring_errors():
+    with _keyring_errors(
+        "Unlock without --remember. On a headless machine, set COMPARTMENT_PASSPHRASE_COMMAND."
+    ):
         chosen = keyring.get_keyring()
         if type(getattr(chosen, "backends", [chosen])[0]).__module__.startswith(_UNFIT_BACKENDS):
-            raise keyring.errors.NoKeyringError("none is running")
+            raise keyring.errors.NoKeyringError
         keyring.set_password(_SERVICE, vault, json.dumps(credential))
     _mark_free(vault)
 
@@ -44,7 +46,8 @@ def forget(vault: str) -> bool:
         return False
     import keyring
 
-    with _keyring_errors(), suppress(keyring.errors.PasswordDeleteError):
+    remedy = "It still holds the passphrase. Run `compartment lock --forget` where the keyring is open."
+    with _keyring_errors(remedy), suppress(keyring.errors.PasswordDeleteError):
         keyring.delete_password(_SERVICE, vault)
     for state in ("free", "held"):
         _marker(vault, state).unlink(missing_ok=True)
@@ -56,13 +59,16 @@ def is_remembered(vault: str) -> bool:
 
 
 def recall(vault: str) -> Credential | None:
+    """Return None too if the keyring is locked, gone or garbled, so that the passphrase can be typed."""
     if not is_remembered(vault):
         return None
     import keyring
 
-    with _keyring_errors():
-        stored = keyring.get_password(_SERVICE, vault)
-    return Credential(*json.loads(stored)) if stored else None
+    with suppress(KeeperFailed), _keyring_errors():
+        match json.loads(keyring.get_password(_SERVICE, vault) or "null"):
+            case [str(passphrase), str() | None as keyfile]:
+                return Credential(passphrase, keyfile)
+    return None
 
 
 def hold(vault: str) -> None:
@@ -111,13 +117,16 @@ def _mark_free(vault: str) -> None:
 
 
 @contextmanager
-def _keyring_errors() -> Iterator[None]:
-    from keyring.errors import KeyringError
+def _keyring_errors(remedy: str = "") -> Iterator[None]:
+    from keyring.errors import NoKeyringError
 
     try:
         yield
-    except KeyringError as error:
+    except NoKeyringError as error:
+        # Its own message recommends the backends that are unfit.
         raise KeeperFailed(
-            f"The system keyring cannot be used: {error}.",
-            "Unlock without --remember. On a headless machine, set COMPARTMENT_PASSPHRASE_COMMAND.",
+            "No system keyring is running, or this session cannot reach it.", remedy
         ) from error
+    except Exception as error:  # Backends let the errors of D-Bus and of the system through.
+        cause = str(error).rstrip(".!") or type(error).__name__
+        raise KeeperFailed(f"The system keyring cannot be used: {cause}.", remedy) from error

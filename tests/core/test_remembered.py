@@ -1,0 +1,55 @@
+"""A remembered vault whose keyring is locked, gone, slow or edited."""
+
+import keyring
+import keyring.backends.fail
+import pytest
+
+import compartment
+from compartment import Locked
+from compartment.errors import KeeperFailed
+from compartment.keeper import remembered
+from core.file_keyring import Keyring
+
+
+@pytest.fixture
+def ring(path, passphrase, monkeypatch):
+    """The keyring of a remembered vault, as after a reboot."""
+    monkeypatch.setattr(keyring.core, "_keyring_backend", ring := Keyring())
+    remembered.remember(str(path), remembered.Credential(passphrase, None))
+    return ring
+
+
+def raising(error):
+    def refuse(*_):
+        raise error
+
+    return refuse
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        raising(keyring.errors.KeyringLocked("Failed to unlock the collection!")),
+        raising(ConnectionResetError()),
+        lambda *_: "typed into the keyring's own window",
+        lambda *_: "12",
+        lambda *_: "[1, 2]",
+    ],
+    ids=["locked", "gone", "text", "number", "numbers"],
+)
+def test_when_the_keyring_gives_no_passphrase_unlock_asks_for_it(ring, answer, cli, passphrase, monkeypatch):
+    ring.get_password = answer
+    with pytest.raises(Locked):
+        compartment.connect()
+    monkeypatch.delenv("COMPARTMENT_PASSPHRASE")
+    monkeypatch.setattr("compartment.cli.locking.with_passphrase", lambda attempt: attempt(passphrase))
+    cli("unlock")
+    assert compartment.is_unlocked()
+
+
+def test_a_passphrase_that_could_not_be_forgotten_is_said_to_be_there_still(ring, path, cli, monkeypatch):
+    monkeypatch.setattr(keyring.core, "_keyring_backend", keyring.backends.fail.Keyring())
+    said = cli("lock", "--forget", status=KeeperFailed.exit_status)
+    assert "still holds the passphrase" in said
+    assert "keyrings.alt" not in said
+    assert remembered.is_remembered(str(path))
