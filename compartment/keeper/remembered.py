@@ -90,12 +90,16 @@ def wake(vault: str) -> bool:
     """Start the keeper of a remembered vault that nobody locked, and say whether that worked."""
     if not may_wake(vault):
         return False
+    from compartment.keeper.control import lock
     from compartment.keeper.launch import launch
 
     try:
-        if credential := recall(vault):
+        # A lock may come while the keyring asks its user, or while the keeper starts, and finds none to end.
+        if (credential := recall(vault)) and may_wake(vault):
             launch(vault, *credential)
-            return True
+            if may_wake(vault):
+                return True
+            lock(vault)
     except WrongPassphrase:
         hold(vault)
     except VaultError:

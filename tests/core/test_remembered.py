@@ -7,7 +7,7 @@ import pytest
 import compartment
 from compartment import Locked
 from compartment.errors import KeeperFailed
-from compartment.keeper import remembered
+from compartment.keeper import launch, remembered
 from core.file_keyring import Keyring
 
 
@@ -53,3 +53,25 @@ def test_a_passphrase_that_could_not_be_forgotten_is_said_to_be_there_still(ring
     assert "still holds the passphrase" in said
     assert "keyrings.alt" not in said
     assert remembered.is_remembered(str(path))
+
+
+def test_a_lock_holds_that_comes_while_the_keyring_asks_its_user(ring, monkeypatch):
+    def answer_after_a_lock(*names, answer=ring.get_password):
+        compartment.lock()
+        return answer(*names)
+
+    ring.get_password = answer_after_a_lock
+    monkeypatch.setattr(launch, "launch", raising(AssertionError("A keeper was started.")))
+    with pytest.raises(Locked):
+        compartment.connect()
+
+
+def test_a_lock_holds_that_comes_while_the_keeper_starts(ring, monkeypatch):
+    def start_after_a_lock(*arguments, start=launch.launch):
+        compartment.lock()
+        start(*arguments)
+
+    monkeypatch.setattr(launch, "launch", start_after_a_lock)
+    with pytest.raises(Locked):
+        compartment.connect()
+    assert not compartment.is_unlocked()
