@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from starlette.requests import Request
 
 
-def link(path: str, **values: object) -> str:
+def link(path: str, /, **values: object) -> str:
     """Return an address with the values that are not empty. A list repeats its name."""
     query = urlencode({name: value for name, value in values.items() if value}, doseq=True)
     return f"{path}?{query}" if query else path

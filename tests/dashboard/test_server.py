@@ -51,6 +51,7 @@ def test_bad_addresses_and_a_taken_port_get_a_reason(served, cli):
         "/memories/0123456789abcdef": 404,
         "/conversations/read?id=none": 404,
         "/nowhere": 404,
+        "/memories?path=unknown": 200,
         "/?q=" + "x" * 20_000: 414,
     }
     assert {target: ask(served, target, Cookie=cookie)[0] for target in expected} == expected
