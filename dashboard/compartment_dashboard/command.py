@@ -18,11 +18,7 @@ port_option = click.option(
 @pass_context
 def dashboard(context: Context, no_browser: bool, port: int) -> None:
     """See in a browser what your agents have learned."""
-    from compartment import connect
+    from compartment_dashboard.app import through_keeper
     from compartment_dashboard.server import serve
 
-    serve(
-        lambda background: connect(context.path, agent="dashboard", background=background),
-        port=port,
-        browser=not no_browser,
-    )
+    serve(through_keeper(context.path), port=port, browser=not no_browser)

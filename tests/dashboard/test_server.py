@@ -1,11 +1,16 @@
+import json
 import signal
 import sys
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
+import keyring
 import pytest
 
 import compartment
+from compartment.keeper import remembered
+from core import file_keyring
 
 
 def ask(address, target, method="GET", **headers):
@@ -56,6 +61,19 @@ def test_bad_addresses_and_a_taken_port_get_a_reason(served, cli):
     }
     assert {target: ask(served, target, Cookie=cookie)[0] for target in expected} == expected
     assert "--port" in cli("dashboard", "--no-browser", "--port", urlsplit(served).port, status=19)
+
+
+def test_a_page_opens_a_remembered_vault_but_the_pulse_leaves_the_keyring_alone(
+    start, path, passphrase, monkeypatch
+):
+    monkeypatch.setattr(keyring.core, "_keyring_backend", file_keyring.Keyring())
+    remembered.remember(str(path), remembered.Credential(passphrase, None))
+    monkeypatch.setenv("PYTHONPATH", str(Path(file_keyring.__file__).parent))
+    with start("dashboard", PYTHON_KEYRING_BACKEND="file_keyring.Keyring") as (_, address):
+        cookie = cookie_for(address)
+        assert json.loads(ask(address, "/pulse", Cookie=cookie)[2])["state"] == "locked"
+        assert "Nothing is remembered yet" in ask(address, "/", Cookie=cookie)[2]
+        assert json.loads(ask(address, "/pulse", Cookie=cookie)[2])["state"] == "open"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")

@@ -13,7 +13,7 @@ import webbrowser
 from contextlib import redirect_stdout, suppress
 from typing import TYPE_CHECKING, TextIO
 
-from compartment import VaultError, connect
+from compartment import VaultError
 from compartment_tray.children import end, spawn
 
 if TYPE_CHECKING:
@@ -68,13 +68,14 @@ def _answer(gate: Gate, panel: TextIO) -> None:
 
 
 def _main(path: str) -> None:
+    from compartment_dashboard.app import through_keeper
     from compartment_dashboard.server import serve
 
     panel = sys.stdout
     # The address that it prints works for ever.
     with redirect_stdout(sys.stderr):
         serve(
-            lambda background: connect(path, agent="dashboard", background=background),
+            through_keeper(path),
             port=0,
             browser=False,
             ready=lambda gate: threading.Thread(target=_answer, args=[gate, panel], daemon=True).start(),
