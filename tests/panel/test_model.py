@@ -58,6 +58,15 @@ def test_a_forgotten_memory_keeps_its_place_until_it_is_shredded_elsewhere(unloc
     until(lambda: before[2].id not in [row.id for row in model.state.contents.rows])
 
 
+def test_a_fault_in_one_action_is_told_and_leaves_the_vault_in_view(unlocked, model, monkeypatch):
+    monkeypatch.setattr(Launchers, "start_at_login", lambda *_: 1 / 0)
+    model.start_at_login(True)
+    until(lambda: model.state.notice)
+    compartment.connect().store("Marek owns billing.")
+    state = until(lambda: (state := model.state).contents and state.contents.rows and state)
+    assert "ZeroDivisionError" in str(state.notice)
+
+
 def test_another_programs_entry_is_replaced_only_after_a_yes(unlocked, model, home):
     settings = home / ".cursor" / "mcp.json"
     settings.parent.mkdir()

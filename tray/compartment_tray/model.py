@@ -196,12 +196,11 @@ class Model:
         if asked is None:
             return False
         action, busy = asked
-        changes: dict[str, Any] = {}
+        notice = self._attempt(action)
         try:
-            notice = self._attempt(action)
             changes = self._look()
         except Exception as error:  # noqa: BLE001 - without this thread, the panel would show stale memories
-            notice = Notice(f"Something unexpected went wrong ({type(error).__name__}).", "bad")
+            notice = _unexpected(error)
             changes = {"phase": "unreachable", "contents": None, "trouble": VaultError.remedy}
         if changes["phase"] != self.state.phase:
             changes |= {"changing_passphrase": False, "notice": None}
@@ -222,6 +221,8 @@ class Model:
             return Notice("The vault was locked before that could be done.", "warning")
         except VaultError as error:
             return Notice(str(error), "bad")
+        except Exception as error:  # noqa: BLE001 - the thread's edge, and the vault is none the worse for it
+            return _unexpected(error)
 
     def _look(self) -> dict[str, Any]:
         seen: dict[str, Any] = {"contents": None, "trouble": None}
@@ -242,6 +243,10 @@ class Model:
             before, self.state = self.state, replace(self.state, **changes)
             if self.state != before:
                 self._changed()
+
+
+def _unexpected(error: Exception) -> Notice:
+    return Notice(f"Something unexpected went wrong ({type(error).__name__}).", "bad")
 
 
 def _failure(outcome: hosts.Outcome) -> Notice | None:
