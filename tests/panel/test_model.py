@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -56,6 +57,22 @@ def test_a_forgotten_memory_keeps_its_place_until_it_is_shredded_elsewhere(unloc
     ]
     vault.forget(before[2].id, shred=True)
     until(lambda: before[2].id not in [row.id for row in model.state.contents.rows])
+
+
+def test_memories_do_not_come_back_while_a_lock_waits_its_turn(unlocked, model, monkeypatch):
+    clicked, shown = threading.Event(), []
+
+    def lock(path, lock=compartment.lock):
+        shown.append(model.state.contents)
+        lock(path)
+
+    monkeypatch.setattr(Launchers, "start_at_login", lambda *_: clicked.wait(20) and None)
+    monkeypatch.setattr(compartment, "lock", lock)
+    model.start_at_login(True)
+    model.lock()
+    clicked.set()
+    until(lambda: model.state.phase == "locked")
+    assert shown == [None]
 
 
 def test_a_fault_in_one_action_is_told_and_leaves_the_vault_in_view(unlocked, model, monkeypatch):

@@ -23,6 +23,7 @@ from compartment_tray.state import Notice, State
 
 POLL_SECONDS = 1.0
 _SHORT = 10
+_LOCKING = "Locking…"
 _TOO_SHORT = Notice("Short enough to guess. Press again to use it.", "warning")
 _KEEP_KEYFILE = Notice(
     "Keep a copy of the keyfile: without it, unchanged, the vault does not open.", "warning"
@@ -89,8 +90,7 @@ class Model:
             self._vault_reader.drop()
             compartment.lock(self.path)
 
-        self._set(contents=None)
-        self._do(lock, "Locking…")
+        self._do(lock, _LOCKING)
 
     def offer_passphrase_change(self, offered: bool) -> None:
         self._set(changing_passphrase=offered, notice=None)
@@ -240,6 +240,9 @@ class Model:
 
     def _set(self, **changes: Any) -> None:
         with self._guard:
+            # Work that was asked for before the lock must not bring the memories back.
+            if changes.get("busy", self.state.busy) == _LOCKING:
+                changes["contents"] = None
             before, self.state = self.state, replace(self.state, **changes)
             if self.state != before:
                 self._changed()
