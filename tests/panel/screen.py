@@ -29,10 +29,11 @@ def running(*command, **options):
 
 
 @contextmanager
-def virtual_screen(size="1000x1400", dpi=96):
+def virtual_screen(size="1000x1400", dpi=96, options=()):
     require("Xvfb", "xdotool")
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", f"{size}x24", "-dpi", str(dpi), "-noreset"]
-    with running(*command, "-nolisten", "tcp", stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+    command += ["-nolisten", "tcp", *options]
+    with running(*command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         yield f":{int(server.stdout.readline())}"
 
 

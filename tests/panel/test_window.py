@@ -13,7 +13,7 @@ from PIL import ImageGrab
 import compartment
 from compartment import Vault
 from compartment_integrations import hosts
-from panel.screen import require, running, until, xdotool
+from panel.screen import require, running, until, virtual_screen, xdotool
 
 
 def has_ended(pid):
@@ -115,6 +115,18 @@ def test_without_a_tray_closing_the_window_ends_the_panel(start, path):
     xdotool("key", "ctrl+w")
     assert panel.process.wait(20) == 0
     assert all(map(has_ended, children))
+
+
+def test_it_starts_on_a_display_whose_cookie_is_for_any_host(start, path, home, monkeypatch):
+    fields = (b"", b"", b"MIT-MAGIC-COOKIE-1", b"sixteen bytes ok")
+    cookie = home / "cookie"
+    cookie.write_bytes(b"\xff\xff" + b"".join(len(field).to_bytes(2) + field for field in fields))
+    with virtual_screen(options=["-auth", cookie]) as display:
+        monkeypatch.setenv("DISPLAY", display)
+        monkeypatch.setenv("XAUTHORITY", str(cookie))
+        panel = start()
+        assert panel.find("Your vault is locked")
+        panel.process.kill()
 
 
 def test_the_tray_icon_shows_the_state_and_brings_the_one_window_back(start, unlocked, display, process):

@@ -44,8 +44,14 @@ def font_dpi() -> float | None:
         return None
     from Xlib import Xatom
     from Xlib.display import Display
+    from Xlib.error import DisplayError
 
-    with closing(Display()) as display:
+    try:
+        display = Display()
+    except DisplayError:
+        # Xlib understands fewer kinds of X authority than Tk does.
+        return None
+    with closing(display):
         resources = display.screen(0).root.get_full_property(Xatom.RESOURCE_MANAGER, Xatom.STRING)
     found = resources and re.search(rb"^Xft\.dpi:\s*(\d+)", resources.value, re.MULTILINE)
     return float(found[1]) if found else None
