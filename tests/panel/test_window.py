@@ -117,6 +117,29 @@ def test_without_a_tray_closing_the_window_ends_the_panel(start, path):
     assert all(map(has_ended, children))
 
 
+def test_the_file_dialog_is_dark_and_legible_in_the_dark_theme(start, path, display, home):
+    for name in ("a.key", "b.key"):
+        (home / name).touch()
+    panel = start("--theme", "dark")
+    panel.click("Use a keyfile")
+    place = until(
+        lambda: xdotool("search", "--onlyvisible", "--name", "^Keyfile$", "getwindowgeometry", "--shell")
+    )
+    left, top = (int(dict(line.split("=") for line in place.split())[name]) for name in "XY")
+
+    def is_light_on_dark():
+        box = (left + 28, top + 52, left + 200, top + 150)
+        shades = ImageGrab.grab(box, xdisplay=display).convert("L").histogram()
+        return sum(shades[20:60]) > sum(shades[200:]) > 0 and not any(shades[:20])
+
+    until(is_light_on_dark)
+    xdotool("mousemove", left + 40, top + 58, "click", 1, "key", "Down", "Down", "Down")
+    panel.look()  # Tk has handled the keys and drawn by the time that it answers.
+    until(is_light_on_dark)
+    xdotool("key", "Return")
+    assert panel.find("Keyfile: b.key")
+
+
 def test_it_starts_on_a_display_whose_cookie_is_for_any_host(start, path, home, monkeypatch):
     fields = (b"", b"", b"MIT-MAGIC-COOKIE-1", b"sixteen bytes ok")
     cookie = home / "cookie"

@@ -77,6 +77,8 @@ class Theme:
         self._switch()
         self._entry()
         self._progress()
+        if desktop.X11:
+            self._file_dialog()
 
     def px(self, length: float) -> int:
         return round(length * self._scale)
@@ -194,3 +196,21 @@ class Theme:
         bar = self._element("Busy.pbar", {"": Image.new("RGB", size, c.accent)})
         inside = [(bar, {"side": "left", "sticky": "ns"})]
         self._layout("Horizontal.TProgressbar", [(trough, {"sticky": "nsew", "children": inside})])
+
+    def _file_dialog(self) -> None:
+        """On X11 Tk draws it, and paints its list white and each name that loses the selection black."""
+        c, root = self.colours, self._root
+        ground = c.sunken if c is DARK else c.raised
+        for option, colour in {
+            "Canvas.foreground": c.text,
+            "Menu.background": c.raised,
+            "Menu.foreground": c.text,
+            "Menu.activeBackground": c.accent,
+            "Menu.activeForeground": c.on_accent,
+        }.items():
+            root.option_add(f"*TkFDialog*{option}", colour)
+        # The dialog's list is the only canvas.
+        root.bind_class("Canvas", "<Map>", f"%W configure -background {ground}")
+        # A name that was selected once has no tag left to find it by.
+        repaint = f"%W.cHull.canvas itemconfigure !(icon||rect||selection||selectionText) -fill {c.text}"
+        root.bind_all("<<ListboxSelect>>", f"after idle {{catch {{{repaint}}}}}")
