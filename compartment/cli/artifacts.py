@@ -248,7 +248,8 @@ def search(context: Context, /, query: tuple[str, ...], **options: Any) -> None:
 @pass_context
 def list_artifacts(context: Context, /, **options: Any) -> None:
     """List artifacts, newest first, and say which are stale."""
-    report_page("artifacts", context.open().artifacts.list(**options), _line)
+    page = context.open().artifacts.list(**options)
+    report_page("artifacts", page, map(_line, page))
 
 
 @artifact.command()

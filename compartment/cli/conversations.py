@@ -10,12 +10,11 @@ import click
 
 from compartment.caller import DEFAULT_NAMESPACE
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import namespace_option, origin_options
-from compartment.cli.output import counted, dim, dry_run_option, json_option, report
+from compartment.cli.options import namespace_option, origin_options, paging_options
+from compartment.cli.output import counted, dim, dry_run_option, json_option, report, report_page
 from compartment.cli.showing import local_time
 from compartment.conversations.display import printable_lines
 from compartment.conversations.records import Conversation, Turn, TurnHit
-from compartment.records import Page
 from compartment.text.display import one_line
 
 _GLIMPSE_CHARS = 160
@@ -33,15 +32,13 @@ conversations.add_command(importlib.import_module("compartment_integrations.impo
 @conversations.command("list")
 @origin_options
 @click.option("--project", help="Only those of this project.")
-@click.option("--limit", default=50, show_default=True, help="How many to a page.")
-@click.option("--cursor", help="Go on after the page that gave this.")
+@paging_options
 @json_option
 @pass_context
 def list_conversations(context: Context, /, **options: Any) -> None:
     """List conversations, the latest first."""
     page = context.open().conversations.list(**options)
-    lines = [*map(_conversation_line, page), *_more(page)]
-    report({"conversations": page, "total": page.total, "cursor": page.cursor}, lines or "No conversations.")
+    report_page("conversations", page, map(_conversation_line, page))
 
 
 @conversations.command()
@@ -64,16 +61,14 @@ def search(context: Context, /, query: tuple[str, ...], **options: Any) -> None:
 @conversations.command()
 @click.argument("id")
 @click.option("--around", metavar="TURN", help="Show the page with this turn in its middle.")
-@click.option("--limit", default=50, show_default=True, help="How many turns to a page.")
-@click.option("--cursor", help="Go on after the page that gave this.")
+@paging_options
 @namespace_option
 @json_option
 @pass_context
 def show(context: Context, /, id: str, **options: Any) -> None:
     """Read a conversation, a page at a time."""
     page = context.open().conversations.read(id, **options)
-    lines = [*(line for turn in page for line in _turn_lines(turn)), *_more(page)]
-    report({"turns": page, "total": page.total, "cursor": page.cursor}, lines)
+    report_page("turns", page, (line for turn in page for line in _turn_lines(turn)))
 
 
 @conversations.command()
@@ -91,12 +86,6 @@ def forget(context: Context, id: str, namespace: str | None, dry_run: bool) -> N
     report(
         {"conversation": id, "turns": turns, "dry_run": dry_run},
         f"{'Would erase' if dry_run else 'Erased'} {counted(turns, 'turn')} of {one_line(id)}.",
-    )
-
-
-def _more(page: Page[Any]) -> list[str]:
-    return (
-        [dim(f"{len(page):,} of {page.total:,}. For more, add --cursor {page.cursor}")] if page.cursor else []
     )
 
 

@@ -40,7 +40,8 @@ def link(context: Context, /, **fields: Any) -> None:
 @pass_context
 def relations(context: Context, /, **options: Any) -> None:
     """List relations, or those of one name."""
-    report_page("relations", context.open().graph.relations(**options), _line)
+    page = context.open().graph.relations(**options)
+    report_page("relations", page, map(_line, page))
 
 
 @click.command()

@@ -143,7 +143,8 @@ def feedback(context: Context, id: str, feedback: Any) -> None:
 @pass_context
 def history(context: Context, /, **given: Any) -> None:
     """Show verdicts and their feedback, the newest first."""
-    report_page("verdicts", context.open().guard.history(**given), _verdict_lines)
+    page = context.open().guard.history(**given)
+    report_page("verdicts", page, map(_verdict_lines, page))
 
 
 def _weakening(context: Context, change: Callable[[Guard, str | None], Anchor]) -> Anchor:

@@ -121,7 +121,7 @@ _by_id("reopen", "reopen", "Undo a closure or a cancellation.")
 def list_handoffs(context: Context, /, state: Any, **options: Any) -> None:
     """List handoffs, the most urgent first."""
     found = context.open().handoffs.list(state=None if state == "all" else state, **options)
-    report_page("handoffs", found, _line)
+    report_page("handoffs", found, map(_line, found))
 
 
 @handoff.command()

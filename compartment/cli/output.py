@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,8 +18,6 @@ from compartment.errors import DiskFull, InvalidInput, NotOneClaim, VaultError
 
 if TYPE_CHECKING:
     from compartment.records import Page
-
-T = TypeVar("T")
 
 _JSON = "compartment.json"
 _PIECES_SHOWN = 12
@@ -61,12 +59,12 @@ def _print(line: str) -> None:
         ) from error
 
 
-def report_page(name: str, page: Page[T], line: Callable[[T], str]) -> None:
+def report_page(name: str, page: Page[Any], shown: Iterable[str], if_empty: str | None = None) -> None:
     """Report a page of things, which are called `name`, and say how to get the next."""
-    lines = [line(item) for item in page]
+    lines = list(shown)
     if page.cursor:
         lines.append(dim(f"{len(page):,} of {page.total:,}. For more, add --cursor {page.cursor}"))
-    report({name: page, "total": page.total, "cursor": page.cursor}, lines or f"No {name}.")
+    report({name: page, "total": page.total, "cursor": page.cursor}, lines or if_empty or f"No {name}.")
 
 
 def report_error(error: VaultError) -> None:

@@ -52,7 +52,7 @@ def get(context: Context, id: str) -> None:
 def list_memories(context: Context, /, state: Any, expiring: bool, **options: Any) -> None:
     """List memories, newest first."""
     page = context.open().list(state=state or "live", order="expiring" if expiring else "newest", **options)
-    report_page("memories", page, memory_line)
+    report_page("memories", page, map(memory_line, page))
 
 
 @click.command()

@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.output import counted, dim, dry_run_option, json_option, progress_line, report, table
+from compartment.cli.options import paging_options
+from compartment.cli.output import (
+    counted,
+    dim,
+    dry_run_option,
+    json_option,
+    progress_line,
+    report,
+    report_page,
+    table,
+)
 from compartment.cli.passphrases import ask_new_passphrase, can_ask, passphrase_of
 from compartment.errors import InvalidInput, VaultDamaged, WrongPassphrase
 from compartment.paths import absolute, vault_path
@@ -210,16 +220,13 @@ def audit() -> None:
 @click.option("--record", metavar="ID", help="Only changes to this record.")
 @click.option("--since", metavar="DATE", help="Only those from this day or instant on.")
 @click.option("--until", metavar="DATE", help="Only those up to this day or instant.")
-@click.option("--limit", default=50, show_default=True, help="At most this many.")
-@click.option("--cursor", help="Go on where the page before ended.")
+@paging_options
 @json_option
 @pass_context
 def audit_log(context: Context, /, **filters: Any) -> None:
     """List changes, the newest first."""
     page = context.open().audit.log(**filters)
-    more = [dim(f"{len(page):,} of {page.total:,}. For more: --cursor {page.cursor}")] if page.cursor else []
-    result = {"entries": page, "total": page.total, "cursor": page.cursor}
-    report(result, [*_entry_lines(page), *more] or "No changes.")
+    report_page("entries", page, _entry_lines(page), "No changes.")
 
 
 def _entry_lines(entries: list[AuditEntry]) -> Iterator[str]:
