@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -30,7 +31,7 @@ class Credential(NamedTuple):
 def remember(vault: str, credential: Credential) -> None:
     import keyring
 
-    with _keyring_errors(
+    with _using_keyring(
         "Unlock without --remember. On a headless machine, set COMPARTMENT_PASSPHRASE_COMMAND."
     ):
         chosen = keyring.get_keyring()
@@ -47,7 +48,7 @@ def forget(vault: str) -> bool:
     import keyring
 
     remedy = "It still holds the passphrase. Run `compartment lock --forget` where the keyring is open."
-    with _keyring_errors(remedy), suppress(keyring.errors.PasswordDeleteError):
+    with _using_keyring(remedy), suppress(keyring.errors.PasswordDeleteError):
         keyring.delete_password(_SERVICE, vault)
     for state in ("free", "held"):
         _marker(vault, state).unlink(missing_ok=True)
@@ -64,7 +65,7 @@ def recall(vault: str) -> Credential | None:
         return None
     import keyring
 
-    with suppress(KeeperFailed), _keyring_errors():
+    with suppress(KeeperFailed), _using_keyring():
         match json.loads(keyring.get_password(_SERVICE, vault) or "null"):
             case [str(passphrase), str() | None as keyfile]:
                 return Credential(passphrase, keyfile)
@@ -120,10 +121,20 @@ def _mark_free(vault: str) -> None:
         marker.touch(mode=0o600)
 
 
+def _find_session_bus() -> None:
+    """Many agents start their servers with a bare environment, and `keyring` looks nowhere else."""
+    if sys.platform == "linux":
+        bus = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}", "bus")
+        with suppress(OSError):
+            if bus.stat().st_uid == os.getuid():
+                os.environ.setdefault("DBUS_SESSION_BUS_ADDRESS", f"unix:path={bus}")
+
+
 @contextmanager
-def _keyring_errors(remedy: str = "") -> Iterator[None]:
+def _using_keyring(remedy: str = "") -> Iterator[None]:
     from keyring.errors import NoKeyringError
 
+    _find_session_bus()
     try:
         yield
     except NoKeyringError as error:

@@ -1,5 +1,8 @@
 """A remembered vault whose keyring is locked, gone, slow or edited."""
 
+import os
+import sys
+
 import keyring
 import keyring.backends.fail
 import pytest
@@ -53,6 +56,18 @@ def test_a_passphrase_that_could_not_be_forgotten_is_said_to_be_there_still(ring
     assert "still holds the passphrase" in said
     assert "keyrings.alt" not in said
     assert remembered.is_remembered(str(path))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux reaches its keyring over a bus")
+@pytest.mark.parametrize("given", [None, "unix:path=/elsewhere"])
+def test_a_client_that_is_not_told_of_the_session_bus_finds_it(ring, given, path, tmp_path, monkeypatch):
+    (tmp_path / "bus").touch()
+    environment = {**os.environ, "XDG_RUNTIME_DIR": str(tmp_path), "DBUS_SESSION_BUS_ADDRESS": given}
+    monkeypatch.setattr(os, "environ", {name: value for name, value in environment.items() if value})
+    asked_at = []
+    ring.get_password = lambda *_: asked_at.append(os.environ["DBUS_SESSION_BUS_ADDRESS"])
+    remembered.recall(str(path))
+    assert asked_at == [given or f"unix:path={tmp_path}/bus"]
 
 
 def test_a_lock_holds_that_comes_while_the_keyring_asks_its_user(ring, monkeypatch):
