@@ -43,7 +43,7 @@ def _unlock(context: Context, remember: bool, passphrase: str) -> None:
         control.unlock(passphrase, context.path, keyfile=context.keyfile, remember=remember)
     except VaultError as error:
         if remember and not isinstance(error, WrongPassphrase) and control.is_unlocked(context.path):
-            click.echo("The vault is unlocked, but will not open by itself after a reboot.", err=True)
+            click.echo("The vault is unlocked, but this passphrase was not put in the keyring.", err=True)
         raise
 
 
