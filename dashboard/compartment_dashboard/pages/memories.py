@@ -41,7 +41,7 @@ def browse(vault: Vault, here: Address) -> dict[str, Any]:
         order="expiring" if show == "expiring" else "newest",
         stale=show == "stale",
         limit=PAGE_SIZE,
-        **here.pick("project", "cursor"),
+        **here.pick("cursor"),
     )
     return {"stats": vault.stats(), "page": page}
 
