@@ -15,8 +15,8 @@ def start(executable):
     """Run a command that serves, and yield its process and the address that it prints."""
 
     @contextmanager
-    def run(*arguments, **environment):
-        command = [executable, *map(str, arguments), "--no-browser"]
+    def run(*arguments, browser=False, **environment):
+        command = [executable, *map(str, arguments), *([] if browser else ["--no-browser"])]
         environment = {**os.environ, **environment}
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
             try:

@@ -63,6 +63,18 @@ def test_bad_addresses_and_a_taken_port_get_a_reason(served, cli):
     assert "--port" in cli("dashboard", "--no-browser", "--port", urlsplit(served).port, status=19)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the browser is a shell script")
+def test_the_browser_does_not_inherit_the_passphrase(start, unlocked, passphrase, tmp_path):
+    browser = tmp_path / "browser"
+    browser.write_text('#!/bin/sh\necho "opened with [$COMPARTMENT_PASSPHRASE]"\n')
+    browser.chmod(0o755)
+    with start("dashboard", browser=True, BROWSER=str(browser), COMPARTMENT_PASSPHRASE=passphrase) as (
+        server,
+        _,
+    ):
+        assert server.stdout.readline() == "opened with []\n"
+
+
 def test_a_page_opens_a_remembered_vault_but_the_pulse_leaves_the_keyring_alone(
     start, path, passphrase, monkeypatch
 ):

@@ -184,9 +184,10 @@ def test_the_tray_icon_shows_the_state_and_brings_the_one_window_back(start, unl
 def test_every_click_opens_the_one_dashboard_which_ends_with_the_panel(start, unlocked, home, monkeypatch):
     opened, browser = home / "opened", home / "browser"
     opened.touch()
-    browser.write_text('#!/bin/sh\necho "$1" >> "$HOME/opened"\n')
+    browser.write_text('#!/bin/sh\necho "$1$COMPARTMENT_PASSPHRASE" >> "$HOME/opened"\n')
     browser.chmod(0o755)
     monkeypatch.setenv("BROWSER", str(browser))
+    monkeypatch.setenv("COMPARTMENT_PASSPHRASE", "leaked")
     compartment.connect().store("Marek owns billing.")
     panel = start()
 
@@ -200,6 +201,7 @@ def test_every_click_opens_the_one_dashboard_which_ends_with_the_panel(start, un
             return page.read().decode()
 
     first = click()
+    assert "leaked" not in first
     assert "Marek owns billing." in visit(first)
     with pytest.raises(HTTPError, match="403"):
         visit(first)
