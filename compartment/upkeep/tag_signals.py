@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from compartment.memory.filters import in_state
+from compartment.search.all_pairs import AllPairs
 from compartment.search.arrays import Mask
 from compartment.search.view import View
 from compartment.storage.connection import Row
@@ -48,6 +49,7 @@ class TagSignals:
             if words := [word for word in query_terms(tag.replace("-", " ")).words if word.isalnum()]:
                 self._phrases[words[0]].append((tag, words))
         self._naming: dict[str, float] = {}
+        self._pairs = AllPairs()
 
     def tags_for(self, view: View, record: Row) -> list[str]:
         given = json.loads(record["tags"])
@@ -87,7 +89,7 @@ class TagSignals:
         others[row] = False
         mean = index.vectors.mean
         ours = index.vectors.unit(passage)[0] - mean
-        near = index.vectors.nearest(ours, index.passages_of(others), _NEIGHBOURS)
+        near = self._pairs.nearest(index.vectors, ours, index.passages_of(others), _NEIGHBOURS)
         near = near[index.vectors.readable(near)]
         theirs = index.vectors.unit(near) - mean
         cosines = np.einsum("ij,j->i", theirs, ours) / (np.linalg.norm(theirs, axis=1) * np.linalg.norm(ours))

@@ -12,7 +12,9 @@ import pytest
 
 from compartment import Vault
 from compartment.search import hnsw
+from compartment.search.hnsw import Hnsw
 from compartment.search.vectors import Vectors
+from compartment.upkeep.tagging import retag_keys
 
 PEOPLE = "Ana Boris Chen Dana Emil Farah Goran Hana Ivan Jo Kofi Lena Milo Nora Omar Pia Raj"
 DEEDS = "bought sold painted repaired lost found borrowed cleaned hid photographed insured measured"
@@ -172,6 +174,27 @@ def test_the_graph_follows_writes_and_narrow_filters(large):
     assert new.id not in [hit.memory.id for hit in large.search("vegetable irrigation", min_relevance=0)]
     graph = large._session.engine._indexes["memories"][0].vectors.graph._graph
     assert graph.get_items([len(CLAIMS) - 1, len(CLAIMS)]).any(axis=1).tolist() == [True, False]
+
+
+@needs_hnsw
+@pytest.mark.parametrize("sound", [True, False])
+def test_retag_leaves_the_scan_only_for_a_graph_that_agrees_with_it(large, monkeypatch, sound):
+    monkeypatch.setattr("compartment.search.all_pairs._CHECKS", 10)
+    untagged = large.store_many(claim.replace(" in ", " near ") for claim in CLAIMS[::8])
+    keys = range(len(CLAIMS) + 1, len(CLAIMS) + len(untagged) + 1)
+    scanned = retag_keys(large._session, keys, dry_run=True)
+    large.settings["hnsw_from"] = 1000
+    wait_for_graph(large)
+    asked = []
+
+    def shortlist(graph, direction, *rest, search=Hnsw.shortlist):
+        asked.append(direction)
+        return search(graph, direction if sound else -direction, *rest)
+
+    monkeypatch.setattr(Hnsw, "shortlist", shortlist)
+    retagged = retag_keys(large._session, keys, dry_run=True)
+    assert (len(asked) > len(keys) / 2) == sound
+    assert len({*retagged} & {*scanned}) / len(scanned) >= (0.98 if sound else 1)
 
 
 @needs_hnsw
