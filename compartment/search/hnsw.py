@@ -27,6 +27,8 @@ _BATCH = 256
 _MAX_UNLINKED = 1024
 # The graph knows no filter. Below this share of allowed rows, a scan is quicker than an equally good search.
 _LEAST_SHARE = 0.5
+# The graph misses many of the nearest rows when even the row at this place has a lower cosine than this.
+_PLACE, _LEAST_COSINE = 10, 0.4
 
 
 @cache
@@ -81,11 +83,12 @@ class Hnsw:
         if not self.ready or share < _LEAST_SHARE or wanted > self._linked:
             return None
         try:
-            found = self._graph.knn_query(direction, k=wanted, num_threads=1)[0][0].astype(np.intp)
+            (found,), (distances,) = self._graph.knn_query(direction, k=wanted, num_threads=1)
         except RuntimeError:  # It could not reach that many.
             return None
-        found = found[allowed[found]][: 2 * count]
-        if len(found) < count:
+        kept = allowed[found]
+        found, leading = found[kept][: 2 * count].astype(np.intp), distances[kept][:_PLACE]
+        if len(found) < count or 1 - leading[-1] < _LEAST_COSINE * np.linalg.norm(direction):
             return None
         return np.concatenate([found, self._linked + allowed[self._linked :].nonzero()[0]])
 

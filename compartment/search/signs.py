@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numkong
@@ -18,6 +19,9 @@ _MAX_UNPACKED = 64
 _BLOCKS_FOR_A_THREAD = 16
 # The cut is found in a sample, of which about this many rows make the shortlist.
 _SAMPLED = 40
+# Chance moves a row's distance by √dimensions / 2 bits. The shortlist reaches this many times that beyond
+# the row at this place, which makes it longer only where no rows stand out.
+_REACH, _PLACE = 2.7, 10
 
 
 class Signs:
@@ -34,7 +38,7 @@ class Signs:
             self._blocks[block] = self._pack(block * _BLOCK, self._packed)
 
     def closest(self, vector: NDArray[np.int8], allowed: Mask, length: int, population: int) -> Rows:
-        """Return about `length` of the `population` allowed rows: those whose signs agree the most."""
+        """Return `length` or more of the `population` allowed rows: those whose signs agree the most."""
         distances = self._distances(_bits(vector[None]))
         packed, among = distances[: self._packed], allowed[: self._packed]
         step, share = length // _SAMPLED or 1, length / population
@@ -43,7 +47,9 @@ class Signs:
             sample = packed[among]
         furthest = int(np.bincount(sample).cumsum().searchsorted(int(len(sample) * share) + 1))
         rows: Rows = ((distances <= furthest) & allowed).nonzero()[0]
-        return rows
+        leading = np.sort(packed[rows[rows < self._packed]])[:_PLACE]
+        reach = int(leading[-1]) + round(_REACH * math.sqrt(len(vector)) / 2)
+        return rows if reach <= furthest else ((distances <= reach) & allowed).nonzero()[0]
 
     def _distances(self, ours: NDArray[np.uint8]) -> NDArray[np.uint16]:
         size = len(self._matrix.values)

@@ -65,6 +65,12 @@ def large(filled, tmp_path, passphrase):
 
 
 @pytest.fixture
+def bold_graph(monkeypatch):
+    """These claims have so much in common that none stands out, and the graph would leave all to the scan."""
+    monkeypatch.setattr(hnsw, "_LEAST_COSINE", -1)
+
+
+@pytest.fixture
 def many_spans(monkeypatch):
     """Have this vault read as one of a hundred thousand memories is: by several connections."""
     monkeypatch.setattr("compartment.search.index._RECORDS_AT_ONCE", 100)
@@ -120,6 +126,21 @@ def test_the_sign_scan_keeps_the_nearest_vectors(size, share):
         assert np.isin(closest[vectors.unit(closest) @ vectors.unit([row])[0] > 0.6], found).all()
 
 
+@pytest.mark.parametrize("graph", [False, pytest.param(True, marks=needs_hnsw)])
+def test_the_nearest_vectors_are_found_where_none_stands_out(graph):
+    chance = np.random.default_rng(0)
+    vectors, allowed = Vectors(384), np.ones(6_000, np.bool_)
+    vectors.append((20 * chance.standard_normal((len(allowed), 384))).astype(np.int8).tobytes())
+    vectors.keep_graph(int(graph))
+    while graph and not vectors.graph.ready:
+        time.sleep(0.05)
+    found = [
+        np.isin(vectors.nearest(direction, allowed, 10, by="exact"), vectors.nearest(direction, allowed, 48))
+        for direction in chance.standard_normal((100, 384), np.float32)
+    ]
+    assert np.mean(found) >= 0.98
+
+
 def test_an_interrupt_while_signs_are_packed_hides_no_row(monkeypatch):
     def interrupt(*_arguments, **_options):
         raise KeyboardInterrupt
@@ -141,7 +162,7 @@ def test_a_small_vault_is_scanned(large):
 
 
 @needs_hnsw
-def test_the_graph_finds_what_the_scan_finds(large, tmp_path, monkeypatch):
+def test_the_graph_finds_what_the_scan_finds(large, bold_graph, tmp_path, monkeypatch):
     large.store_many({"text": text, "tags": ["oslo"]} for text in CLAIMS[1::6])
     scanned = answers(large), answers(large, tags=["oslo"])
     files = set(tmp_path.iterdir())
@@ -158,7 +179,7 @@ def test_the_graph_finds_what_the_scan_finds(large, tmp_path, monkeypatch):
 
 
 @needs_hnsw
-def test_the_graph_follows_writes_and_narrow_filters(large):
+def test_the_graph_follows_writes_and_narrow_filters(large, bold_graph):
     large.settings["hnsw_from"] = 1000
     wait_for_graph(large)
     new = large.store("The greenhouse tomatoes need water daily.", tags=["garden"]).memory
@@ -178,7 +199,7 @@ def test_the_graph_follows_writes_and_narrow_filters(large):
 
 @needs_hnsw
 @pytest.mark.parametrize("sound", [True, False])
-def test_retag_leaves_the_scan_only_for_a_graph_that_agrees_with_it(large, monkeypatch, sound):
+def test_retag_leaves_the_scan_only_for_a_graph_that_agrees_with_it(large, bold_graph, monkeypatch, sound):
     monkeypatch.setattr("compartment.search.all_pairs._CHECKS", 10)
     untagged = large.store_many(claim.replace(" in ", " near ") for claim in CLAIMS[::8])
     keys = range(len(CLAIMS) + 1, len(CLAIMS) + len(untagged) + 1)
@@ -198,7 +219,7 @@ def test_retag_leaves_the_scan_only_for_a_graph_that_agrees_with_it(large, monke
 
 
 @needs_hnsw
-def test_the_graph_is_built_anew_after_much_is_erased(large):
+def test_the_graph_is_built_anew_after_much_is_erased(large, bold_graph):
     large.settings["hnsw_from"] = 1000
     wait_for_graph(large)
     large.forget_many(tags=["lima"], shred=True)
