@@ -172,18 +172,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("locomo", nargs="?", type=Path, help="LoCoMo's file, for dialogue and real questions")
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000])
+    parser.add_argument(
+        "--sentences", type=Path, metavar="FILE", help="one a line, to store before any blend"
+    )
     parser.add_argument("--peer", type=Path, metavar="PYTHON", help="a Python that has the peer installed")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the filled vaults for the next run")
     parser.add_argument("--hnsw", action="store_true", help="also time the graph of the hnsw extra")
     options = parser.parse_args()
-    corpus = Corpus.load(options.locomo)
+    corpus = Corpus.load(options.locomo, options.sentences)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["COMPARTMENT_HOME"] = scratch
         vectors = bulk_import(Path(scratch), corpus, shared_embedder(find_model("english")))
         for size in options.sizes:
             folder = Path(scratch, str(size))
             folder.mkdir()
-            filled = (options.keep or Path(scratch)) / f"{size}.vault"
+            filled = (options.keep or Path(scratch)) / f"{size}{'-real' if options.sentences else ''}.vault"
             if not filled.exists():
                 fill(filled, corpus.grown(size, vectors), size)
             path = Path(shutil.copy(filled, folder)).resolve()

@@ -10,13 +10,14 @@ import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from compartment import Vault
-from compartment.embedding.embedder import Vector
+from compartment.embedding.embedder import Vector, shared_embedder
+from compartment.embedding.manifest import find_model
 from compartment.engine import vector_bytes
 from compartment.memory.drafts import Drafter
 from compartment.storage.passages import Passage
@@ -42,14 +43,15 @@ Why was the task cancelled?; What is returned for an empty string?
 
 @dataclass(frozen=True)
 class Corpus:
-    """`stored` fills vaults, `unseen` is for timing stores, and `questions` for timing searches."""
+    """`stored` fills vaults, then `further`; `unseen` is for timing stores, `questions` for searches."""
 
     stored: list[str]
     unseen: list[str]
     questions: list[str]
+    further: list[str]
 
     @classmethod
-    def load(cls, locomo: Path | None) -> Corpus:
+    def load(cls, locomo: Path | None, further: Path | None = None) -> Corpus:
         """Mix the standard library's docstrings with, if its file is given, LoCoMo's dialogues."""
         paragraphs: list[str] = []
         questions = [question.strip() for question in _DEVELOPER_QUESTIONS.split(";")]
@@ -70,16 +72,23 @@ class Corpus:
         shuffle = random.Random(0).shuffle
         shuffle(claims)
         shuffle(questions)
-        return cls(claims[UNSEEN : UNSEEN + REAL_VECTORS], claims[:UNSEEN], questions)
+        known = set(claims)
+        lines = further.read_text(encoding="utf-8").splitlines() if further else []
+        fresh = [line for line in dict.fromkeys(lines) if line.strip() and line not in known]
+        return cls(claims[UNSEEN : UNSEEN + REAL_VECTORS], claims[:UNSEEN], questions, fresh)
 
     def grown(self, size: int, vectors: list[Vector]) -> Iterator[tuple[str, Vector]]:
-        """Yield the real claims, then halves of two of them joined, with a blend of their vectors."""
-        yield from islice(zip(self.stored, vectors, strict=True), size)
+        """Yield the real claims with their vectors, then blends."""
+        real = chain(zip(self.stored, vectors, strict=True), _embedded(self.further))
+        return islice(chain(real, self._blends(vectors)), size)
+
+    def _blends(self, vectors: list[Vector]) -> Iterator[tuple[str, Vector]]:
+        """Yield halves of two real claims joined, with a blend of their vectors."""
         chance, noise = random.Random(1), np.random.default_rng(1)
         halves = [
             (words[: len(words) // 2], words[len(words) // 2 :]) for words in map(str.split, self.stored)
         ]
-        for _ in range(size - len(self.stored)):
+        while True:
             first, second = chance.sample(range(len(self.stored)), 2)
             blend = (
                 vectors[first]
@@ -87,6 +96,13 @@ class Corpus:
                 + 0.02 * noise.standard_normal(len(vectors[first]), np.float32)
             )
             yield " ".join(halves[first][0] + halves[second][1])[:200].strip(), blend / np.linalg.norm(blend)
+
+
+def _embedded(texts: list[str]) -> Iterator[tuple[str, Vector]]:
+    embedder = shared_embedder(find_model("english"))
+    for start in range(0, len(texts), REAL_VECTORS):
+        batch = texts[start : start + REAL_VECTORS]
+        yield from (pair for pair in zip(batch, embedder.embed(batch), strict=True) if pair[1] is not None)
 
 
 def _docstrings() -> Iterator[str]:

@@ -3,48 +3,63 @@
 from __future__ import annotations
 
 import os
+import random
 import time
+from contextlib import nullcontext
+from functools import partial
 from itertools import cycle, islice
+from unittest import mock
 
 import numpy as np
 
 from compartment import Vault
 from compartment.memory.table import MEMORIES
+from compartment.search.all_pairs import AllPairs
+from compartment.search.hnsw import Hnsw
 from compartment.search.ranking import CANDIDATES
 from compartment.upkeep.tagging import retag_keys
+from recall import OFF_SUBJECT
 from speed_corpus import Corpus
 from speed_timing import megabytes, p50, show, timed
 
-RETAGGED = 1000
+JUDGED = 200
+RETAGGED = 10_000
 
 
 def agreement_with_exact_scan(vault: Vault, corpus: Corpus) -> None:
     """How many of the ten nearest vectors are found, with and without a filter."""
     embed = vault._session.engine.embedder().embed
-    questions, claims = embed(corpus.questions[:200]), embed(corpus.unseen[700:900])
+    questions, claims = embed(corpus.questions[:JUDGED]), embed(corpus.unseen[700:][:JUDGED])
     with vault._session.view(MEMORIES) as view:
         vectors, catalogue = view.index.vectors, view.index.catalogue
         asked = np.stack(questions) - vectors.mean
-        stored = vectors.unit(np.linspace(0, len(catalogue) - 1, 200).astype(np.intp)) - vectors.mean
+        stored = vectors.unit(np.linspace(0, len(catalogue) - 1, 4000).astype(np.intp)) - vectors.mean
         codex, late = (
             catalogue.equals("agent", "codex"),
             catalogue["day"] >= np.quantile(catalogue["day"], 0.95),
         )
-        for name, directions, records, count, by in (
-            ("search", asked, view.visible, CANDIDATES, "any"),
-            ("two agents of 3", asked, ~codex, CANDIDATES, "any"),
-            ("one agent of 3", asked, codex, CANDIDATES, "any"),
-            ("the last 5%", asked, late, CANDIDATES, "any"),
-            ("a store's neighbours", claims, view.visible, 10, "scan"),
-            ("retag's neighbours", stored, ~codex, 10, "any"),
-        ):
+        search = partial(vectors.nearest, count=CANDIDATES)
+        cases = [
+            ("search", asked, view.visible, search),
+            ("off the subject", np.stack(embed(OFF_SUBJECT)) - vectors.mean, view.visible, search),
+            ("two agents of 3", asked, ~codex, search),
+            ("one agent of 3", asked, codex, search),
+            ("the last 5%", asked, late, search),
+            ("a store's neighbours", claims, view.visible, partial(vectors.nearest, count=10, by="scan")),
+            ("retag's neighbours", stored, ~codex, partial(AllPairs().nearest, vectors, count=10)),
+        ]
+        if vectors.graph:
+            cases.append(("those with no checks", stored[::20], ~codex, partial(vectors.nearest, count=10)))
+        for name, directions, records, find in cases:
             allowed = view.index.passages_of(records)
+            found = [(direction, find(direction, allowed)) for direction in directions]
+            # Retag begins with the scan, so only the later half of its long run counts.
+            judged = (
+                found if len(found) <= JUDGED else random.Random(0).sample(found[len(found) // 2 :], JUDGED)
+            )
             shares = [
-                np.isin(
-                    vectors.nearest(direction, allowed, 10, by="exact"),
-                    vectors.nearest(direction, allowed, count, by=by),
-                ).mean()
-                for direction in directions
+                np.isin(vectors.nearest(direction, allowed, 10, by="exact"), rows).mean()
+                for direction, rows in judged
             ]
             show(f"recall@10, {name}", f"{np.mean(shares):.3f}", "of an exact scan")
 
@@ -63,19 +78,18 @@ def with_graph(vault: Vault, corpus: Corpus) -> None:
         show("hnsw: further memory", f"{after - before:,.0f} MB")
     agreement_with_exact_scan(vault, corpus)
 
-    vectors = vault._session.engine.index(MEMORIES)[0].vectors
     questions = list(islice(cycle(corpus.questions), 500))
     timed(vault.search, questions)
     times: dict[str, tuple[list[float], list[float]]] = {"search": ([], []), "retag, each memory": ([], [])}
+    size = vault.status().memories
+    keys = range(1, size + 1, size // RETAGGED or 1)
     for turn in range(10):
         scanning, part = turn % 2, turn // 2
-        if scanning:
-            # Hides the graph from searches without dropping it.
-            vectors.graph.shortlist = lambda *_: None
-        times["search"][scanning].extend(timed(vault.search, questions[part::5]))
-        keys = range(1 + part * RETAGGED, 1 + (part + 1) * RETAGGED)
-        (taken,) = timed(lambda keys: retag_keys(vault._session, keys, dry_run=True), [keys])
-        times["retag, each memory"][scanning].append(taken / RETAGGED)
-        vars(vectors.graph).pop("shortlist", None)
+        # Hides the graph without dropping it.
+        with mock.patch.object(Hnsw, "ready", False) if scanning else nullcontext():
+            times["search"][scanning].extend(timed(vault.search, questions[part::5]))
+            if part % 2:
+                (taken,) = timed(lambda keys: retag_keys(vault._session, keys, dry_run=True), [keys])
+                times["retag, each memory"][scanning].append(taken / len(keys))
     for name, (graph, scan) in times.items():
         show(f"hnsw: {name}", f"{p50(graph):.2f} ms", f"{p50(graph) / p50(scan):.2f}x the scan's")
