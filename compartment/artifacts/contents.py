@@ -13,6 +13,7 @@ from typing import Any
 from compartment.artifacts.records import ArtifactKind
 from compartment.dependencies.naming import strict_json
 from compartment.errors import InvalidInput, TooLarge
+from compartment.text.decoding import decode_text
 
 MAX_BYTES = 32 << 20
 MAX_NESTING = 100
@@ -127,7 +128,7 @@ def _refusing(kind: ArtifactKind) -> Iterator[None]:
 
 
 def _text(data: bytes) -> str:
-    return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+    return decode_text(data, "The content")
 
 
 def _json(text: str) -> Any:

@@ -59,7 +59,7 @@ def test_a_memorys_life_from_store_to_shred(cli, path):
     assert cli("list", "--json") == {"memories": [], "total": 0, "cursor": None}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_list_is_refused_with_its_pieces_and_split_stores_them(cli, path, encoding):
     notes = "- Café opens at nine.\r\n- Dana is on call.\r\n".encode(encoding)
     refusal = cli("store", "-", input=notes, status=errors.NotOneClaim.exit_status)
@@ -67,6 +67,12 @@ def test_a_list_is_refused_with_its_pieces_and_split_stores_them(cli, path, enco
     assert "- Dana is on call." in refusal
     stored = cli("store", "-", "--split", "--json", input=notes)
     assert [item["memory"]["text"] for item in stored] == ["Café opens at nine.", "Dana is on call."]
+
+
+def test_input_that_is_not_utf_8_is_refused_with_the_cause(cli, path):
+    for encoding, cause in [("utf-16", "mark of UTF-16"), ("cp1250", "line 2 has the byte 0xA3")]:
+        notes = "On call:\nŁukasz".encode(encoding)
+        assert cause in cli("store", "-", input=notes, status=errors.InvalidInput.exit_status)
 
 
 def test_stored_text_cannot_steer_the_terminal_and_quarantine_is_always_flagged(cli, path):

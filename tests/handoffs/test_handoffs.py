@@ -131,9 +131,7 @@ def test_a_commit_is_evidence_while_it_is_on_a_branch_and_changes_something(vaul
 BUILD = "---\nfrom: dana\nto: claude\ndue: 2031-02-09\n---\n- [ ] Write the parser @codex\n- [ ] Test it\n"
 
 
-@pytest.mark.parametrize(
-    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
-)
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
 def test_a_scan_is_repeatable_and_follows_the_files_without_undoing_work(vault, folder, encoding, newline):
     Path("build.md").write_text(BUILD + "```\n- [ ] not a task\n```\n", encoding, newline=newline)
     Path("ship.md").write_text("---\nto: tester\nafter: build\n---\n# Ship it\n")

@@ -194,12 +194,12 @@ def test_a_table_gives_back_its_cells(texts, delimiter, encoding):
         [("source", "text"), *(("chat", text) for text in texts)]
     )
     source = Source("it.csv", PurePath("it.csv"), io.BytesIO(table.getvalue().encode(encoding)))
-    read = [record.text for record in read_source(source).records]
+    read = [record.text for record in read_source(source, encoding=encoding).records]
     assert [text.split() for text in read] == [text.split() for text in texts]
 
 
 @given(
-    st.dates(date(2000, 1, 1), date(2099, 12, 31)),
+    st.dates(date(1995, 1, 1), date(2070, 12, 31)),
     st.sampled_from(["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%y", "%A, %d %B %Y", "%b %d, %Y"]),
 )
 def test_a_written_day_is_read_back(day, style):

@@ -21,9 +21,6 @@ def held(vault):
 
 SAVED = {
     "with a byte-order mark": TABLE.encode("utf-8-sig"),
-    "as UTF-16 with tabs": TABLE.replace(",", "\t").encode("utf-16"),
-    "as UTF-16 without a mark": TABLE.encode("utf-16-le"),
-    "as Windows-1252": TABLE.encode("cp1252"),
     "with CRLF": TABLE.replace("\n", "\r\n"),
     "with CR": TABLE.replace("\n", "\r"),
     "with semicolons": "sep=;\n" + TABLE.replace(",", ";"),
@@ -62,13 +59,54 @@ def test_an_ambiguous_date_gets_a_message_until_the_order_is_named(vault, file):
     assert vault.list()[0].discovered == date(2024, 4, 3)
 
 
-def test_another_script_in_an_old_encoding_is_not_guessed_at(vault, file):
-    notes = file("notes.txt", "Резервные копии хранятся месяц.".encode("cp1251"))
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("24/12/99", "1999-12-24 00:00"),
+        ("5 Jan 98", "1998-01-05 00:00"),
+        ("2024/03/04", "2024-03-04 00:00"),
+        ("Mon Mar 04 2024 10:00:00 GMT+0200", "2024-03-04 08:00"),
+        ("4 March 2024 at 3pm", "2024-03-04 15:00"),
+        ("March 2024", None),
+        ("24 March", None),
+        ("Friday", None),
+        ("4 March 2024 10:00 CST", None),
+    ],
+)
+def test_a_date_is_read_as_meant_and_no_part_of_it_is_made_up(vault, file, time_zone, written, meant):
+    time_zone("UTC")
+    report = import_file(vault, file("memories.csv", f"text,created\nThe kiln arrived.,{written}\n"))
 
-    with pytest.raises(InvalidInput, match="--encoding"):
+    assert [f"{memory.created:%Y-%m-%d %H:%M}" for memory in vault.list()] == ([meant] if meant else [])
+    assert ["not a date" in row.reason for row in report.skipped] == ([] if meant else [True])
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "cause"),
+    [
+        ("Łukasz is on call.", "cp1250", "line 2 has the byte 0xA3"),
+        ("Café opens at 9.", "cp1252", "line 2 has the byte 0xE9"),
+        ("Резервные копии хранятся месяц.", "cp1251", "line 2 has the byte 0xD0"),
+        ("Café opens at 9.", "utf-16", "mark of UTF-16"),
+        ("The shop opens at 9.", "utf-16-le", "UTF-16"),
+    ],
+)
+def test_an_encoding_is_never_guessed(vault, file, text, encoding, cause):
+    notes = file("notes.txt", f"\n{text}".encode(encoding))
+
+    with pytest.raises(InvalidInput, match=f"(?s){cause}.*--encoding"):
         import_file(vault, notes)
-    import_file(vault, notes, encoding="cp1251")
-    assert vault.list()[0].text == "Резервные копии хранятся месяц."
+    assert vault.list() == []
+    import_file(vault, notes, encoding=encoding)
+    assert vault.list()[0].text == text
+
+
+def test_a_folders_file_in_another_encoding_costs_only_itself(vault, file):
+    file("notes/old.txt", ("Left out." + "\n" * 300_000 + "Łukasz is on call.").encode("cp1250"))
+    report = import_file(vault, file("notes/new.txt", "Zoë is on leave.").parent)
+
+    assert [memory.text for memory in vault.list()] == ["Zoë is on leave."]
+    assert [(row.file, "line 300001" in row.reason) for row in report.skipped] == [("old.txt", True)]
 
 
 def test_each_bad_row_of_a_table_is_reported_with_its_line(vault, file):

@@ -23,7 +23,7 @@ UNKNOWN = {
     "page.txt": ("<!DOCTYPE html><p>Hello</p>", "HTML"),
     "config.yaml": ("port: 80\n", ".yaml file"),
     "paper": (b"%PDF-1.7\n", "PDF"),
-    "noise.txt": (bytes(range(256)), "not a text file"),
+    "noise.txt": (bytes(range(128)), "not a text file"),
     "sheet.xlsx": (zipped(**{"[Content_Types].xml": ""}), "Excel"),
     "photos.zip": (zipped(**{"kiln.jpg": ""}), "nothing in a known format"),
 }

@@ -20,13 +20,14 @@ if TYPE_CHECKING:
 _path_argument = click.argument("path", type=click.Path(allow_dash=True))
 _namespace_option = click.option("-n", "--namespace", help="Put everything into this namespace.")
 _project_option = click.option("--project", help="Label everything with this project.")
+_encoding_option = click.option("--encoding", help="If the file is not UTF-8: utf-16, cp1252, gb18030, …")
 
 
 @click.command("import")
 @_path_argument
 @_namespace_option
 @_project_option
-@click.option("--encoding", help="The encoding of a file that is not Unicode, such as cp1251.")
+@_encoding_option
 @click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 03/04/2031.")
 @dry_run_option
 @json_option
@@ -73,11 +74,17 @@ def import_memories(
 @_path_argument
 @_namespace_option
 @_project_option
+@_encoding_option
 @dry_run_option
 @json_option
 @pass_context
 def import_chats(
-    context: Context, path: str, namespace: str | None, project: str | None, dry_run: bool
+    context: Context,
+    path: str,
+    namespace: str | None,
+    project: str | None,
+    encoding: str | None,
+    dry_run: bool,
 ) -> None:
     """Bring in past conversations.
 
@@ -89,7 +96,13 @@ def import_chats(
     vault, file = context.open(), sys.stdin.buffer if path == "-" else path
     with progress_line("Importing") as progress:
         result = import_conversations(
-            vault, file, namespace=namespace, project=project, dry_run=dry_run, progress=progress
+            vault,
+            file,
+            namespace=namespace,
+            project=project,
+            encoding=encoding,
+            dry_run=dry_run,
+            progress=progress,
         )
     report(result, map(one_line, _lines(result)))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 
@@ -29,7 +29,7 @@ from . import (
 from .decoding import Text
 from .fields import Fields
 from .json_rows import Row, convert, json_rows, looks_like_json
-from .records import Notice, Reading, Record
+from .records import Reading, Record
 from .sources import Source
 from .written_dates import DateOrder
 
@@ -53,9 +53,7 @@ def read_source(source: Source, *, encoding: str | None = None, dates: DateOrder
     """Raise `UnknownFormat` unless the file is in a format that can be imported."""
     if source.path.suffix == ".vault":
         raise UnknownFormat(f"{source.name} is a vault.", "Join it to this one with `compartment merge`.")
-    text = Text(source.stream, source.name, encoding)
-    reading = _read(text, source, dates)
-    return Reading(reading.format, chain(reading.records, _remarks(text)))
+    return _read(Text(source.stream, source.name, encoding), source, dates)
 
 
 def _read(text: Text, source: Source, dates: DateOrder | None) -> Reading:
@@ -118,8 +116,3 @@ def _describe(name: str, rows: list[Row | Skipped]) -> str:
         return f"{name} holds no JSON records. Line {first.line}: {first.reason}"
     keys = ", ".join(repr(key[:30]) for key in list(first.fields)[:8]) or "none"
     return f"{name} is JSON in an unknown format. Its keys are {keys}."
-
-
-def _remarks(text: Text) -> Iterator[Notice]:
-    if text.guessed_encoding:
-        yield Notice("It is not UTF-8, and was read as Windows-1252. If that is wrong, name its --encoding.")

@@ -76,6 +76,7 @@ def import_conversations(
     *,
     namespace: str | None = None,
     project: str | None = None,
+    encoding: str | None = None,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> ImportReport:
@@ -84,7 +85,7 @@ def import_conversations(
     It can be stopped and run again: no turn is added twice, and none that was forgotten.
     """
     namespace, project = clean_label(namespace, "namespace"), clean_label(project, "project")
-    incoming = _Incoming(file, read_source)
+    incoming = _Incoming(file, partial(read_source, encoding=encoding))
     found, tally = incoming.survey(progress, chats=True), Tally(dry_run)
     return incoming.load(found, ChatLoader(vault, tally, namespace, project), tally, progress)
 

@@ -11,6 +11,7 @@ from compartment.errors import InvalidInput, UnknownFormat
 from compartment.operations import Progress
 from compartment.transfer.records import Skipped
 
+from .decoding import Undecodable
 from .records import Notice, Reading
 from .sources import Source
 
@@ -42,17 +43,21 @@ def survey(
     found, others = Survey(), set[str]()
     twice_over, position, seen = set[object](), -1, count(1)
     for position, source in enumerate(sources):
-        if (reading := _reading(source, read, found, chats)) is None:
-            continue
-        if (reading.format in CHAT_FORMATS) != chats:
-            others.add(reading.format)
-        elif reading.format != "OpenMemory" or _copy_of(source) not in twice_over:
-            twice_over.add(_copy_of(source) if reading.format == "OpenMemory" else None)
-            found.formats[position] = reading.format
-            for record in reading.records:
-                found.sizes[position] += not isinstance(record, Notice)
-                if progress:
-                    progress(next(seen), None)
+        try:
+            if (reading := _reading(source, read, found, chats)) is None:
+                continue
+            if (reading.format in CHAT_FORMATS) != chats:
+                others.add(reading.format)
+            elif reading.format != "OpenMemory" or _copy_of(source) not in twice_over:
+                twice_over.add(_copy_of(source) if reading.format == "OpenMemory" else None)
+                found.sizes[position] = _count(reading, seen, progress)
+                found.formats[position] = reading.format
+        except Undecodable as refusal:
+            # One encoding for all the files of a folder would misread those that are UTF-8.
+            if not source.member:
+                raise
+            reason = f"{refusal.message} Import it alone, and name its --encoding."
+            found.skipped.append(Skipped(1, reason, source.name))
     if chats:
         found.skipped = [skipped for skipped in found.skipped if "conversations" in skipped.file]
     elif others:
@@ -62,6 +67,15 @@ def survey(
     if chats and others.difference(_ANY_FILE_MAY_BE):
         found.notices.append("It also holds memories, which `compartment import` takes.")
     return found
+
+
+def _count(reading: Reading, seen: Iterator[int], progress: Progress | None) -> int:
+    size = 0
+    for record in reading.records:
+        size += not isinstance(record, Notice)
+        if progress:
+            progress(next(seen), None)
+    return size
 
 
 def _reading(source: Source, read: Callable[[Source], Reading], found: Survey, chats: bool) -> Reading | None:

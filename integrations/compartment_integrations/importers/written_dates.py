@@ -3,39 +3,24 @@
 from __future__ import annotations
 
 import re
-from datetime import UTC, date, datetime, time, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 from typing import Literal
+
+from dateutil import parser
 
 from compartment.errors import InvalidInput
 
 DateOrder = Literal["day-first", "month-first"]
 
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 _SPREADSHEET_DAYS = range(25_569, 73_051)  # 1970 to 2099
 _EARLIEST_TIMESTAMP = 100_000_000
 _EARLIEST_MILLISECONDS = 100_000_000_000
 _LONGEST = 64
 _YEARS = range(1900, 9999)
-_CLOCK = re.compile(
-    r"(?:T|,?\s+(?:at\s+)?)(\d{1,2})(:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*([ap]m)?\s*(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?$",
-    re.IGNORECASE,
-)
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", re.IGNORECASE)
-_PART = re.compile(r"(\d+)(?:st|nd|rd|th)?|([a-z]+)", re.IGNORECASE)
+# The parser fills in what a text leaves out. Whatever differs between these two was left out.
+_FILLERS = (datetime(2000, 1, 1, 0), datetime(2004, 3, 20, 1))  # noqa: DTZ001
 
 
 def read_date(value: object, order: DateOrder | None = None) -> date | datetime:
@@ -47,7 +32,7 @@ def read_date(value: object, order: DateOrder | None = None) -> date | datetime:
         return moment.astimezone(UTC) if isinstance(moment, datetime) else moment
     except InvalidInput:
         raise
-    except (ValueError, OverflowError, OSError):
+    except (ValueError, ArithmeticError, OSError):
         raise InvalidInput(f"{str(value)[:40]!r} is not a date.", "Write it like 2031-03-24.") from None
 
 
@@ -58,9 +43,37 @@ def _parse(text: str, order: DateOrder | None) -> date | datetime:
         return date.fromisoformat(text)
     if re.fullmatch(r"\d+(\.\d+)?(e\+?\d+)?", text, re.IGNORECASE):
         return _from_number(float(text))
-    clock = _CLOCK.search(text)
-    day = _day(_WEEKDAY.sub("", text[: clock.start()] if clock else text), order)
-    return datetime.combine(day, _time(*clock.groups(""))) if clock else day
+    # Transcripts have one of these on every line, and this way is a hundred times as fast.
+    if re.match(r"\d{4}-\d\d-\d\dT\d\d:", text):
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+    if re.match(r"(\D*\s)?\d{4}\D", text):
+        return _written(text, day_first=False)
+    moment = _written(text, day_first=order == "day-first")
+    if order is None and moment != _written(text, day_first=True):
+        raise InvalidInput(
+            f"The date {text} is ambiguous: either number could be the month.",
+            "Write it like 2031-03-24, or pass --dates day-first or --dates month-first.",
+        )
+    return moment
+
+
+def _written(text: str, *, day_first: bool) -> date | datetime:
+    # The parser takes GMT+2 as POSIX does, for two hours behind. People and browsers mean ahead.
+    text = re.sub(r"(?i)(gmt|utc)(?=[+-])", "", text)
+    one, other = (
+        parser.parse(text, default=filler, dayfirst=day_first, tzinfos=_offset) for filler in _FILLERS
+    )
+    if one.date() != other.date():
+        raise ValueError(text)
+    return one if one == other else one.date()
+
+
+def _offset(zone: str | None, seconds: int | None) -> int | None:
+    """A zone's name alone, such as CST, stands for several."""
+    if zone and seconds is None:
+        raise ValueError(zone)
+    return seconds
 
 
 def _from_number(number: float) -> date | datetime:
@@ -69,43 +82,3 @@ def _from_number(number: float) -> date | datetime:
     if number < _EARLIEST_TIMESTAMP:
         raise ValueError(number)
     return datetime.fromtimestamp(number / 1000 if number >= _EARLIEST_MILLISECONDS else number, UTC)
-
-
-def _time(hour: str, rest: str, half: str, zone: str) -> time:
-    hours = int(hour) % 12 + (12 if half.lower() == "pm" else 0) if half else int(hour)
-    return time.fromisoformat(f"{hours:02}{rest}{'Z' if zone.isalpha() else zone}")
-
-
-def _day(text: str, order: DateOrder | None) -> date:
-    parts = [number or word.lower() for number, word in _PART.findall(text) if word.lower() != "of"]
-    first, second, third = parts
-    if len(first) == 4 and first.isdigit():
-        return date(int(first), _month(second), int(third))
-    if len(third) not in (2, 4):
-        raise ValueError(text)
-    year = int(third) + (2000 if len(third) == 2 else 0)
-    if _month_comes_first(text, first, second, order):
-        return date(year, _month(first), int(second))
-    return date(year, _month(second), int(first))
-
-
-def _month_comes_first(text: str, first: str, second: str, order: DateOrder | None) -> bool:
-    if first.isalpha() or second.isalpha():
-        return first.isalpha()
-    if order is not None:
-        return order == "month-first"
-    if int(first) != int(second) and max(int(first), int(second)) <= 12:
-        raise InvalidInput(
-            f"The date {text} is ambiguous: either number could be the month.",
-            "Write it like 2031-03-24, or pass --dates day-first or --dates month-first.",
-        )
-    return int(second) > 12
-
-
-def _month(word: str) -> int:
-    if word.isdigit():
-        return int(word)
-    for number, name in enumerate(_MONTHS, 1):
-        if len(word) >= 3 and name.startswith(word):
-            return number
-    raise ValueError(word)
