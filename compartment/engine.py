@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from compartment.embedding.embedder import Embedder, Vector, quantise, shared_embedder
 from compartment.embedding.manifest import find_model
-from compartment.errors import Conflict, InvalidInput, ModelMismatch, ModelUnavailable
+from compartment.errors import Conflict, InvalidInput, ModelMismatch, ModelUnavailable, VaultError
 from compartment.paths import StrPath
 from compartment.search.catalogue import Collection
 from compartment.search.index import Index
@@ -41,6 +41,8 @@ class Engine:
         self._switches = 0
         #: What capabilities hold in RAM and want written while the file is still open.
         self.before_close: list[Callable[[], None]] = []
+        #: The keeper's chores whose last run failed, by name.
+        self.failing_chores: dict[str, VaultError] = {}
         try:
             with database.read() as db:
                 self.tables = record_tables(db)

@@ -9,16 +9,17 @@ from __future__ import annotations
 import errno
 import os
 import stat
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from compartment.errors import DiskFull, FileUnusable, TooLarge
 from compartment.paths import StrPath
 
-VAULT_SUFFIXES = ("", "-wal", "-shm", "-journal")
+VAULT_SUFFIXES = ("", "-wal", "-shm", "-journal", "-receipt", "-lost")
 
 #: One entry for each open handle on a vault in this process. Guarded by `open_vaults_lock`.
 open_vaults: list[Path] = []
@@ -67,10 +68,10 @@ def read_user_file(path: StrPath, limit: int) -> bytes:
 
 
 @contextmanager
-def staged(path: StrPath) -> Iterator[Path]:
+def staged(path: StrPath, *, hidden: bool = True) -> Iterator[Path]:
     """Yield a new, empty, private file beside `path`. Unless it was moved away, it is then removed."""
     target = Path(path)
-    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+    draft = target.with_name(f"{'.' * hidden}{target.name}.{os.urandom(4).hex()}.tmp")
     with file_errors("write", target):
         draft.touch(mode=0o600, exist_ok=False)
     try:
@@ -96,14 +97,48 @@ def publish(draft: Path, path: StrPath, *, overwrite: bool) -> None:
 
 @contextmanager
 def write_atomically(path: StrPath, *, mode: int = 0o600, overwrite: bool = True) -> Iterator[BinaryIO]:
-    """Yield a file that appears at `path` whole, or not at all."""
-    target = os.path.realpath(path)
+    """Yield a file that appears at `path` whole, or not at all.
+
+    It has no name until it is complete, so even a process that is killed leaves no part of it behind.
+    """
+    target = Path(os.path.realpath(path))
     if is_open_vault(target):
         raise FileUnusable(f"{path} is the vault itself.", "Name another file.")
-    with staged(target) as draft, file_errors("write", path):
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
+    with file_errors("write", path), _nameless_file(target.parent) as file:
+        yield file
+        file.flush()
+        # In plain sight, since it may be an export and a kill in this last moment would leave it.
+        with staged(target, hidden=False) as draft:
+            if not _link(file, draft):
+                file.seek(0)
+                with draft.open("wb") as copy:
+                    copy.writelines(iter(lambda: file.read(1 << 20), b""))
+                    copy.flush()
+                    os.fsync(copy.fileno())
+            draft.chmod(mode)
+            publish(draft, target, overwrite=overwrite)
+
+
+def _nameless_file(folder: Path) -> BinaryIO:
+    if sys.platform == "linux":
+        # `tempfile` makes one that can never be given a name. Not every file system has these.
+        with suppress(OSError):
+            return open(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o600), "w+b")
+    import tempfile
+
+    return cast(BinaryIO, tempfile.TemporaryFile(dir=folder))
+
+
+def _link(file: BinaryIO, draft: Path) -> bool:
+    """Put a nameless file in a draft's place without copying it, where the system can."""
+    if sys.platform == "linux":
+        with suppress(OSError):
             os.fsync(file.fileno())
-        draft.chmod(mode)
-        publish(draft, target, overwrite=overwrite)
+            draft.unlink()
+            try:
+                # Only with a `dir_fd`, which an absolute path ignores, does Python follow the link.
+                os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
+            finally:
+                draft.touch(mode=0o600)
+            return True
+    return False

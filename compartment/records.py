@@ -83,6 +83,7 @@ class Status:
     """The vault at a glance. `memories` counts the user's own live ones.
 
     `index` is what finds memories by meaning just now. `index_progress` nears 1 while a graph is built.
+    `problems` are what went wrong with nobody asking, such as a chore of the keeper's, each with its remedy.
     """
 
     path: Path
@@ -99,6 +100,7 @@ class Status:
     revision: int
     index: Literal["scan", "hnsw"]
     index_progress: float | None
+    problems: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 import compartment
 from compartment import Vault
@@ -20,6 +22,21 @@ from compartment.storage.keys import INSECURE
 PASSPHRASE = "correct horse battery staple"
 
 _HOME_SETTINGS = ("COMPARTMENT_", "XDG_", "CLAUDE_", "CODEX_", "HERMES_", "OPENCLAW_", "CLINE_", "COPILOT_")
+
+# Every run draws the same examples. `pytest -m hypothesis --hypothesis-profile fresh` searches for new ones.
+_ANY_MACHINE = {"database": None, "deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
+settings.register_profile("fresh", derandomize=False, print_blob=True, **_ANY_MACHINE)
+settings.register_profile("seeded", derandomize=True, **_ANY_MACHINE)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _same_examples_in_any_order():
+    """Hypothesis also draws the literals of whatever modules earlier tests have imported."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        if settings.default.derandomize:
+            monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
+        yield
 
 
 def _move_home(monkeypatch, folder):

@@ -5,13 +5,14 @@ from __future__ import annotations
 import hashlib
 import json
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 
 from compartment.access.records import Granted, Token
 from compartment.access.scopes import bearer
 from compartment.caller import MAX_NAME_CHARS, Caller
 from compartment.engine import Engine
-from compartment.errors import Conflict, Forbidden, InvalidInput, NotFound, TooLarge
+from compartment.errors import Conflict, Forbidden, InvalidInput, NotFound, TooLarge, VaultError
 from compartment.records import DateLike
 from compartment.session import Session
 from compartment.storage.connection import Row
@@ -49,7 +50,10 @@ def revoke(session: Session, name: str) -> Token:
         token = named(transaction, name)
         transaction.db.execute("DELETE FROM tokens WHERE id = ?", (token.id,))
         transaction.log("revoke", id=token.id)
-        return token
+    # Into the file at once, or the loss of the log would bring the token back. `status` shows a failure.
+    with suppress(VaultError):
+        session.engine.database.checkpoint()
+    return token
 
 
 def every_token(snapshot: Snapshot) -> list[Token]:

@@ -50,6 +50,7 @@ def _lines(found: Status, locked: bool, advice: str | None) -> list[str]:
             ("model", f"{found.model} ({found.model_sha256[:12]})"),
             ("index", _index(found)),
             ("problem", found.model_problem),
+            *(("problem", problem) for problem in found.problems),
             ("advice", advice),
         ]
     )

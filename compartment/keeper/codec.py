@@ -11,7 +11,8 @@ import dataclasses
 import importlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -22,17 +23,6 @@ from compartment.errors import InvalidInput, KeeperOutdated, VaultError
 from compartment.records import Page
 
 _RECORD_NAME = re.compile(r"(compartment(?:\.[a-z_]+)?\.records):([A-Z]\w*)")
-
-_DECODERS: dict[str, Callable[[Any], Any]] = {
-    "tuple": lambda value: tuple(map(decode, value)),
-    "dict": lambda value: {decode(key): decode(item) for key, item in value},
-    "page": lambda value: Page(map(decode, value[0]), value[1], value[2]),
-    "datetime": datetime.fromisoformat,
-    "date": date.fromisoformat,
-    "timedelta": lambda value: timedelta(*value),
-    "path": Path,
-    "bytes": base64.b64decode,
-}
 
 
 def encode(value: Any) -> Any:
@@ -79,9 +69,38 @@ def decode(value: Any) -> Any:
         return value
     if "$" not in value:
         return {key: decode(item) for key, item in value.items()}
-    if decoder := _DECODERS.get(value["$"]):
-        return decoder(value["value"])
-    kind, sent = _record_class(value["$"]), value["value"]
+    try:
+        return _untagged(value["$"], value["value"])
+    except VaultError:
+        raise
+    except (KeyError, TypeError, ValueError, OverflowError, ImportError) as error:
+        raise InvalidInput(
+            f"A value tagged {reprlib.repr(value['$'])} is malformed.", "Send it with `compartment.connect`."
+        ) from error
+
+
+def _untagged(tag: object, sent: object) -> Any:
+    match tag, sent:
+        case "tuple", list(items):
+            return tuple(map(decode, items))
+        case "dict", list(pairs) if all(isinstance(pair, list) for pair in pairs):
+            return {decode(key): decode(item) for key, item in pairs}
+        case "page", [list(items), int(total), str() | None as cursor]:
+            return Page(map(decode, items), total, cursor)
+        case "datetime" | "date", str(text):
+            return (date if tag == "date" else datetime).fromisoformat(text)
+        case "timedelta", [int(days), int(seconds), int(microseconds)]:
+            return timedelta(days, seconds, microseconds)
+        case "path", str(text):
+            return Path(text)
+        case "bytes", str(text):
+            return base64.b64decode(text, validate=True)
+        case str(name), dict(fields):
+            return _record(_record_class(name), fields)
+    raise ValueError
+
+
+def _record(kind: Any, sent: dict[str, Any]) -> Any:
     # Fields that only a newer keeper knows are left out, so that a server started before an upgrade goes on.
     if not sent.keys() >= set(_fields(kind)):
         raise KeeperOutdated("This program is newer than the keeper that holds the vault.")

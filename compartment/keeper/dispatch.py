@@ -28,10 +28,11 @@ def require_known_version(request: dict[str, Any]) -> None:
 def dispatch(engine: Engine, request: dict[str, Any], channel: Channel) -> Any:
     """Run a request's operation and return its encoded result."""
     caller = _caller_of(engine, request)
+    name = conform("operation", request.get("operation"), str)
     try:
-        name, arguments = str(request["operation"]), dict(decode(request.get("arguments", {})))
-    except (KeyError, TypeError, ValueError, AttributeError, ImportError, RecursionError) as error:
-        raise InvalidInput("The keeper cannot read this request.") from error
+        arguments = conform("arguments", decode(request.get("arguments", {})), dict[str, Any])
+    except RecursionError:
+        raise InvalidInput("The arguments are nested too deeply.") from None
     operation = table().get(name)
     if operation is None or not arguments.keys() <= operation.types.keys():
         raise KeeperOutdated(f"The keeper that holds the vault is older than this program's `{name[:80]}`.")

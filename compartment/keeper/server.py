@@ -6,7 +6,8 @@ import os
 import threading
 import time
 import traceback
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from compartment import __version__
@@ -24,14 +25,14 @@ from compartment.keeper.watch import Watch
 from compartment.known_settings import read_setting
 from compartment.operations import capability_modules
 from compartment.session import Session
-from compartment.storage import changes
+from compartment.storage.connection import pending_log
 
 _TICK_SECONDS = 0.5
 _CLIENT_TIMEOUT_SECONDS = 30
 _CHORES_EVERY_SECONDS = 60
 _IDLE_BEFORE_CHORES_SECONDS = 5
 # Asking whether the vault is open is not using it.
-_PASSIVE = frozenset({"keeper.hello", "memory.status"})
+_PASSIVE = frozenset({"keeper.hello", "memory.status", "tokens.current"})
 
 
 class Keeper:
@@ -127,27 +128,34 @@ class Keeper:
             raise Closed("The vault was locked.")
 
     def _keep_house(self) -> None:
-        seen = whole = None
         while not self._locked.wait(_TICK_SECONDS):
             with suppress(VaultError):
                 self._lock_if_due()
                 with self._session.read() as snapshot:
-                    revision = changes.revision(snapshot.db)
                     self._watch.note(snapshot.db)
-                # Writes have gone quiet: make a copy of the one file whole.
-                if whole != revision == seen and self._engine.database.checkpoint(wait=False):
-                    whole = revision
-                seen = revision
+                # Another program may have written and gone.
+                if pending_log(self._engine.database.path):
+                    self._engine.database.checkpoint_soon()
 
     def _do_chores(self) -> None:
         """Each capability may have a `chores.py`, whose `run` does a little upkeep."""
         while not self._locked.wait(_CHORES_EVERY_SECONDS):
             self._post.refresh()
-            for chores in capability_modules("chores"):
-                if self._activity.idle_seconds() >= _IDLE_BEFORE_CHORES_SECONDS:
-                    # A fault in one chore must not end the others, such as the sweep of the bin.
-                    with suppress(Exception):
-                        chores.run(self._session)
+            with self._chore("start-up"):
+                for chores in capability_modules("chores"):
+                    if self._activity.idle_seconds() >= _IDLE_BEFORE_CHORES_SECONDS:
+                        with self._chore(chores.__name__.split(".")[-2]):
+                            chores.run(self._session)
+
+    @contextmanager
+    def _chore(self, name: str) -> Iterator[None]:
+        """Keep a fault for `status` to show. It must not end the other chores, such as the bin's sweep."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - nobody waits for this thread
+            self._engine.failing_chores[name] = error if isinstance(error, VaultError) else unexpected(error)
+        else:
+            self._engine.failing_chores.pop(name, None)
 
 
 def unexpected(error: Exception) -> KeeperFailed:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 
 import numpy as np
 
-from compartment.engine import embedder_for, model_in_use
+from compartment.engine import Engine, embedder_for, model_in_use
 from compartment.errors import ModelMismatch, ModelUnavailable
 from compartment.memory.filters import Filter, in_state, tags_in
 from compartment.memory.table import MEMORIES
@@ -47,6 +47,7 @@ def status(session: Session) -> Status:
             revision=changes.revision(db) if whole else 0,
             index="hnsw" if graph and graph.ready else "scan",
             index_progress=graph.progress if graph and whole else None,
+            problems=tuple(_problems(session.engine)) if whole else (),
         )
 
 
@@ -77,6 +78,14 @@ def own_live(catalogue: Catalogue, snapshot: Snapshot, namespace: str | None) ->
 
 def _largest_first(counts: Mapping[str, int]) -> dict[str, int]:
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def _problems(engine: Engine) -> Iterator[str]:
+    yield from map(str, engine.database.receipt.losses())
+    if fault := engine.database.checkpoint_fault:
+        yield f"The latest changes are only in the vault's log (-wal). {fault}"
+    for name, fault in sorted(engine.failing_chores.copy().items()):
+        yield f"The keeper's {name} chore is failing. {fault}"
 
 
 def _problem_with(model: Row) -> str | None:

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from pathlib import Path
 
 from compartment import files
-from compartment.errors import Busy, Closed, DiskFull, VaultDamaged, VaultExists, WrongPassphrase
+from compartment.errors import Busy, Closed, DiskFull, VaultDamaged, VaultError, VaultExists, WrongPassphrase
 from compartment.paths import StrPath
 from compartment.storage import changes, header, migrations
 from compartment.storage.connection import (
@@ -24,6 +24,7 @@ from compartment.storage.connection import (
     storage_errors,
 )
 from compartment.storage.keys import KdfProfile, Key, new_salt
+from compartment.storage.receipt import Receipt
 from compartment.storage.rekeying import rekey
 from compartment.storage.scrubbing import scrub
 from compartment.storage.stray_log import refuse_stray_log
@@ -31,6 +32,7 @@ from compartment.storage.stray_log import refuse_stray_log
 _IDLE_CONNECTIONS = 3
 _DRAIN_SECONDS = 8
 _CHECKPOINT_PATIENCE_MS = 5000
+_CHECKPOINT_AFTER_SECONDS = 0.5
 
 
 def refuse_existing(path: Path) -> None:
@@ -67,10 +69,16 @@ class Database:
         self._borrowers: list[int] = []
         self._draining = 0
         self._proven = False
+        # A try with a wrong passphrase must leave the receipt for the one that can read the vault.
+        self._redeemed = False
         self._closed = False
         self._pool = threading.Condition()
         self._write_lock = threading.Lock()
+        self._next_checkpoint: threading.Timer | None = None
+        #: Why the log could not be moved into the file, until it has been.
+        self.checkpoint_fault: VaultError | None = None
         salt = header.hold(path)
+        self.receipt = Receipt(path, salt)
         try:
             self.key = key_for(salt)
             refuse_stray_log(path, self.key)
@@ -109,6 +117,8 @@ class Database:
             if db.execute("PRAGMA application_id").fetchone()[0] != migrations.APPLICATION_ID:
                 raise VaultDamaged(f"{self.path} is not a Compartment vault.", "Check the path.")
             outdated = migrations.format_of(db) < migrations.FORMAT
+            self.receipt.redeem(db)
+            self._redeemed = True
             db.execute(f"PRAGMA journal_mode = {journal_mode(self.path)}")
         if outdated:
             with self.write() as db:
@@ -133,19 +143,50 @@ class Database:
         with self._turn_to_write(), self._connection("BEGIN IMMEDIATE") as db:
             migrations.format_of(db)
             yield db
+            revision = changes.revision(db)
             require_good_pages(db, self.path)
             db.execute("COMMIT")
+            if pending_log(self.path):
+                self.receipt.issue(revision)
+                self.checkpoint_soon()
 
     def checkpoint(self, *, wait: bool = True) -> bool:
         """Move the log into the file and empty it. Return False if a reader or writer was in the way."""
         if not wait and self._write_lock.locked():
             return False
+        return self._checkpoint(_CHECKPOINT_PATIENCE_MS if wait else 0)
+
+    def checkpoint_soon(self) -> None:
+        """Make the one file whole within a second, however many writes follow."""
+        # Where no thread can be started, closing does it.
+        with self._pool, suppress(RuntimeError):
+            if not (self._next_checkpoint or self._closed):
+                timer = threading.Timer(_CHECKPOINT_AFTER_SECONDS, self._checkpoint_when_due)
+                timer.daemon = True
+                timer.start()
+                self._next_checkpoint = timer
+
+    def _checkpoint_when_due(self) -> None:
+        with self._pool:
+            self._next_checkpoint = None
+        try:
+            # It queues among the writers, but holds none of them up for a reader.
+            if not self._checkpoint(0):
+                self.checkpoint_soon()
+        except VaultError as error:
+            self.checkpoint_fault = error
+
+    def _checkpoint(self, patience_ms: int) -> bool:
         with self._turn_to_write(), self._connection() as db:
-            db.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_PATIENCE_MS if wait else 0}")
+            db.execute(f"PRAGMA busy_timeout = {patience_ms}")
             try:
-                return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+                if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    return False
             finally:
                 db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+            self.receipt.withdraw()
+            self.checkpoint_fault = None
+            return True
 
     def scrub(self) -> None:
         """Leave no trace of erased records in the file's pages. Writers wait while it is written anew."""
@@ -175,8 +216,12 @@ class Database:
             if self._closed:
                 return
             self._closed = True
+            if self._next_checkpoint:
+                self._next_checkpoint.cancel()
             self._pool.wait_for(lambda: not self._borrowers)
             self._close_idle()
+        if self._redeemed and not pending_log(self.path):
+            self.receipt.withdraw()
         header.release(self.path)
 
     @contextmanager

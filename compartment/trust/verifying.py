@@ -40,6 +40,8 @@ def verify(
             problems += [Problem(area, message, _REMEDIES[area]) for message in found]
         except VaultDamaged as error:
             problems.append(Problem(area, "Damage cut this check short.", error.remedy))
+    if "audit" in areas:
+        problems += [Problem("audit", loss.message, loss.remedy) for loss in database.receipt.losses()]
     progress(len(areas), len(areas))
     return Verification(not problems, tuple(areas), tuple(problems), head)
 

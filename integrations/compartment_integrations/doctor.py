@@ -118,6 +118,9 @@ def _contents(vault: compartment.Vault) -> Iterator[Check]:
         status = vault.status()
         held = counted(status.memories, "memory", "memories")
         yield Check("contents", "ok", f"{held}; the pages, indexes and audit log are whole.")
+        for problem in status.problems:
+            what, _, why = problem.partition(". ")
+            yield Check("keeper", "fault", f"{what}.", why)
         if status.model_problem:
             problem, _, remedy = status.model_problem.partition(". ")
             yield Check("model", "fault", f"{problem}.", remedy)

@@ -6,10 +6,11 @@ import socket
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from compartment import InvalidInput, NotFound, Vault, VaultError, __version__
+from compartment import InvalidInput, KeeperOutdated, NotFound, Vault, VaultError, __version__
+from compartment.keeper.codec import decode
 from compartment.keeper.dispatch import dispatch
 from compartment.keeper.transport import SocketChannel
 from compartment.text.terms import query_terms, terms
@@ -122,6 +123,25 @@ def test_any_bytes_are_the_message_that_they_spell_or_a_broken_connection(conten
             message = channel.receive()
             assert length <= len(content)
             assert repr(message) == repr(dict(json.loads(content[:length])))
+
+
+@settings(max_examples=500)
+@given(tag=st.sampled_from(TAGS) | sent, value=sent)
+@example("page", "")
+@example("timedelta", [10**10, 0, 0])
+@example("dict", [[[], 1]])
+def test_any_tagged_value_is_decoded_or_refused(tag, value):
+    with suppress(InvalidInput, KeeperOutdated):
+        decode({"$": tag, "value": value})
+
+
+@pytest.mark.parametrize(
+    ("tag", "value"),
+    [("tuple", "ab"), ("dict", ["ab"]), ("page", "abc"), ("bytes", "?"), ("timedelta", []), ("date", 1)],
+)
+def test_a_tagged_value_of_the_wrong_shape_is_not_guessed_at(tag, value):
+    with pytest.raises(InvalidInput, match="malformed"):
+        decode({"$": tag, "value": value})
 
 
 @settings(deadline=None, max_examples=300)

@@ -271,13 +271,23 @@ def test_a_frame_can_name_no_class_but_our_records(name):
         decode({"$": name, "value": {}})
 
 
-def test_a_chore_that_fails_does_not_end_the_others(vault, path, monkeypatch):
+def test_a_chore_that_fails_is_shown_until_it_works_and_does_not_end_the_others(
+    vault, path, cli, monkeypatch
+):
     runs = []
-    chores = [SimpleNamespace(run=lambda _: 1 / 0), SimpleNamespace(run=runs.append)]
+    chores = [
+        SimpleNamespace(__name__="compartment.memory.chores", run=lambda _: 1 / 0),
+        SimpleNamespace(__name__="compartment.usage.chores", run=runs.append),
+    ]
     monkeypatch.setattr(server, "capability_modules", lambda _: chores)
     monkeypatch.setattr(server, "_CHORES_EVERY_SECONDS", 0.01)
     monkeypatch.setattr(server, "_IDLE_BEFORE_CHORES_SECONDS", 0)
     keeper = server.Keeper(vault._backend.session.engine, Post.take(str(path)))
     threading.Thread(target=keeper.serve, daemon=True).start()
     eventually(lambda: len(runs) > 1)
+    for said in (cli("status"), cli("doctor", status=1)):
+        assert "memory chore is failing" in said
+        assert "ZeroDivisionError" in said
+    chores[0].run = runs.append
+    eventually(lambda: not compartment.connect().status().problems)
     assert compartment.lock()

@@ -124,6 +124,7 @@ class Machine(RuleBasedStateMachine):
         assert {memory.id: memory.text for memory in self.vaults[0].list()} == self.live()
 
 
+@pytest.mark.hypothesis
 def test_any_sequence_of_calls_leaves_the_vault_as_a_plain_model_predicts(blank_vault, passphrase, tmp_path):
     run_state_machine_as_test(
         lambda: Machine(shutil.copy(blank_vault, tmp_path / "a.vault"), passphrase),
