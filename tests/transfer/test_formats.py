@@ -82,7 +82,7 @@ def test_a_4x_day_is_the_same_day_west_of_greenwich(vault, file, time_zone):
 def test_mem0_keeps_what_is_not_null_and_warns_of_further_pages(vault, samples):
     report = import_file(vault, samples / "mem0.json")
 
-    assert texts(vault) == ["Is allergic to crème brûlée", "Rents a studio in Porto"]
+    assert texts(vault) == ["Rents a studio in Porto", "ines: Is allergic to crème brûlée"]
     allergy = vault.get("0b9f6c1e52a44f0e9d571c2d3e4f5a6b")
     assert (allergy.agent, allergy.tags) == ("chef", ("health", "food", "user:ines"))
     assert allergy.created == datetime(2024, 7, 20, 8, 30, 36, 275141, tzinfo=UTC)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from .report import ImportReport
     from .written_dates import DateOrder
 
+_FILES_NAMED = 10
+
 _path_argument = click.argument("path", type=click.Path(allow_dash=True))
 _namespace_option = click.option("-n", "--namespace", help="Put everything into this namespace.")
 _project_option = click.option("--project", help="Label everything with this project.")
@@ -88,8 +90,8 @@ def import_chats(
 ) -> None:
     """Bring in past conversations.
 
-    PATH is ChatGPT's or Claude's data export, a Claude Code transcript, or a folder such as
-    ~/.claude/projects. Secrets are masked, and running it again adds nothing.
+    PATH is ChatGPT's or Claude's data export, a transcript of Claude Code or Codex, or a folder such as
+    ~/.claude/projects or ~/.codex/sessions. Secrets are masked, and running it again adds nothing.
     """
     from .importing import import_conversations
 
@@ -110,6 +112,12 @@ def import_chats(
 def _lines(result: ImportReport) -> Iterator[str]:
     for row in result.skipped:
         yield f"Skipped {row.file}, line {row.line}: {row.reason}"
+    if result.left_out:
+        yield f"Left out: {', '.join(f'{what} ({count:,})' for what, count in result.left_out.items())}."
+    if result.unread:
+        more = len(result.unread) - _FILES_NAMED
+        rest = f" and {more:,} more, which --json names" if more > 0 else ""
+        yield f"Not read: {', '.join(result.unread[:_FILES_NAMED])}{rest}."
     yield from (f"Note: {notice}" for notice in result.notices)
     origin = f" ({', '.join(result.formats)})" if result.formats else ""
     summary = [

@@ -49,6 +49,7 @@ def read(row: Row) -> Iterator[Record]:
         quarantined=fields.flag("quarantined"),
         superseded_by=fields.label("superseded_by"),
     )
+    yield from fields.left_out("created_local")
 
 
 def _relation(fields: Fields, line: int, agent: str | None) -> ImportedRelation:

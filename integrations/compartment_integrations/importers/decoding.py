@@ -66,14 +66,17 @@ class Text:
 
     def whole_note(self) -> str:
         """Return all of a file in which any line can change the meaning of the next ones."""
-        chunks, size = [], 0
-        for chunk in self.chunks():
-            chunks.append(chunk)
-            if (size := size + len(chunk)) > limits.NOTE_CHARS:
-                raise TooLarge(
-                    f"{self.name} is a note of more than {limits.spell(limits.NOTE_CHARS)}.", "Split it."
-                )
-        return "".join(chunks)
+        self.require_within(limits.NOTE_CHARS, "a note")
+        return "".join(self.chunks())
+
+    def require_within(self, most: int, kind: str) -> None:
+        """Read ahead to the end, which takes a moment where reading the records would take minutes."""
+        rest, size = [], len(self.head)
+        for chunk in self._rest:
+            rest.append(chunk)
+            if (size := size + len(chunk)) > most:
+                raise TooLarge(f"{self.name} is {kind} of more than {limits.spell(most)}.", "Split it.")
+        self._rest = iter(rest)
 
     def too_long(self, line: int) -> TooLarge:
         return TooLarge(

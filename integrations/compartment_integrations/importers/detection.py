@@ -17,6 +17,7 @@ from . import (
     claude_export,
     compartment4,
     hermes,
+    limits,
     markdown,
     mcp_memory,
     mem0,
@@ -29,7 +30,7 @@ from . import (
 from .decoding import Text
 from .fields import Fields
 from .json_rows import Row, convert, json_rows, looks_like_json
-from .records import Reading, Record
+from .records import LeftOut, Reading, Record
 from .sources import Source
 from .written_dates import DateOrder
 
@@ -40,7 +41,6 @@ _JSON_FORMATS: tuple[tuple[str, Callable[[Fields], bool], Callable[[Row], Iterab
     ("Claude export", claude_export.matches_conversation, claude_export.read_conversation),
     ("Claude memory", claude_export.matches_memory, claude_export.read_memory),
     ("MCP memory server", mcp_memory.matches, mcp_memory.read),
-    ("mem0", mem0.matches, mem0.read),
     ("OpenMemory", openmemory.matches, openmemory.read),
 )
 _JSON_NAMES = (".json", ".jsonl", ".ndjson")
@@ -74,9 +74,9 @@ def _read(text: Text, source: Source, dates: DateOrder | None) -> Reading:
     if hermes.matches(text.head, source):
         return Reading("Hermes memory", hermes.read(text, source))
     if suffix not in _MARKDOWN_NAMES and (header := table.find_header(text.head, suffix in _TABLE_NAMES)):
-        return Reading(
-            "table", convert(table.table_rows(text, header), partial(memory_rows.read, dates=dates))
-        )
+        above = sum(any(map(str.isalnum, line)) for line in text.head.split("\n")[: header.line - 1])
+        rows = convert(table.table_rows(text, header), partial(memory_rows.read, dates=dates))
+        return Reading("table", chain([LeftOut("lines above the header", above)], rows))
     if suffix in _TABLE_NAMES:
         raise UnknownFormat(
             f"{source.name} is a table with no column named `text`.",
@@ -84,6 +84,7 @@ def _read(text: Text, source: Source, dates: DateOrder | None) -> Reading:
         )
     if suffix in _MARKDOWN_NAMES or markdown.looks_like_markdown(text.head):
         return markdown.read(text, source, dates)
+    text.require_within(limits.PLAIN_CHARS, "plain text")
     return Reading("plain text", plain_text.read(text))
 
 
@@ -101,6 +102,8 @@ def _read_json(text: Text, source: Source, dates: DateOrder | None) -> Reading:
             for name, matches, read in _JSON_FORMATS:
                 if matches(fields):
                     return Reading(name, convert(everything, read))
+            if mem0.matches(fields):
+                return Reading("mem0", mem0.read(everything))
             if memory_rows.matches(fields):
                 return Reading("JSON rows", convert(everything, partial(memory_rows.read, dates=dates)))
         if len(seen) == _ROWS_TO_TELL_BY:

@@ -14,6 +14,7 @@ from compartment.errors import InvalidInput
 from compartment.records import Kind
 from compartment.text.dates import end_of_day, local_day, start_of_day
 
+from .records import LeftOut
 from .written_dates import DateOrder, read_date
 
 _NOTHING = frozenset({"", "-", "–", "—", "null", "none", "n/a", "#n/a", "na", "nan", "never", "\\n"})
@@ -52,8 +53,9 @@ class Fields:
     """Each method takes the names that a field goes by, and reads the first that has a value."""
 
     def __init__(self, row: object, dates: DateOrder | None = None) -> None:
-        pairs = row.items() if isinstance(row, Mapping) else ()
-        self._values = {plain_key(str(key)): value for key, value in pairs}
+        self._row = row if isinstance(row, Mapping) else {}
+        self._values = {plain_key(str(key)): value for key, value in self._row.items()}
+        self._asked: set[str] = set()
         self._dates = dates
 
     def has(self, *names: str) -> bool:
@@ -61,7 +63,17 @@ class Fields:
 
     def raw(self, name: str) -> Any:
         """For text, in which a word such as `none` does not stand for a missing value."""
-        return self._values.get(plain_key(name))
+        self._asked.add(key := plain_key(name))
+        return self._values.get(key)
+
+    def left_out(self, *bookkeeping: str, within: str = "") -> list[LeftOut]:
+        """Name the fields that have a value which nobody has asked for."""
+        taken = self._asked.union(map(plain_key, bookkeeping))
+        return [
+            LeftOut(f"the field `{within}{clean(key)[:40]}`" if key else "cells under no heading")
+            for key, value in self._row.items()
+            if plain_key(str(key)) not in taken and value not in (None, "", [], {})
+        ]
 
     def get(self, *names: str) -> Any:
         for name in names:

@@ -21,9 +21,9 @@ from . import limits, own_export
 from .chat_loading import ChatLoader
 from .detection import read_source
 from .loading import MemoryLoader
-from .records import Notice, Reading, Record
+from .records import LeftOut, Notice, Reading, Record
 from .report import ImportReport, Tally
-from .sources import Source, path_sources, unpack
+from .sources import Found, Source, path_sources, unpack
 from .survey import Survey, survey
 from .written_dates import DateOrder
 
@@ -80,7 +80,7 @@ def import_conversations(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> ImportReport:
-    """Import a ChatGPT or Claude export, or Claude Code transcripts, with their secrets masked.
+    """Import a ChatGPT or Claude export, or transcripts of Claude Code or Codex, with secrets masked.
 
     It can be stopped and run again: no turn is added twice, and none that was forgotten.
     """
@@ -114,10 +114,14 @@ class _Incoming:
     def load(self, found: Survey, loader: _Loader, tally: Tally, progress: Progress | None) -> ImportReport:
         tally.skipped += found.skipped
         tally.notices += found.notices
+        tally.unread += found.unread
         done, total = 0, sum(found.sizes[position] for position in found.formats)
         for record, file in self._records(found):
             if isinstance(record, Notice):
                 tally.notices.append(f"{file}: {record.text}")
+                continue
+            if isinstance(record, LeftOut):
+                tally.left_out[record.what] += record.count
                 continue
             if isinstance(record, Skipped):
                 tally.skipped.append(replace(record, file=file))
@@ -136,11 +140,11 @@ class _Incoming:
     def _records(self, found: Survey) -> Iterator[tuple[Record, str]]:
         with file_errors("read", self._name):
             for position, source in enumerate(self._sources()):
-                if position in found.formats:
+                if position in found.formats and isinstance(source, Source):
                     for record in self._read(source).records:
                         yield record, source.name
 
-    def _sources(self) -> Iterator[Source]:
+    def _sources(self) -> Iterator[Found]:
         if isinstance(self._origin, bytes):
             return unpack(Source("input", PurePath("input"), io.BytesIO(self._origin)))
         return path_sources(self._origin)

@@ -13,6 +13,7 @@ from compartment.transfer.records import Skipped
 
 from . import limits
 from .decoding import Text
+from .fields import Fields
 from .records import Record
 
 _LISTS = frozenset({"results", "memories", "entities", "relations", "conversations"})
@@ -50,6 +51,9 @@ def convert(rows: Iterable[Row | Skipped], read: Callable[[Row], Iterable[Record
         if isinstance(row, Skipped):
             yield row
             continue
+        if row.wrapper:
+            nested = {key: value for key, value in row.fields.items() if isinstance(value, dict | list)}
+            yield from Fields(nested).left_out()
         try:
             yield from list(read(row))
         except InvalidInput as refusal:

@@ -15,11 +15,17 @@ RECORD_CHARS = 64 * MIB
 
 NOTE_CHARS = 16 * MIB
 
+PLAIN_CHARS = 64 * MIB
+"""A file of one claim a line. A larger one is a log or a dump."""
+
 NESTING = 100
 """Levels of JSON."""
 
 FILES = 200_000
 """Files in one folder or one archive."""
+
+ZIPS_DEEP = 3
+"""Zips within one another."""
 
 EXPANSION = 200
 """How many times its packed size an archive may expand to, beyond `FREE_EXPANSION_BYTES`."""

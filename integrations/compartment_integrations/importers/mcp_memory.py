@@ -11,6 +11,7 @@ from .json_rows import Row
 from .records import Record
 
 _SOURCE = "MCP memory server"
+_TEXT_KEYS = ("text", "content", "observation", "value")
 
 
 def matches(fields: Fields) -> bool:
@@ -34,6 +35,7 @@ def read(row: Row) -> Iterator[Record]:
         )
     else:
         yield from _entity(fields, row.line)
+    yield from fields.left_out("type")
 
 
 def _entity(fields: Fields, line: int) -> Iterator[Record]:
@@ -41,8 +43,14 @@ def _entity(fields: Fields, line: int) -> Iterator[Record]:
     tags = (entity_type,) if entity_type else ()
     # An entity without observations still says what kind of thing it is.
     observations = items(fields.get("observations")) or [entity_type]
-    for observation in map(tidy, observations):
-        if observation:
-            yield ImportedMemory(line=line, text=observation, subject=name, source=_SOURCE, tags=tags)
+    for observation in observations:
+        # Forks of the server keep an observation as an object, with its time.
+        parts = Fields(observation if isinstance(observation, dict) else {"text": observation})
+        if text := next(filter(None, (tidy(parts.raw(key)) for key in _TEXT_KEYS)), None):
+            created = parts.instant_if_readable("timestamp", "created_at")
+            yield ImportedMemory(
+                line=line, text=text, subject=name, source=_SOURCE, tags=tags, created=created
+            )
+            yield from parts.left_out(within="observations.")
         else:
-            yield Skipped(line, "An observation has no text.")
+            yield Skipped(line, f"An observation of {name[:60]} has no text.")

@@ -39,3 +39,4 @@ def read(row: Row, dates: DateOrder | None = None) -> Iterator[Record]:
         quarantined=fields.flag("quarantined"),
         superseded_by=fields.label("superseded_by"),
     )
+    yield from fields.left_out()

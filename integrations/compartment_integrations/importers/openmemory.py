@@ -33,3 +33,4 @@ def read(row: Row) -> Iterator[Record]:
         created=fields.instant("created_at"),
         confirmed=fields.instant("updated_at"),
     )
+    yield from fields.left_out("user_id", "app_id", "category_ids", "archived_at")

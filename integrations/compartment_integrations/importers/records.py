@@ -20,7 +20,10 @@ class ImportedTurn:
 
 @dataclass(frozen=True, kw_only=True)
 class ImportedConversation:
-    """Turns of one conversation, in order. A long one may come in several parts with the same `id`."""
+    """Turns of one conversation, in order. A long one may come in several parts with the same `id`.
+
+    `edited_away` has the ids of turns that the user took back, which the vault may hold from before.
+    """
 
     id: str
     turns: tuple[ImportedTurn, ...]
@@ -28,6 +31,7 @@ class ImportedConversation:
     line: int = 0
     title: str | None = None
     folder: str | None = None
+    edited_away: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,14 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """Parts of a record that are not imported. The report counts them by `what`, such as "images"."""
+
+    what: str
+    count: int = 1
+
+
+@dataclass(frozen=True)
 class ExportedRow:
     """A record of Compartment's own export, which the vault reads for itself."""
 
@@ -45,7 +57,9 @@ class ExportedRow:
     fields: dict[str, Any]
 
 
-Record: TypeAlias = ExportedRow | ImportedMemory | ImportedRelation | ImportedConversation | Skipped | Notice
+Record: TypeAlias = (
+    ExportedRow | ImportedMemory | ImportedRelation | ImportedConversation | Skipped | Notice | LeftOut
+)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,10 @@ class ImportReport:
     """`added` counts by kind, such as "memories" and "relations".
 
     `known` were there already, or were replaced, forgotten or erased here. `expired` of the added memories
-    went straight into the bin. Only Compartment's own export can leave records `updated`.
+    went straight into the bin. `updated` records were there in an earlier state.
+
+    What was not imported is in `skipped` if it is a whole row, in `unread` if it is a whole file, and
+    otherwise counted in `left_out` under what it is, such as "images".
     """
 
     formats: list[str]
@@ -24,6 +27,8 @@ class ImportReport:
     skipped: list[Skipped]
     notices: list[str]
     dry_run: bool
+    left_out: dict[str, int] = field(default_factory=dict)
+    unread: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -35,6 +40,8 @@ class Tally:
     expired: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    unread: list[str] = field(default_factory=list)
     _would_add: set[tuple[str, str]] = field(default_factory=set)
 
     def count(self, kind: str, outcome: Outcome, line: int, file: str) -> None:
@@ -62,4 +69,6 @@ class Tally:
             skipped,
             self.notices,
             self.dry_run,
+            dict((+self.left_out).most_common()),
+            sorted(self.unread),
         )

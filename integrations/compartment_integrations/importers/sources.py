@@ -5,22 +5,26 @@ from __future__ import annotations
 import gzip
 import io
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path, PurePath, PurePosixPath
-from typing import IO, Any, cast
+from typing import IO, Any, TypeAlias, cast
 
 from compartment.errors import FileUnusable, InvalidInput, TooLarge, UnknownFormat
 from compartment.files import open_user_file
+from compartment.transfer.records import Skipped
 
 from . import limits
 
-_READABLE = frozenset({".md", ".markdown", ".txt", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz"})
+_READABLE = frozenset(
+    {".md", ".markdown", ".txt", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz", ".zip"}
+)
+_GZIP = b"\x1f\x8b"
 _OFFICE_PARTS = {
     "[Content_Types].xml": "an Excel or Word file",
     "META-INF/manifest.xml": "a LibreOffice file",
@@ -37,64 +41,100 @@ _DAMAGE = (
 
 @dataclass(frozen=True)
 class Source:
-    """One file to read. `name` is for messages; `member` says that it was found in a folder or an archive."""
+    """One file to read. `name` is for messages.
+
+    `member` says that it was found in a folder or an archive, and `zipped` that it was the latter.
+    """
 
     name: str
     path: PurePath
     stream: IO[bytes]
     modified: datetime | None = None
     member: bool = False
+    zipped: bool = False
+
+    @property
+    def is_openclaws(self) -> bool:
+        """Each of OpenClaw's profiles has a folder of its own."""
+        return any(re.fullmatch(r"\.openclaw(-.+)?", part) for part in self.path.parts)
 
 
-def path_sources(path: Path) -> Iterator[Source]:
+@dataclass(frozen=True)
+class Unread:
+    """A file or a folder that is hidden, or of a kind that is never imported."""
+
+    name: str
+
+
+Found: TypeAlias = Source | Unread | Skipped
+
+
+def path_sources(path: Path) -> Iterator[Found]:
     """Yield each file, open until the next one is asked for."""
     folder = os.path.isdir(path)
-    for file in _files_below(path) if folder else [path]:
+    for file in _below(path) if folder else [path]:
+        name = file.relative_to(path).as_posix() if folder else file.name
+        if folder and not (_is_readable(PurePath(name)) and file.is_file()):
+            yield Unread(name)
+            continue
         with open_user_file(file) as stream:
-            status = os.fstat(stream.fileno())
-            name = file.relative_to(path).as_posix() if folder else file.name
-            modified = datetime.fromtimestamp(status.st_mtime, UTC)
+            modified = datetime.fromtimestamp(os.fstat(stream.fileno()).st_mtime, UTC)
             yield from unpack(Source(name, file.absolute(), stream, modified, folder))
 
 
-def unpack(source: Source) -> Iterator[Source]:
+def unpack(source: Source) -> Iterator[Found]:
     """Yield a seekable source as it is or, if it is an archive, what it holds."""
     size = source.stream.seek(0, os.SEEK_END)
     if size > limits.FILE_BYTES:
         raise TooLarge(f"{source.name} is larger than {limits.spell(limits.FILE_BYTES)}.", "Split it.")
     source.stream.seek(0)
     signature = source.stream.read(4)
-    source.stream.seek(0)
-    allowance = _Allowance(source.name, limits.most_unpacked(size))
-    if signature in (b"PK\x03\x04", b"PK\x05\x06"):
-        yield from _members(source, allowance)
-    elif signature.startswith(b"\x1f\x8b"):
-        yield _gunzipped(source, allowance)
-    else:
-        yield source
+
+    def contents() -> Iterator[Found]:
+        source.stream.seek(0)
+        allowance = _Allowance(source.name, limits.most_unpacked(size))
+        if signature in (b"PK\x03\x04", b"PK\x05\x06"):
+            yield from _members(source, allowance, 1)
+        else:
+            yield _gunzipped(source, allowance) if signature.startswith(_GZIP) else source
+
+    # Gzip declares no size that holds, and unpacking is a hundred times as fast as reading the records.
+    for found in contents():
+        if isinstance(found, Source) and (
+            signature.startswith(_GZIP) or (found.zipped and _is_gz(found.name))
+        ):
+            while found.stream.read(limits.MIB):
+                pass
+    yield from contents()
 
 
-def _files_below(folder: Path) -> list[Path]:
+def _below(folder: Path) -> list[Path]:
+    """Return the files below a folder, and the folders that are not entered."""
+
     def refuse(error: OSError) -> None:
         raise FileUnusable(f"The folder {error.filename} cannot be read: {error.strerror}.")
 
-    files: list[Path] = []
+    paths: list[Path] = []
+    readable = 0
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if _is_visible(name))
-        found = (
-            Path(parent, name) for name in sorted(names, key=_reading_order) if _is_readable(PurePath(name))
-        )
-        files.extend(filter(Path.is_file, found))
-        if len(files) > limits.FILES:
+        closed = {name for name in folders if not _is_visible(name) or Path(parent, name).is_symlink()}
+        folders[:] = sorted(set(folders) - closed)
+        paths.extend(Path(parent, name) for name in sorted([*names, *closed], key=_reading_order))
+        readable += sum(_is_readable(PurePath(name)) for name in names)
+        if readable > limits.FILES:
             raise TooLarge(
                 f"{folder} holds more than {limits.FILES:,} files.", "Import its folders one by one."
             )
-    return files
+    return paths
+
+
+def _is_gz(name: str) -> bool:
+    return name.lower().endswith(".gz")
 
 
 def _reading_order(name: str) -> tuple[bool, str]:
     """Of OpenMemory's two copies, only the gzipped one names categories, so it goes first."""
-    return not name.endswith(".gz"), name
+    return not _is_gz(name), name
 
 
 def _is_visible(name: str) -> bool:
@@ -116,16 +156,40 @@ def _reporting_damage(name: str) -> Iterator[None]:
         ) from None
 
 
-def _members(source: Source, allowance: _Allowance) -> Iterator[Source]:
-    with _reporting_damage(source.name), zipfile.ZipFile(source.stream) as archive:
-        for entry in _wanted(archive, source.name, allowance):
+def _members(source: Source, allowance: _Allowance, depth: int) -> Iterator[Found]:
+    try:
+        with _reporting_damage(source.name):
+            archive = zipfile.ZipFile(source.stream)
+            wanted = _wanted(archive, source.name, depth)
+    except InvalidInput as refusal:
+        if isinstance(refusal, TooLarge) or not source.member:
+            raise
+        yield Skipped(1, str(refusal), source.name)
+        return
+    # No member is read beyond the size that it declares.
+    allowance.spend(sum(entry.file_size for entry in wanted))
+    chosen = set(wanted)
+    for entry in archive.infolist():
+        if entry not in chosen and not entry.is_dir():
+            yield Unread(f"{source.name}/{entry.filename}")
+    with _reporting_damage(source.name), archive:
+        for entry in wanted:
             path = PurePosixPath(entry.filename)
             with archive.open(entry) as stream:
-                member = Source(f"{source.name}/{path}", path, allowance.meter(stream), member=True)
-                yield _gunzipped(member, allowance) if path.suffix.lower() == ".gz" else member
+                member = Source(f"{source.name}/{path}", path, stream, member=True, zipped=True)
+                if path.suffix.lower() == ".zip":
+                    yield from _members(member, allowance, depth + 1)
+                elif _is_gz(path.name):
+                    yield _gunzipped(member, allowance)
+                else:
+                    yield replace(member, stream=_guarded(stream, source.name, lambda size: None))
 
 
-def _wanted(archive: zipfile.ZipFile, name: str, allowance: _Allowance) -> list[zipfile.ZipInfo]:
+def _wanted(archive: zipfile.ZipFile, name: str, depth: int) -> list[zipfile.ZipInfo]:
+    if depth > limits.ZIPS_DEEP:
+        raise TooLarge(
+            f"{name} lies within {limits.ZIPS_DEEP} other zips.", "Unpack it and import the folder."
+        )
     entries = archive.infolist()
     if len(entries) > limits.FILES:
         raise TooLarge(f"{name} holds more than {limits.FILES:,} files.", "Unpack it and import a part.")
@@ -143,39 +207,43 @@ def _wanted(archive: zipfile.ZipFile, name: str, allowance: _Allowance) -> list[
     # Python would seek there, and report the system's refusal.
     if not all(0 <= entry.header_offset <= limits.FILE_BYTES for entry in wanted):
         raise zipfile.BadZipFile
-    allowance.check(sum(entry.file_size for entry in wanted))
+    # Going back in a zip that lies within another unpacks it again from its start.
+    if depth > 1:
+        return sorted(wanted, key=lambda entry: (not _is_gz(entry.filename), entry.header_offset))
     return sorted(wanted, key=lambda entry: _reading_order(entry.filename))
 
 
 def _gunzipped(source: Source, allowance: _Allowance) -> Source:
-    path = source.path.with_suffix("") if source.path.suffix.lower() == ".gz" else source.path
-    return replace(source, path=path, stream=allowance.meter(gzip.GzipFile(fileobj=source.stream, mode="rb")))
+    path = source.path.with_suffix("") if _is_gz(source.path.name) else source.path
+    stream = gzip.GzipFile(fileobj=source.stream, mode="rb")
+    return replace(source, path=path, stream=_guarded(stream, source.name, allowance.spend))
+
+
+def _guarded(stream: IO[bytes] | gzip.GzipFile, name: str, spend: Callable[[int], None]) -> IO[bytes]:
+    def read(size: int) -> bytes:
+        with _reporting_damage(name):
+            data = stream.read(size)
+        spend(len(data))
+        return data
+
+    return cast(IO[bytes], io.BufferedReader(_Reader(read)))
 
 
 class _Allowance:
-    """How much one archive may expand to. The bytes are counted, since declared sizes can be false."""
+    """How much one archive may expand to, with all the archives in it."""
 
     def __init__(self, name: str, most: int) -> None:
         self._name = name
         self._most = most
         self._used = 0
 
-    def check(self, size: int) -> None:
-        if size > self._most:
+    def spend(self, size: int) -> None:
+        self._used += size
+        if self._used > self._most:
             raise TooLarge(
                 f"{self._name} expands to more than {limits.spell(self._most)}, the limit for its size.",
                 "If you trust it, unpack it and import the folder.",
             )
-
-    def meter(self, stream: IO[bytes] | gzip.GzipFile) -> IO[bytes]:
-        return cast(IO[bytes], io.BufferedReader(_Reader(partial(self._read, stream))))
-
-    def _read(self, stream: IO[bytes] | gzip.GzipFile, size: int) -> bytes:
-        with _reporting_damage(self._name):
-            data = stream.read(size)
-        self._used += len(data)
-        self.check(self._used)
-        return data
 
 
 class _Reader(io.RawIOBase):
