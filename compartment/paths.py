@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from compartment.errors import InvalidInput
 
@@ -15,7 +16,13 @@ def home() -> str:
         return os.path.abspath(os.path.expanduser(chosen))
     import platformdirs
 
-    return platformdirs.user_data_dir("compartment-vault", appauthor=False)
+    usual = platformdirs.user_data_dir("compartment-vault", appauthor=False)
+    if sys.platform == "win32":
+        # What a packaged (MSIX) host or its child creates under AppData is private to that host, and is
+        # deleted with it. A folder that is there already is still used.
+        shared = os.path.join(os.path.expanduser("~"), ".compartment-vault")
+        return usual if os.path.isdir(usual) and not os.path.isdir(shared) else shared
+    return usual
 
 
 def vault_path(path: StrPath | None = None) -> str:

@@ -19,6 +19,7 @@ from compartment.storage.connection import Row
 from compartment.storage.instants import expiry_micros, from_micros, from_optional_micros
 from compartment.storage.transactions import Snapshot, new_id
 from compartment.text.cleaning import clean_label, normalise
+from compartment.text.dates import refuse_bare_m
 
 MAX_TOKENS = 1000
 
@@ -29,6 +30,8 @@ _SECRET_BYTES = 32
 def grant(session: Session, name: str, scopes: list[str], expires: DateLike | timedelta | None) -> Granted:
     if (label := clean_label(name, "token's name", MAX_NAME_CHARS)) is None:
         raise InvalidInput("A token needs a name.", "Name it after the agent that will use it.")
+    # A guess of months would leave a token that was meant for minutes working.
+    refuse_bare_m(expires)
     end = expiry_micros(expires, session.now())
     id, secret = new_id(), _PREFIX + secrets.token_hex(_SECRET_BYTES)
     with session.write() as transaction:

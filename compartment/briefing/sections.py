@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from compartment.records import Memory
+from compartment.text.dates import local_time
 from compartment.text.display import one_line, stale_note
 from compartment.text.frame import frame
 
@@ -34,7 +35,7 @@ def memory_line(memory: Memory, project: str | None, passage: str | None = None)
     details = [
         str(memory.discovered),
         memory.project not in (None, project) and f"from project {memory.project}",
-        memory.expires and f"until {memory.expires.astimezone():%Y-%m-%d}",
+        memory.expires and f"until {local_time(memory.expires):%Y-%m-%d}",
         stale_note(memory.stale, _DETAIL_CHARS),
     ]
     notes = "; ".join(one_line(detail, _DETAIL_CHARS) for detail in details if detail)

@@ -16,7 +16,7 @@ from compartment.handoffs.reading import waiting_for
 from compartment.handoffs.wording import notes_on
 from compartment.known_settings import read_setting
 from compartment.session import Session
-from compartment.text.dates import local_day
+from compartment.text.dates import local_day, local_time
 
 _MOST_HANDOFFS = 5
 _AGES = (
@@ -63,7 +63,7 @@ def _handoffs(session: Session, project: str | None) -> Iterator[Section]:
 
 def _last_conversation(session: Session, project: str | None) -> Iterator[Section]:
     for last in list_conversations(session, Filter(project=project), 1, None) if project else ():
-        when, turn = f"{last.ended.astimezone():%Y-%m-%d %H:%M}", last.last_turn
+        when, turn = f"{local_time(last.ended):%Y-%m-%d %H:%M}", last.last_turn
         line = f"{excerpt(turn.speaker, 40)}: {excerpt(turn.text, 400)} ({when}; id {excerpt(last.id, 80)})"
         yield Section("Where the last conversation in this project left off", [line])
 

@@ -153,16 +153,14 @@ def reuse(context: Context, /, name: str, command: tuple[str, ...], **fields: An
 
 
 def _output_of(command: tuple[str, ...]) -> bytes:
-    import os
     import subprocess
 
     from compartment.artifacts.contents import MAX_BYTES
     from compartment.files import file_errors
 
-    environment = {name: value for name, value in os.environ.items() if name != "COMPARTMENT_PASSPHRASE"}
     with (
         file_errors("run", command[0]),
-        subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process,
+        subprocess.Popen(command, stdout=subprocess.PIPE) as process,
     ):
         assert process.stdout is not None
         if len(output := process.stdout.read(MAX_BYTES + 1)) > MAX_BYTES:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import click
 
+from compartment.environment import secret
 from compartment.errors import Forbidden, InvalidInput, Locked, WrongPassphrase
 from compartment.files import file_errors
 from compartment.keeper.exchange import no_keeper
@@ -24,13 +25,13 @@ _MAX_BYTES = 65_536
 
 def given_passphrase() -> str | None:
     """Return the passphrase that the environment holds, or that its file or command gives."""
-    if passphrase := os.environ.get("COMPARTMENT_PASSPHRASE"):
+    if passphrase := secret("COMPARTMENT_PASSPHRASE"):
         return passphrase
-    if path := os.environ.get("COMPARTMENT_PASSPHRASE_FILE"):
+    if path := secret("COMPARTMENT_PASSPHRASE_FILE"):
         # Not the usual reader: a pipe is a good place for a passphrase, and no vault is open yet.
         with file_errors("read", path), open(os.path.expanduser(path), "rb") as file:
             return _first_line(file.read(_MAX_BYTES), path)
-    if command := os.environ.get("COMPARTMENT_PASSPHRASE_COMMAND"):
+    if command := secret("COMPARTMENT_PASSPHRASE_COMMAND"):
         done = subprocess.run(
             command, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False
         )

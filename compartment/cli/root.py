@@ -14,6 +14,7 @@ from compartment.cli.commands import SECTIONS
 from compartment.cli.context import Context
 from compartment.cli.output import expect_json, report_error, usage_errors_as_json
 from compartment.cli.slips import explained, unknown_command
+from compartment.environment import withhold_secrets
 from compartment.errors import VaultError
 
 _SOURCES = {name: source for commands in SECTIONS.values() for name, source in commands.items()}
@@ -84,4 +85,6 @@ def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    root(prog_name="compartment")
+    withhold_secrets()
+    # On Windows, click would expand `$NAME`, `%NAME%` and wildcards, in a memory's text as in a path.
+    root(prog_name="compartment", windows_expand_args=False)

@@ -24,7 +24,7 @@ def token() -> None:
     metavar="LIST",
     help="As in read:main,write:notes. Writing includes reading. Default: read:main.",
 )
-@click.option("--expires", metavar="WHEN", help="A date, or a duration such as 12h, 30d or 3m.")
+@click.option("--expires", metavar="WHEN", help="A date, or a duration such as 12h, 30d or 3mo.")
 @click.option("--all-namespaces", is_flag=True, help="Allow read:* (then the default) and write:*.")
 @json_option
 @pass_context

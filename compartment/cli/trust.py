@@ -22,6 +22,7 @@ from compartment.cli.output import (
     table,
 )
 from compartment.cli.passphrases import ask_new_passphrase, can_ask, passphrase_of
+from compartment.environment import secret
 from compartment.errors import InvalidInput, VaultDamaged, WrongPassphrase
 from compartment.paths import absolute, vault_path
 from compartment.text.display import one_line
@@ -52,7 +53,7 @@ def passphrase(
     if keep_passphrase and not (new_keyfile or remove_keyfile):
         raise click.UsageError("--keep-passphrase goes with --new-keyfile or --remove-keyfile.")
     old = passphrase_of(context.path, "Present passphrase")
-    new = old if keep_passphrase else os.environ.get("COMPARTMENT_NEW_PASSPHRASE")
+    new = old if keep_passphrase else secret("COMPARTMENT_NEW_PASSPHRASE")
     if not new:
         confirm_passphrase(old, context.path, context.keyfile)
         new = _ask_new()

@@ -13,7 +13,7 @@ from compartment.cli.showing import memory_line, stored_lines
 from compartment.cli.stdin import text_argument
 from compartment.errors import NotOneClaim
 
-_EXPIRES_HELP = "A date, or a duration such as 24h, 14d, 2w, 3m or 1y."
+_EXPIRES_HELP = "A date, or a duration such as 30min, 24h, 14d, 2w, 3mo or 1y."
 
 depends_on_option = click.option(
     "-d",

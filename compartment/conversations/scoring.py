@@ -15,6 +15,7 @@ from compartment.search.arrays import Mask, Rows, Scores, among
 from compartment.search.catalogue import Catalogue
 from compartment.search.query import Query
 from compartment.search.view import View
+from compartment.text.dates import local_time
 from compartment.text.terms import query_terms, stems
 
 # What a query's word counts for when it stands in the question that a turn answers, next to it, or two away.
@@ -99,6 +100,6 @@ def priors(view: View, query: Query, passages: Rows, theirs: Mask, project: str 
 
 def days_of(view: View, turns: Rows | slice = slice(None)) -> Rows:
     """Return the ordinal of each turn's day, by the user's present offset from UTC."""
-    offset = view.snapshot.now.astimezone().utcoffset()
+    offset = local_time(view.snapshot.now).utcoffset()
     micros: Rows = view.index.catalogue["at"][turns] + (int(offset.total_seconds()) * 10**6 if offset else 0)
     return micros // DAY_MICROS + _EPOCH_ORDINAL

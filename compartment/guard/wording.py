@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from compartment.guard.records import Anchor, Verdict
+from compartment.text.dates import local_time
 
 REMINDER = "A reminder, not a finding: the user has these rules or past mistakes on this subject"
 
@@ -28,7 +29,7 @@ def anchor_notes(anchor: Anchor) -> list[str]:
 
 def verdict_notes(verdict: Verdict) -> list[str]:
     notes = [
-        f"{verdict.created.astimezone():%Y-%m-%d %H:%M}",
+        f"{local_time(verdict.created):%Y-%m-%d %H:%M}",
         f"{_OUTCOMES[verdict.action]}, score {verdict.score:.2f}",
         verdict.agent,
         verdict.tool,

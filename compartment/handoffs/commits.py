@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 
+from compartment.environment import for_children
 from compartment.handoffs.records import Commit
 
 _HASH = re.compile(r"[0-9a-fA-F]{4,64}")
@@ -33,7 +34,7 @@ def is_empty(commit: Commit) -> bool:
 
 
 def _git(commit: Commit, *arguments: str) -> str:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment = {name: value for name, value in for_children().items() if not name.startswith("GIT_")}
     try:
         done = subprocess.run(
             ["git", "-C", os.fspath(commit.repository or "."), *arguments],

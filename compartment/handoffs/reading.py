@@ -13,6 +13,7 @@ from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.instants import from_micros
 from compartment.storage.transactions import Snapshot
+from compartment.text.dates import local_time
 
 # Microseconds beyond the year 9999.
 _NEVER = 10**18
@@ -57,7 +58,7 @@ def audit(session: Session, namespace: str | None) -> list[Finding]:
         Finding(
             row["id"],
             "overdue",
-            f"it was due {from_micros(row['due']).astimezone():%Y-%m-%d %H:%M}",
+            f"it was due {local_time(from_micros(row['due'])):%Y-%m-%d %H:%M}",
             row["title"],
         )
         for row in late

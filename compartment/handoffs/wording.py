@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from compartment.handoffs.records import Handoff
+from compartment.text.dates import local_time
 
 
 def notes_on(handoff: Handoff) -> list[str]:
@@ -12,7 +13,7 @@ def notes_on(handoff: Handoff) -> list[str]:
         handoff.sender and f"from {handoff.sender}",
         f"for {handoff.to or 'anyone'}" if handoff.state == "open" else None,
         handoff.due
-        and f"{'OVERDUE since' if handoff.overdue else 'due'} {handoff.due.astimezone():%Y-%m-%d %H:%M}",
+        and f"{'OVERDUE since' if handoff.overdue else 'due'} {local_time(handoff.due):%Y-%m-%d %H:%M}",
         f"waits for {', '.join(id[:8] for id in handoff.blocked_by)}" if handoff.blocked_by else None,
     ]
     return [note for note in notes if note]

@@ -38,7 +38,8 @@ class Remote:
         try:
             reply = exchange(self._vault, request, progress=progress)
         except Locked:
-            if not remembered.wake(self._vault):
+            # A locked keyring would ask its user at every poll.
+            if self._identity["background"] or not remembered.wake(self._vault):
                 raise
             reply = exchange(self._vault, request, progress=progress)
         return result_of(reply)

@@ -24,12 +24,13 @@ def connect(
     """Return the unlocked vault through its keeper. While it is locked, every call raises `Locked`.
 
     A `token` confines every call to its scopes, and its name stands in for `agent`. Calls of a `background`
-    client, such as a display that polls, do not put off the automatic lock.
+    client, such as a display that polls, neither put off the automatic lock nor open a remembered vault.
     """
     vault, identity = vault_path(path), {"agent": agent, "token": token, "background": background}
     greeting = "keeper.hello" if token is None else "tokens.current"
-    Remote(vault, {**identity, "background": True}).call(greeting, {})
-    return Vault(Remote(vault, identity))
+    remote = Remote(vault, identity)
+    remote.call(greeting, {})
+    return Vault(remote)
 
 
 def unlock(

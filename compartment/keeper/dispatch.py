@@ -13,8 +13,10 @@ from compartment.engine import Engine
 from compartment.errors import InvalidInput, KeeperOutdated
 from compartment.keeper.codec import decode, encode
 from compartment.keeper.transport import Channel
+from compartment.keeper.zones import zone_of
 from compartment.operations import Local, table
 from compartment.session import Session
+from compartment.text.dates import in_zone
 
 
 def require_known_version(request: dict[str, Any]) -> None:
@@ -43,7 +45,8 @@ def dispatch(engine: Engine, request: dict[str, Any], channel: Channel) -> Any:
         operation.signature.bind(**arguments)
     except TypeError as error:
         raise InvalidInput(f"`{name}` is {error}.") from None
-    return encode(Local(Session(engine, caller)).run(operation, operation.bounded(arguments)))
+    with in_zone(zone_of(request.get("zone"))):
+        return encode(Local(Session(engine, caller)).run(operation, operation.bounded(arguments)))
 
 
 def _caller_of(engine: Engine, request: dict[str, Any]) -> Caller:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from compartment import __version__
 from compartment.errors import KeeperFailed, Locked, VaultError, VaultMissing
@@ -31,7 +32,8 @@ def exchange(
         if (channel := dial(vault, timeout or PATIENCE_SECONDS)) is None:
             raise no_keeper(vault)
         with channel:
-            channel.send({"version": __version__, **request})
+            zone = [os.environ.get("TZ"), time.localtime().tm_gmtoff]
+            channel.send({"version": __version__, "zone": zone, **request})
             while "progress" in (reply := _next_reply(channel, vault, timeout)):
                 if progress:
                     progress(*reply["progress"])

@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 from compartment.arguments import conform
+from compartment.environment import for_children
 from compartment.errors import KeeperFailed
 from compartment.keeper.codec import decode_error
 
@@ -20,10 +21,7 @@ else:
 def launch(vault: str, passphrase: str, keyfile: str | None) -> None:
     """Return once the vault has a keeper, or raise why it cannot have one."""
     conform("passphrase", passphrase, str)
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith("COMPARTMENT_PASSPHRASE")
-    }
-    environment = {name: value for name, value in environment.items() if value != passphrase}
+    environment = {name: value for name, value in for_children().items() if value != passphrase}
     if home := environment.get("COMPARTMENT_HOME"):
         environment["COMPARTMENT_HOME"] = os.path.abspath(os.path.expanduser(home))
     # A thread for each request would otherwise get a heap of its own, and BLAS a pool that is never used.

@@ -9,18 +9,24 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from compartment.errors import KeeperFailed, VaultError, WrongPassphrase
 from compartment.keeper.transport import vault_name
 from compartment.paths import home
 
+T = TypeVar("T")
+
 _SERVICE = "compartment-vault"
+_PATIENCE_SECONDS = 45.0
 # These keep secrets in a plain or home-made file, or not at all.
 _UNFIT_BACKENDS = ("keyrings.alt", "keyring.backends.null", "keyring.backends.fail")
+
+_unanswered: list[threading.Thread] = []
 
 
 class Credential(NamedTuple):
@@ -31,14 +37,17 @@ class Credential(NamedTuple):
 def remember(vault: str, credential: Credential) -> None:
     import keyring
 
-    with _using_keyring(
-        "Unlock without --remember. On a headless machine, set COMPARTMENT_PASSPHRASE_COMMAND."
-    ):
+    def put() -> None:
         chosen = keyring.get_keyring()
         if type(getattr(chosen, "backends", [chosen])[0]).__module__.startswith(_UNFIT_BACKENDS):
             raise keyring.errors.NoKeyringError
         keyring.set_password(_SERVICE, vault, json.dumps(credential))
-    _mark_free(vault)
+        # Here, so that `forget` also finds what a keyring took after we had given up on it.
+        if not is_remembered(vault):
+            _mark_held(vault)
+
+    _ask_keyring(put, "Unlock without --remember. On a headless machine, set COMPARTMENT_PASSPHRASE_COMMAND.")
+    release(vault)
 
 
 def forget(vault: str) -> bool:
@@ -47,9 +56,15 @@ def forget(vault: str) -> bool:
         return False
     import keyring
 
+    def take_out() -> bool:
+        # This error stands both for an entry that is not there and for a refusal.
+        with suppress(keyring.errors.PasswordDeleteError):
+            keyring.delete_password(_SERVICE, vault)
+        return keyring.get_password(_SERVICE, vault) is None
+
     remedy = "It still holds the passphrase. Run `compartment lock --forget` where the keyring is open."
-    with _using_keyring(remedy), suppress(keyring.errors.PasswordDeleteError):
-        keyring.delete_password(_SERVICE, vault)
+    if not _ask_keyring(take_out, remedy):
+        raise KeeperFailed("The system keyring refused to delete its entry.", remedy)
     for state in ("free", "held"):
         _marker(vault, state).unlink(missing_ok=True)
     return True
@@ -60,13 +75,13 @@ def is_remembered(vault: str) -> bool:
 
 
 def recall(vault: str) -> Credential | None:
-    """Return None too if the keyring is locked, gone or garbled, so that the passphrase can be typed."""
+    """Return None too if the keyring is locked, gone, silent or garbled, so that one can type instead."""
     if not is_remembered(vault):
         return None
     import keyring
 
-    with suppress(KeeperFailed), _using_keyring():
-        match json.loads(keyring.get_password(_SERVICE, vault) or "null"):
+    with suppress(KeeperFailed):
+        match _ask_keyring(lambda: json.loads(keyring.get_password(_SERVICE, vault) or "null")):
             case [str(passphrase), str() | None as keyfile]:
                 return Credential(passphrase, keyfile)
     return None
@@ -112,10 +127,10 @@ def _marker(vault: str, state: str) -> Path:
     return Path(home(), "remembered", f"{vault_name(vault)}.{state}")
 
 
-def _mark_free(vault: str) -> None:
+def _mark_held(vault: str) -> None:
     from compartment.files import file_errors
 
-    marker = _marker(vault, "free")
+    marker = _marker(vault, "held")
     with file_errors("write", marker):
         marker.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         marker.touch(mode=0o600)
@@ -130,18 +145,34 @@ def _find_session_bus() -> None:
                 os.environ.setdefault("DBUS_SESSION_BUS_ADDRESS", f"unix:path={bus}")
 
 
-@contextmanager
-def _using_keyring(remedy: str = "") -> Iterator[None]:
-    from keyring.errors import NoKeyringError
+def _ask_keyring(question: Callable[[], T], remedy: str = "") -> T:
+    """Ask in a thread, since a keyring waits for ever for a user who does not answer its prompt."""
+    from concurrent.futures import Future
 
     _find_session_bus()
-    try:
-        yield
-    except NoKeyringError as error:
+    answer: Future[T] = Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(question())
+        except Exception as error:  # noqa: BLE001 - backends let the errors of D-Bus and the system through
+            answer.set_exception(error if isinstance(error, VaultError) else _explained(error, remedy))
+
+    # While one prompt is open, another would only pile up behind it.
+    if not any(thread.is_alive() for thread in _unanswered):
+        asking = threading.Thread(target=ask, daemon=True)
+        asking.start()
+        with suppress(TimeoutError):
+            return answer.result(_PATIENCE_SECONDS)
+        _unanswered[:] = [asking]
+    raise KeeperFailed("The system keyring does not answer. It may be asking for its own password.", remedy)
+
+
+def _explained(error: Exception, remedy: str) -> KeeperFailed:
+    from keyring.errors import NoKeyringError
+
+    if isinstance(error, NoKeyringError):
         # Its own message recommends the backends that are unfit.
-        raise KeeperFailed(
-            "No system keyring is running, or this session cannot reach it.", remedy
-        ) from error
-    except Exception as error:  # Backends let the errors of D-Bus and of the system through.
-        cause = str(error).rstrip(".!") or type(error).__name__
-        raise KeeperFailed(f"The system keyring cannot be used: {cause}.", remedy) from error
+        return KeeperFailed("No system keyring is running, or this session cannot reach it.", remedy)
+    cause = str(error).rstrip(".!") or type(error).__name__
+    return KeeperFailed(f"The system keyring cannot be used: {cause}.", remedy)

@@ -28,7 +28,8 @@ def meeting_folder() -> str:
     client must find the same keeper. It is not beside the vault, because a socket's path must be short.
     """
     if sys.platform == "win32":
-        folder = os.path.join(os.path.expanduser("~"), "AppData", "Local", "compartment-keepers")
+        # Not under AppData, of which a packaged host has a private view.
+        folder = os.path.join(os.path.expanduser("~"), ".compartment-keepers")
         os.makedirs(folder, exist_ok=True)
         return folder
     folder = f"/tmp/compartment-{os.geteuid()}"

@@ -5,7 +5,10 @@ from __future__ import annotations
 import calendar
 import re
 import reprlib
-from datetime import UTC, date, datetime, time, timedelta
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from compartment.errors import InvalidInput
 from compartment.records import DateLike
@@ -30,16 +33,33 @@ _UNITS = {
 _SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600}
 _DURATION = re.compile(r"(?:in\s+)?(?:([+-]?[0-9]+)\s*|(?:an?|one|next)\s+)([a-z]+)")
 _DATE_REMEDY = "Give a day such as 2031-03-01, today or yesterday, or a time such as 2031-03-01T09:30Z."
-_EXPIRY_REMEDY = "Give a duration such as 24h, 14d, 2w, 3m (months) or 1y, or a coming day as YYYY-MM-DD."
+_EXPIRY_REMEDY = "Give a duration such as 30min, 24h, 14d, 2w, 3mo or 1y, or a coming day as YYYY-MM-DD."
+
+_zone: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
+
+
+@contextmanager
+def in_zone(zone: tzinfo | None) -> Iterator[None]:
+    """Work for a user in another time zone than this process's, which is None."""
+    before = _zone.set(zone)
+    try:
+        yield
+    finally:
+        _zone.reset(before)
+
+
+def local_time(instant: datetime) -> datetime:
+    """Return what the user's clock showed at that instant."""
+    try:
+        return instant.astimezone(_zone.get())
+    except (OverflowError, OSError, ValueError):
+        # The system has no zone rules for the ends of the calendar, nor on Windows before 1970.
+        return instant
 
 
 def local_day(instant: datetime) -> date:
     """Return the day that the user's calendar showed at that instant."""
-    try:
-        return instant.astimezone().date()
-    except (OverflowError, OSError, ValueError):
-        # The system has no zone rules for the ends of the calendar, nor on Windows before 1970.
-        return instant.date()
+    return local_time(instant).date()
 
 
 def start_of_day(day: date) -> datetime:
@@ -85,7 +105,7 @@ def parse_day(value: DateLike, now: datetime) -> date:
 
 
 def resolve_expiry(value: DateLike | timedelta, now: datetime, name: str = "expiry") -> datetime:
-    """Return the last instant at which a memory holds. `3m` is three calendar months.
+    """Return the last instant at which a memory holds. `3mo` is three calendar months.
 
     A day, or a duration counted in days or longer units, lasts to the end of the local day.
     """
@@ -102,7 +122,21 @@ def resolve_expiry(value: DateLike | timedelta, now: datetime, name: str = "expi
     return instant
 
 
+def refuse_bare_m(duration: object) -> None:
+    if (
+        isinstance(duration, str)
+        and (match := _DURATION.fullmatch(duration.strip().lower()))
+        and match[2] == "m"
+    ):
+        count = match[1] or 1
+        raise InvalidInput(
+            f"{reprlib.repr(duration)} could be minutes or months.", f"Write {count}min or {count}mo."
+        )
+
+
 def _to_utc(moment: datetime) -> datetime:
+    if moment.utcoffset() is None:
+        moment = moment.replace(tzinfo=_zone.get())
     try:
         if moment.utcoffset() is not None:
             return moment.astimezone(UTC)
@@ -110,7 +144,7 @@ def _to_utc(moment: datetime) -> datetime:
         seconds = moment.replace(microsecond=0).timestamp()
         return _EPOCH + timedelta(seconds=seconds, microseconds=moment.microsecond)
     except (OverflowError, OSError, ValueError):
-        # As in local_day(): where the system has no zone rules, the time is taken as UTC.
+        # As in local_time(): where the system has no zone rules, the time is taken as UTC.
         return moment.replace(tzinfo=UTC)
 
 
@@ -148,6 +182,9 @@ def _read_duration(value: object, now: datetime) -> date | datetime | None:
     count, unit = int(match[1] or 1), _UNITS[match[2]]
     if count <= 0:
         return now
+    # A few `m` are months. More than a year's worth, and the round numbers of a clock, are as likely minutes.
+    if count > 12 or count % 5 == 0:
+        refuse_bare_m(value)
     if unit in _SECONDS_IN:
         return _to_utc(now) + timedelta(seconds=count * _SECONDS_IN[unit])
     return add_units(local_day(now), count, unit)

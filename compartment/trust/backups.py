@@ -12,6 +12,7 @@ from compartment.operations import Progress, no_progress
 from compartment.session import Session
 from compartment.storage.connection import connect, storage_errors
 from compartment.storage.database import Database, new_file
+from compartment.text.dates import local_time
 from compartment.trust.records import Backup
 from compartment.trust.verifying import verify
 
@@ -53,6 +54,6 @@ def _file_for(session: Session, destination: str) -> Path:
         raise FileUnusable("A path cannot hold a NUL character.")
     if not (os.path.isdir(destination) or destination.endswith(os.sep)):
         return Path(destination)
-    name = f"{session.engine.database.path.stem}-{session.now().astimezone():%Y-%m-%d-%H%M%S}"
+    name = f"{session.engine.database.path.stem}-{local_time(session.now()):%Y-%m-%d-%H%M%S}"
     paths = (Path(destination, f"{name}{f'-{number}' if number > 1 else ''}.vault") for number in count(1))
     return next(path for path in paths if not os.path.lexists(path))

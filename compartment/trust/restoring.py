@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import closing
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from compartment.errors import InvalidInput
 from compartment.operations import Progress
 from compartment.paths import StrPath
 from compartment.storage.database import Database
+from compartment.text.dates import local_time
 from compartment.trust.backups import verified_copy
 from compartment.trust.records import BackupRestored
 
@@ -45,7 +46,7 @@ def _set_aside(vault: Path) -> Path | None:
     """The logs go with their file. Left behind, they would be replayed into the backup."""
     if not (present := [suffix for suffix in files.VAULT_SUFFIXES if os.path.lexists(f"{vault}{suffix}")]):
         return None
-    stem = f"{vault.stem}-replaced-{datetime.now().astimezone():%Y-%m-%d-%H%M%S}"
+    stem = f"{vault.stem}-replaced-{local_time(datetime.now(UTC)):%Y-%m-%d-%H%M%S}"
     names = (vault.with_stem(f"{stem}-{number}" if number > 1 else stem) for number in count(1))
     aside = next(name for name in names if not os.path.lexists(name))
     for suffix in present:

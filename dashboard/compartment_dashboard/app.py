@@ -14,8 +14,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from compartment import InvalidInput, Locked, NotFound, Vault, VaultError, VaultMissing, connect, is_unlocked
-from compartment.keeper.exchange import no_keeper
+from compartment import InvalidInput, Locked, NotFound, Vault, VaultError, VaultMissing, connect
 from compartment_dashboard.address import Address
 from compartment_dashboard.pages import agents, conversations, maps, memories
 from compartment_dashboard.rendering import notice, render
@@ -41,13 +40,7 @@ PAGES: dict[str, tuple[str, View]] = {
 
 
 def through_keeper(path: str) -> Reach:
-    def reach(background: bool) -> Vault:
-        # Connecting opens a remembered vault, and a locked keyring would ask its user at every pulse.
-        if background and not is_unlocked(path):
-            raise no_keeper(path)
-        return connect(path, agent="dashboard", background=background)
-
-    return reach
+    return lambda background: connect(path, agent="dashboard", background=background)
 
 
 def build_app(reach: Reach) -> Starlette:

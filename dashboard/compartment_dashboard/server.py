@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import signal
 import sys
 import threading
@@ -61,7 +60,5 @@ def until_stopped() -> Iterator[None]:
 
 
 def _open(address: str) -> None:
-    # A browser that starts now would hold it long after we have gone.
-    os.environ.pop("COMPARTMENT_PASSPHRASE", None)
     if not webbrowser.open(address):
         click.echo("No browser was found. Open the address yourself.", err=True)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 
 import keyring
 import keyring.backends.fail
@@ -90,3 +91,34 @@ def test_a_lock_holds_that_comes_while_the_keeper_starts(ring, monkeypatch):
     with pytest.raises(Locked):
         compartment.connect()
     assert not compartment.is_unlocked()
+
+
+def test_a_keyring_that_refuses_to_delete_is_not_taken_for_an_empty_one(ring, path, cli):
+    ring.delete_password = raising(keyring.errors.PasswordDeleteError("Can't delete password in keychain"))
+    assert "still holds the passphrase" in cli("lock", "--forget", status=KeeperFailed.exit_status)
+    assert remembered.is_remembered(str(path))
+    ring.file.unlink()
+    assert "no longer in the system keyring" in cli("lock", "--forget")
+
+
+def test_a_prompt_that_nobody_answers_is_given_up_and_not_repeated(ring, cli, monkeypatch):
+    prompts, dismissed = [], threading.Event()
+    ring.get_password = lambda *_: (prompts.append(threading.current_thread()), dismissed.wait())
+    monkeypatch.setattr(remembered, "_PATIENCE_SECONDS", 0.05)
+    try:
+        for _ in range(3):
+            with pytest.raises(Locked):
+                compartment.connect()
+        assert "does not answer" in cli("lock", "--forget", status=KeeperFailed.exit_status)
+    finally:
+        dismissed.set()
+        for prompt in prompts:
+            prompt.join()
+    assert len(prompts) == 1
+
+
+def test_a_background_client_never_opens_a_remembered_vault(ring):
+    with pytest.raises(Locked):
+        compartment.connect(background=True)
+    compartment.connect()
+    assert compartment.connect(background=True).recent() == []

@@ -26,8 +26,6 @@ def panel(context: Context, hidden: bool, theme: str | None, uninstall: bool, ho
     from compartment_tray.instance import Instance
     from compartment_tray.launchers import Launchers
 
-    # The panel asks for it, and a browser that the panel starts must not inherit it.
-    os.environ.pop("COMPARTMENT_PASSPHRASE", None)
     if home:
         os.environ["COMPARTMENT_HOME"] = home
     keyfile = context.keyfile and os.path.abspath(context.keyfile)

@@ -30,12 +30,14 @@ class VaultReader:
 
     def read(self) -> Contents | None:
         """Return None if the vault is not open."""
-        # Connecting opens a remembered vault. That is tried once, so that a keyring never asks every second.
         first, self._looked = not self._looked, True
         try:
-            if self._vault is None and (first or compartment.is_unlocked(self._path)):
+            if first:
+                # At login this opens a remembered vault, which a background client never does.
+                compartment.connect(self._path)
+            if self._vault is None:
                 self._vault = compartment.connect(self._path, agent="panel", background=True)
-            return None if self._vault is None else self._contents(self._vault)
+            return self._contents(self._vault)
         except (Locked, VaultMissing):
             self.drop()
             return None

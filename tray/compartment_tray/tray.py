@@ -70,8 +70,13 @@ class _Icon:
             icon.run(self._follow)
 
     def _follow(self, icon: Any) -> None:
+        """pystray calls this in a thread, and AppKit may be used only in the main one."""
         while True:
-            self._show(icon, self._words.get())
+            word = self._words.get()
+            if sys.platform == "darwin":
+                importlib.import_module("PyObjCTools.AppHelper").callAfter(self._show, icon, word)
+            else:
+                self._show(icon, word)
 
     def _run_on_x11(self, icon: Any) -> None:
         """Mend three faults of pystray's X11 backend, through its private names."""

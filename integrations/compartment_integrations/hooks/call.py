@@ -75,6 +75,7 @@ class Call:
         """Leave a task of `background` to a process that may outlive the hook."""
         import subprocess
 
+        from compartment.environment import for_children
         from compartment.keeper.launch import DETACHED
 
         options = ["--vault", self.vault, "--host", self.host]
@@ -83,6 +84,7 @@ class Call:
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
+            env=for_children(),
             start_new_session=True,
             creationflags=DETACHED,
         )

@@ -21,6 +21,8 @@ _TRANSCRIPT_LAG_SECONDS = 0.5
 
 def capture_conversation(call: Call) -> None:
     agent = claude_code.AGENT if call.host == "claude" else call.host
+    # This opens a remembered vault, which a background client never does.
+    connect(call.vault)
     vault = connect(call.vault, agent=agent, background=True)
     settings = vault.settings
     if not settings["capture_conversations"] or is_excluded(

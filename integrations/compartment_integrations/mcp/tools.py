@@ -44,7 +44,7 @@ class Call:
     @cached_property
     def folders(self) -> tuple[str, ...]:
         """Where the model may name files: `allowed_folders` and, but for a token's bearer, the project's."""
-        allowed = connect(self.vault_path, background=True).settings["allowed_folders"]
+        allowed = connect(self.vault_path).settings["allowed_folders"]
         project = [str(self.folder)] if self.folder and self.token is None else []
         return (*project, *filter(os.path.isabs, map(os.path.expanduser, allowed)))
 

@@ -182,7 +182,7 @@ _CLAIM = completed(
         "kind": "An opinion (preference) replaces an older one on the same matter",
         "tags": _TAGS,
         "supersedes": Parameter("Ids of memories that this makes out of date", prepare=_split),
-        "expires": "When it stops holding: a date, or 24h, 14d, 2w, 3m, 1y",
+        "expires": "When it stops holding: a date, or 30min, 24h, 2w, 3mo, 1y",
         "discovered": "The day it was learned, if not today",
         "importance": "0 to 1",
         "quarantined": "True if the source is untrusted",
