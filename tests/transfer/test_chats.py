@@ -122,7 +122,7 @@ def test_a_file_of_memories_is_pointed_to_its_own_command(vault, samples):
 def test_the_command_reports_what_it_added(cli, path, samples):
     assert (
         cli("conversations", "import", samples / "claude.json")
-        == "Added 2 turns, 1 conversation (Claude export).\n"
+        == "Left out: thinking (1).\nAdded 2 turns, 1 conversation (Claude export).\n"
     )
 
 

@@ -1,7 +1,7 @@
 import io
 from pathlib import Path
 
-from compartment_integrations.importers.claude_code import read_from
+from compartment_integrations.importers.transcripts import read_from
 
 TRANSCRIPT = (Path(__file__).parent / "samples" / "transcript.jsonl").read_bytes()
 SAID = [

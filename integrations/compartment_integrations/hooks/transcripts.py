@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 from compartment.briefing.exclusions import is_excluded
-from compartment.conversations.api import MAX_TURN_CHARS
+from compartment.conversations.records import Turn
 from compartment.files import open_user_file
 from compartment.keeper.control import connect
+from compartment.text.importance import is_small_talk
+from compartment.text.secrets import without_secrets_or_recalls
 from compartment.vault import Vault
 from compartment_integrations.hooks.call import Call
-from compartment_integrations.hooks.privacy import keepable
-from compartment_integrations.importers import claude_code
+from compartment_integrations.importers import claude_code, transcripts
+from compartment_integrations.importers.chat_loading import batches, mark_edited_away
+from compartment_integrations.importers.fields import Fields, clean
+from compartment_integrations.importers.records import ImportedConversation, ImportedTurn
 
 _TRANSCRIPT_LAG_SECONDS = 0.5
+# A question may be followed by a line of explanation, or by a short list of choices.
+_ENDING_CHARS = 300
+_CONVERSATIONS_AT_ONCE = 20
 
 
 def capture_conversation(call: Call) -> None:
@@ -31,22 +37,48 @@ def capture_conversation(call: Call) -> None:
         return
     conversation = call.text("session_id")
     if turns := call.fields.get("turns"):
-        _add(vault, conversation, turns, call.project)
+        _add(vault, conversation, [_handed_over(Fields(turn)) for turn in turns], call.project)
         return
     # The host may report a stop before it has written the last answer.
     for pause in (0, _TRANSCRIPT_LAG_SECONDS):
         time.sleep(pause)
         with open_user_file(call.text("transcript_path")) as transcript:
-            for part in claude_code.read_from(transcript, vault.briefing._bookmark(conversation)):
-                _add(vault, conversation, map(asdict, part.turns), call.project)
+            for part in transcripts.read_from(transcript, vault.briefing._bookmark(conversation)):
+                _add(vault, conversation, part.turns, call.project)
+                mark_edited_away(
+                    vault,
+                    ImportedConversation(
+                        id=conversation, turns=(), agent=agent, edited_away=part.edited_away
+                    ),
+                )
                 vault.briefing._bookmark(conversation, part.offset)
 
 
-def _add(vault: Vault, conversation: str, turns: Iterable[Mapping[str, Any]], project: str) -> None:
-    kept = [
-        {**{name: value for name, value in turn.items() if value is not None}, "text": text[:MAX_TURN_CHARS]}
-        for turn in turns
-        if (text := keepable(turn["text"]))
-    ]
-    if kept:
-        vault.conversations.add(conversation, kept, project=project, overwrite=False)
+def _handed_over(turn: Fields) -> ImportedTurn:
+    return ImportedTurn(
+        turn.label("id"), turn.text("speaker"), clean(turn.raw("text")), turn.instant_if_readable("at")
+    )
+
+
+def _add(vault: Vault, conversation: str, turns: Sequence[ImportedTurn], project: str) -> None:
+    """Small talk is left out, unless it answers a question: then "no" is the user's decision."""
+    kept: list[ImportedTurn] = []
+    for turn in turns:
+        text = without_secrets_or_recalls(turn.text).strip()
+        if not is_small_talk(text) or (
+            text and turn.speaker == "user" and _asks(kept[-1] if kept else _last_turn(vault, conversation))
+        ):
+            kept.append(replace(turn, text=text))
+    for batch in batches(kept):
+        vault.conversations.add(conversation, batch, project=project, overwrite=False)
+
+
+def _asks(turn: ImportedTurn | Turn | None) -> bool:
+    return (
+        turn is not None and turn.speaker != "user" and not {"?", "？"}.isdisjoint(turn.text[-_ENDING_CHARS:])
+    )
+
+
+def _last_turn(vault: Vault, conversation: str) -> Turn | None:
+    latest = vault.conversations.list(limit=_CONVERSATIONS_AT_ONCE)
+    return next((each.last_turn for each in latest if each.id == conversation), None)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from compartment.briefing.exclusions import is_excluded
-from compartment.conversations.api import MAX_TURN_CHARS
-from compartment.errors import InvalidInput
+from compartment.caller import DEFAULT_NAMESPACE
+from compartment.conversations.api import MAX_TURN_CHARS, MAX_TURNS_A_CALL
+from compartment.errors import InvalidInput, NotFound
 from compartment.projects import project_of
 from compartment.text.display import one_line
 from compartment.text.secrets import mask_secrets, without_secrets_or_recalls
 from compartment.transfer.records import Skipped
 
-from .records import ImportedConversation, Record
+from .records import ImportedConversation, ImportedTurn, Record
 from .report import Tally
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _BATCH_TURNS = 200
 _BATCH_CHARS = 200_000
 _TITLE_CHARS = 200
+_EDITED_AWAY = " (edited away)"
 
 
 class ChatLoader:
@@ -44,8 +46,11 @@ class ChatLoader:
             self._tally.skipped.append(Skipped(record.line, "Its project is excluded from capture.", file))
             return
         try:
-            for batch in _batches(_turns(record)):
+            for batch in batches(record.turns):
                 self._add(record, batch)
+            self._tally.updated += mark_edited_away(
+                self._vault, record, self._namespace, dry_run=self._tally.dry_run
+            )
         except InvalidInput as refusal:
             self._tally.skipped.append(Skipped(record.line, str(refusal), file))
 
@@ -69,8 +74,42 @@ class ChatLoader:
             self._grown.add(conversation.id)
 
 
-def _turns(conversation: ImportedConversation) -> Iterator[dict[str, Any]]:
-    for turn in conversation.turns:
+def mark_edited_away(
+    vault: Vault, conversation: ImportedConversation, namespace: str | None = None, *, dry_run: bool = False
+) -> int:
+    """Say in its speaker that a stored turn was taken back, and return how many turns changed.
+
+    It is not erased, since the user can go back to that branch, and what an agent did on it stays done.
+    """
+    if not conversation.edited_away:
+        return 0
+    namespace = namespace or DEFAULT_NAMESPACE
+    try:
+        held = vault.conversations.read(conversation.id, namespace=namespace, limit=MAX_TURNS_A_CALL)
+    except NotFound:
+        return 0
+    standing = {turn.id for turn in conversation.turns if conversation.whole}
+    changed = 0
+    for turn in held:
+        ids, speaker = {turn.id, turn.id.rpartition(".")[0]}, turn.speaker.removesuffix(_EDITED_AWAY)
+        if ids & conversation.edited_away:
+            speaker += _EDITED_AWAY
+        elif not ids & standing:
+            continue
+        if speaker != turn.speaker:
+            changed += vault.conversations.add(
+                conversation.id,
+                [{"id": turn.id, "speaker": speaker, "text": turn.text, "at": turn.at}],
+                project=turn.project,
+                agent=turn.agent,
+                namespace=namespace,
+                dry_run=dry_run,
+            ).replaced
+    return changed
+
+
+def _rows(turns: Iterable[ImportedTurn]) -> Iterator[dict[str, Any]]:
+    for turn in turns:
         text = without_secrets_or_recalls(turn.text).strip()
         # What is longer than the vault takes goes on in a turn of its own.
         for part, start in enumerate(range(0, len(text), MAX_TURN_CHARS), 1):
@@ -83,9 +122,10 @@ def _turns(conversation: ImportedConversation) -> Iterator[dict[str, Any]]:
             }
 
 
-def _batches(turns: Iterator[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+def batches(turns: Iterable[ImportedTurn]) -> Iterator[list[dict[str, Any]]]:
+    """Yield the turns, masked, as `conversations.add` takes them."""
     batch, chars = [], 0
-    for turn in turns:
+    for turn in _rows(turns):
         batch.append(turn)
         chars += len(turn["text"])
         if len(batch) == _BATCH_TURNS or chars >= _BATCH_CHARS:

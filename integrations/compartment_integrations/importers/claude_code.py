@@ -1,105 +1,133 @@
-"""Claude Code's transcripts, whole or from where the last reading stopped."""
+"""Claude Code's transcripts."""
 
 from __future__ import annotations
 
-import io
-import json
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import IO
+from collections import defaultdict
+from collections.abc import Iterator
 
-from compartment.transfer.records import Skipped
-
-from . import limits
-from .claude_export import block_text
-from .fields import Fields
-from .json_rows import Row
-from .records import ImportedConversation, ImportedTurn, Record
+from .claude_export import block_text, unspoken_blocks
+from .fields import Fields, clean, items
+from .records import EditedAway, ImportedTurn, LeftOut, Said
 
 AGENT = "claude-code"
 
-_TURNS_A_PART = 200
-_NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
+_NOT_SAID = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
 # The host writes these into the user's messages: its reminders, what hooks add, and commands' output.
 _HOST_TEXT = re.compile(
     r"<(system-reminder|(?:user-prompt-submit|session-start)-hook|local-command-\w+|command-(?:name|message)|bash-std(?:out|err)"
     r"|task-notification|ide_\w+)>(?:(?!<\1>).)*?</\1>"
-    r"|</?command-args>|\[Request interrupted by user[\w ]*\]",
+    r"|</?(?:command-args|pasted_content\b[^<>]*)>|\[Request interrupted by user[\w ]*\]",
     re.DOTALL,
 )
-
-
-@dataclass(frozen=True)
-class TranscriptPart:
-    """Turns that follow one another in a transcript. `offset` is the byte at which to read on."""
-
-    turns: tuple[ImportedTurn, ...]
-    offset: int
+# Both hold only at the start of a result, or a file that quotes them would speak for the user.
+_REFUSAL = re.compile(
+    r"(?:The user doesn't want to|Permission for this tool use was denied)[^\n]*? the user said:\s(.*?)"
+    r"(?:\n\nNote: The user's next message.*)?",
+    re.DOTALL,
+)
+_ANSWERED = re.compile(
+    r"(?:User has answered your questions|Your questions have been answered|The user answered): "
+)
+_ANSWER = re.compile(r'"([^"]+)"="(.*?)"(?=, "|\.\s|\.?\Z)', re.DOTALL)
 
 
 def matches(fields: Fields) -> bool:
-    return fields.has("type", "sessionId") or (
-        fields.label("type") in _BOOKKEEPING and (fields.has("leafUuid") or fields.has("messageId"))
+    kind = fields.label("type")
+    return (
+        fields.has("type", "sessionId")
+        or (kind in ("user", "assistant") and fields.nested("message").has("content"))
+        or (kind in _BOOKKEEPING and (fields.has("leafUuid") or fields.has("messageId")))
     )
 
 
-def read(rows: Iterable[Row | Skipped], session: str) -> Iterator[Record]:
-    """Read a whole transcript. `session` is the conversation's id where the records name none."""
-    part: ImportedConversation | None = None
-    for row in rows:
-        if isinstance(row, Skipped):
-            yield row
-            continue
-        fields = Fields(row.fields)
-        if (turn := _turn(fields)) is None:
-            continue
-        conversation = fields.label("sessionId") or session
-        if part is not None and (part.id != conversation or len(part.turns) == _TURNS_A_PART):
-            yield part
-            part = None
-        part = part or ImportedConversation(
-            line=row.line, id=conversation, agent=AGENT, folder=fields.label("cwd"), turns=()
-        )
-        part = replace(part, turns=(*part.turns, turn))
-    if part is not None:
-        yield part
+class Reader:
+    format = "Claude Code transcript"
+    agent = AGENT
+
+    def __init__(self) -> None:
+        self.session: str | None = None
+        self.folder: str | None = None
+        self._children: defaultdict[str | None, list[str]] = defaultdict(list)
+        self._turns_of: dict[str, list[str]] = {}
+        self._prompt_after: dict[tuple[str | None, str | None], str] = {}
+
+    def take(self, fields: Fields) -> Iterator[Said]:
+        self.session = fields.label("sessionId") or self.session
+        self.folder = fields.label("cwd") or self.folder
+        said = list(_said(fields))
+        # A resumed session repeats records.
+        if (uuid := fields.label("uuid")) and uuid not in self._turns_of:
+            self._turns_of[uuid] = [turn.id for turn in said if isinstance(turn, ImportedTurn) and turn.id]
+            self._children[fields.label("parentUuid", "logicalParentUuid")].append(uuid)
+            if self._turns_of[uuid] and _is_prompt(fields):
+                yield from self._rewound(fields.label("parentUuid"), uuid)
+        yield from said
+
+    def _rewound(self, parent: str | None, prompt: str) -> Iterator[EditedAway]:
+        """A second prompt in one place replaces the first. Other forks are only tools that ran at once."""
+        earlier = self._prompt_after.get((self.session, parent))
+        self._prompt_after[self.session, parent] = prompt
+        if earlier and (parent or earlier in self._children):
+            below = [earlier]
+            for uuid in below:
+                below += self._children.pop(uuid, [])
+            yield EditedAway(frozenset(id for uuid in below for id in self._turns_of[uuid]))
 
 
-def read_from(stream: IO[bytes], offset: int = 0) -> Iterator[TranscriptPart]:
-    """Read the turns after byte `offset` of a transcript that may still be growing.
-
-    A last line that is not yet whole is left for the next reading, and damaged lines are passed over.
-    A transcript shorter than `offset` was replaced, and is read from its start.
-    """
-    if offset > stream.seek(0, io.SEEK_END):
-        offset = 0
-    stream.seek(offset)
-    turns: list[ImportedTurn] = []
-    while line := stream.readline(limits.RECORD_CHARS):
-        try:
-            turn = _turn(Fields(json.loads(line.decode("utf-8-sig", "replace"))))
-        except (ValueError, RecursionError):
-            if not line.endswith(b"\n") and len(line) < limits.RECORD_CHARS:
-                break
-            turn = None
-        offset += len(line)
-        if turn is not None:
-            turns.append(turn)
-        if len(turns) == _TURNS_A_PART:
-            yield TranscriptPart(tuple(turns), offset)
-            turns = []
-    yield TranscriptPart(tuple(turns), offset)
+def _is_prompt(fields: Fields) -> bool:
+    blocks = map(Fields, items(fields.nested("message").raw("content")))
+    return fields.label("type") == "user" and all(block.label("type") != "tool_result" for block in blocks)
 
 
-def _turn(fields: Fields) -> ImportedTurn | None:
-    speaker, message = fields.label("type"), fields.nested("message")
-    if speaker not in ("user", "assistant") or any(map(fields.get, _NOT_SAID)):
-        return None
-    text = block_text(message.raw("content"))
+def _said(fields: Fields) -> Iterator[ImportedTurn | LeftOut]:
+    speaker, message, attachment = fields.label("type"), fields.nested("message"), fields.nested("attachment")
+    content = message.raw("content")
+    # What the user types while the agent works is recorded as an attachment.
+    if attachment.label("type") == "queued_command" and attachment.label("commandMode") in ("prompt", None):
+        speaker, content = "user", attachment.raw("prompt")
+    if speaker not in ("user", "assistant"):
+        return
+    if fields.get("isSidechain"):
+        yield LeftOut("subagents' messages")
+        return
+    if any(map(fields.get, _NOT_SAID)) or attachment.get("isMeta") or message.label("model") == "<synthetic>":
+        yield LeftOut("the host's own messages")
+        return
+    yield from unspoken_blocks(content)
+    uuid, at = fields.label("uuid"), fields.instant_if_readable("timestamp")
+    text = block_text(content)
     if speaker == "user":
-        text = _HOST_TEXT.sub("", text).strip()
-    if not text or message.label("model") == "<synthetic>":
-        return None
-    return ImportedTurn(fields.label("uuid"), speaker, text, fields.instant_if_readable("timestamp"))
+        for number, (who, words) in enumerate(_in_tool_results(content, fields), 1):
+            if words:
+                yield ImportedTurn(uuid and f"{uuid}-{number}", who, words, at)
+        text, notices = _HOST_TEXT.subn("", text)
+        yield LeftOut("the host's own messages", min(notices, 1))
+    if text.strip():
+        yield ImportedTurn(uuid, speaker, text.strip(), at)
+
+
+def _in_tool_results(content: object, fields: Fields) -> Iterator[tuple[str, str]]:
+    """Yield speaker and words: the user's reason for a refusal, or questions with the user's answers."""
+    outcome = fields.nested("toolUseResult")
+    for block in map(Fields, items(content)):
+        if block.label("type") != "tool_result":
+            continue
+        text = _HOST_TEXT.sub("", block_text(block.raw("content"))).strip()
+        if block.get("is_error") and (refusal := _REFUSAL.fullmatch(text)):
+            yield "user", refusal[1].strip()
+        elif outcome.has("questions", "answers"):
+            yield from _answers(outcome)
+        elif not fields.has("toolUseResult") and _ANSWERED.match(text):
+            for question, answer in _ANSWER.findall(text):
+                yield from (("assistant", question), ("user", answer))
+
+
+def _answers(outcome: Fields) -> Iterator[tuple[str, str]]:
+    answers = outcome.get("answers")
+    for question, answer in answers.items() if isinstance(answers, dict) else ():
+        notes = outcome.nested("annotations").nested(question).raw("notes")
+        yield "assistant", clean(question)
+        yield "user", "\n".join(filter(None, map(clean, [*items(answer), notes])))
+    yield "user", clean(outcome.raw("response"))

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 
-from compartment.errors import InvalidInput
 from compartment.transfer.records import ImportedMemory
 
+from .branches import Message, standing
 from .fields import Fields, clean, items
 from .json_rows import Row
 from .markdown import read_body
-from .records import ImportedConversation, ImportedTurn, Notice, Record
+from .records import ImportedConversation, ImportedTurn, LeftOut, Notice, Record
 
 _SPEAKERS = {"human": "user", "user": "user", "assistant": "assistant"}
+_ROOT = "00000000-0000-4000-8000-000000000000"
+_PASTE = re.compile(r"(paste(d_text)?[-_ ]?\d*\.txt)?", re.IGNORECASE)
 
 
 def matches_conversation(fields: Fields) -> bool:
@@ -26,32 +30,75 @@ def matches_memory(fields: Fields) -> bool:
 
 def block_text(content: object) -> str:
     """Return what was said in a message, without thinking, tool calls and their results."""
-    blocks = (block if isinstance(block, dict) else {"text": block} for block in items(content))
-    texts = (clean(block.get("text")) for block in blocks if block.get("type") in ("text", None))
-    return "\n\n".join(filter(None, texts))
+    return "\n\n".join(filter(None, map(_text_of, items(content))))
+
+
+def unspoken_blocks(content: object) -> Iterator[LeftOut]:
+    for block in items(content):
+        kind = Fields(block).label("type") or "text"
+        if "thinking" in kind:
+            yield LeftOut("thinking")
+        elif "tool" in kind:
+            yield LeftOut("tool calls and their results")
+        elif kind in ("image", "document") and not _text_of(block):
+            yield LeftOut("images and other media")
+        elif kind != "text" and not _text_of(block):
+            yield LeftOut("the host's own messages")
+
+
+def _text_of(block: object) -> str:
+    if not isinstance(block, dict):
+        return clean(block)
+    if block.get("type") == "document":
+        source = Fields(block.get("source"))
+        return clean(source.raw("data")) if source.label("type") == "text" else ""
+    return clean(block.get("text")) if block.get("type") in ("text", "voice_note", None) else ""
 
 
 def read_conversation(row: Row) -> Iterator[Record]:
     if row.wrapper:
         return
     fields = Fields(row.fields)
-    at, turns = fields.instant_if_readable("created_at"), []
-    for message in map(Fields, items(fields.get("chat_messages"))):
-        at = message.instant_if_readable("created_at") or at
-        speaker = _SPEAKERS.get(message.label("sender") or "")
-        # `text` also holds the thinking and placeholders for tool calls, so it is only the fallback.
-        text = block_text(message.raw("content")) or clean(message.raw("text"))
-        if speaker and text:
-            turns.append(ImportedTurn(message.label("uuid"), speaker, text, at))
-    if not turns:
-        raise InvalidInput("The conversation has no messages with text.", "")
-    yield ImportedConversation(
-        line=row.line,
-        id=fields.label("uuid") or turns[0].id or "",
-        title=fields.label("name"),
-        agent="claude",
-        turns=tuple(turns),
+    messages: dict[str, Message] = {}
+    listed = [Fields(message) for message in items(fields.get("chat_messages"))]
+    uuids, previous = {message.label("uuid") for message in listed} - {None}, None
+    for number, message in enumerate(listed):
+        key, parent = message.label("uuid"), message.label("parent_message_uuid")
+        key = key if key and key not in messages else f"#{number}"
+        # Older exports have no links, and a missing link must not cut off all that came before it.
+        if parent not in uuids and not (parent == _ROOT and message.label("sender") != "assistant"):
+            parent = previous
+        at = message.instant_if_readable("created_at")
+        messages[key], previous = Message(parent, at, list(_parts(message, at))), key
+    chat = ImportedConversation(
+        line=row.line, id=fields.label("uuid") or "", title=fields.label("name"), agent="claude", turns=()
     )
+    current = fields.label("current_leaf_message_uuid")
+    yield from standing(chat, messages, current, fields.instant_if_readable("created_at"))
+
+
+def _parts(message: Fields, at: datetime | None) -> Iterator[ImportedTurn | LeftOut]:
+    uuid, speaker = message.label("uuid"), _SPEAKERS.get(message.label("sender") or "")
+    if speaker is None:
+        yield LeftOut("the host's own messages")
+        return
+    named = set()
+    for number, attachment in enumerate(map(Fields, items(message.get("attachments"))), 1):
+        name, id = attachment.label("file_name") or "", uuid and f"{uuid}-{number}"
+        if not (text := clean(attachment.raw("extracted_content"))):
+            yield LeftOut("attached files")
+        # The app turns a long paste into an attachment. A file that was uploaded is not the user's words.
+        elif _PASTE.fullmatch(name):
+            yield ImportedTurn(id, speaker, text, at)
+        else:
+            yield ImportedTurn(id, "attachment", f"{name}\n\n{text}", at)
+        named.add(name)
+    names = (Fields(file).label("file_name") or "" for file in items(message.get("files")))
+    yield LeftOut("attached files", sum(name not in named for name in names))
+    yield from unspoken_blocks(message.raw("content"))
+    # `text` also holds the thinking and placeholders for tool calls, so it is only the fallback.
+    if text := block_text(message.raw("content")) or clean(message.raw("text")):
+        yield ImportedTurn(uuid, speaker, text, at)
 
 
 def read_memory(row: Row) -> Iterator[Record]:

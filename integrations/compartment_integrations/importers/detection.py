@@ -13,7 +13,6 @@ from compartment.transfer.records import Skipped
 
 from . import (
     chatgpt,
-    claude_code,
     claude_export,
     compartment4,
     hermes,
@@ -26,6 +25,7 @@ from . import (
     own_export,
     plain_text,
     table,
+    transcripts,
 )
 from .decoding import Text
 from .fields import Fields
@@ -76,7 +76,7 @@ def _read(text: Text, source: Source, dates: DateOrder | None) -> Reading:
     if suffix not in _MARKDOWN_NAMES and (header := table.find_header(text.head, suffix in _TABLE_NAMES)):
         above = sum(any(map(str.isalnum, line)) for line in text.head.split("\n")[: header.line - 1])
         rows = convert(table.table_rows(text, header), partial(memory_rows.read, dates=dates))
-        return Reading("table", chain([LeftOut("lines above the header", above)], rows))
+        return Reading("table", chain([LeftOut("lines above the header", above)] if above else [], rows))
     if suffix in _TABLE_NAMES:
         raise UnknownFormat(
             f"{source.name} is a table with no column named `text`.",
@@ -97,11 +97,11 @@ def _read_json(text: Text, source: Source, dates: DateOrder | None) -> Reading:
             fields, everything = Fields(row.fields), chain(seen, rows)
             if own_export.matches(fields):
                 return Reading(own_export.NAME, own_export.read(everything, source.name))
-            if claude_code.matches(fields):
-                return Reading("Claude Code transcript", claude_code.read(everything, source.path.stem))
             for name, matches, read in _JSON_FORMATS:
                 if matches(fields):
                     return Reading(name, convert(everything, read))
+            if reader := transcripts.reader_for(fields):
+                return Reading(reader.format, transcripts.read(reader, everything, source.path.stem))
             if mem0.matches(fields):
                 return Reading("mem0", mem0.read(everything))
             if memory_rows.matches(fields):

@@ -32,6 +32,8 @@ class ImportedConversation:
     title: str | None = None
     folder: str | None = None
     edited_away: frozenset[str] = frozenset()
+    #: No later part follows, so its turns stand even if an earlier export had them edited away.
+    whole: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,16 @@ class LeftOut:
 
     what: str
     count: int = 1
+
+
+@dataclass(frozen=True)
+class EditedAway:
+    """The ids of earlier turns of a transcript, which the user has now taken back."""
+
+    ids: frozenset[str]
+
+
+Said: TypeAlias = ImportedTurn | EditedAway | LeftOut
 
 
 @dataclass(frozen=True)
