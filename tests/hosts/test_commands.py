@@ -93,6 +93,30 @@ def test_memory_files_are_copied_once_and_left_as_they_are(cli, vault, put):
     assert {path: path.read_text("utf-8") for path in paths} == paths
 
 
+def test_the_workspaces_of_all_of_openclaws_agents_are_copied(cli, vault, put):
+    places = ["base", "base/cook", "own", "older", ".openclaw/workspace-coder"]
+    for number, place in enumerate(places):
+        put(f"{place}/MEMORY.md", f"Kiln {number} is hot.\n")
+    put(
+        ".openclaw/openclaw.json",
+        "{agents: {defaults: {workspace: '~/base'}, entries: {cook: {}, tutor: {workspace: '~/own'}, odd: 1},"
+        " list: [{id: 'old', workspace: '~/older'}]}}",
+    )
+    cli("integrate", "openclaw")
+
+    assert sorted(memory.text for memory in vault.list()) == [f"Kiln {number} is hot." for number in range(5)]
+
+
+def test_openclaws_profile_is_followed_and_the_others_are_named(cli, vault, put, user, monkeypatch):
+    put(".openclaw/workspace/MEMORY.md", "The cat is called Miso.\n")
+    put(".openclaw-work/workspace/MEMORY.md", "The office is in Porto.\n")
+    monkeypatch.setenv("OPENCLAW_PROFILE", "work")
+
+    assert "OPENCLAW_PROFILE=default" in cli("integrate", "openclaw")
+    assert [memory.text for memory in vault.list()] == ["The office is in Porto."]
+    assert [file.parent.name for file in user.glob(".openclaw*/openclaw.json")] == [".openclaw-work"]
+
+
 def test_a_locked_vault_puts_off_only_the_import(cli, path, put, monkeypatch):
     monkeypatch.delenv("COMPARTMENT_PASSPHRASE")
     put(".hermes/memories/USER.md", "The user lives in Porto.")

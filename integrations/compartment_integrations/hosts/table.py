@@ -57,7 +57,7 @@ def all_hosts() -> list[Host]:
     cursor = home / ".cursor"
     gemini = _moved("GEMINI_CLI_HOME", home) / ".gemini"
     hermes = _moved("HERMES_HOME", _local_data() / "hermes" if sys.platform == "win32" else home / ".hermes")
-    openclaw = _moved("OPENCLAW_STATE_DIR", _moved("OPENCLAW_HOME", home) / ".openclaw")
+    openclaw = _moved("OPENCLAW_STATE_DIR", _openclaw_profile(_moved("OPENCLAW_HOME", home)))
     vscode = _applications() / "Code" / "User"
     zed = {"win32": _applications() / "Zed", "darwin": home / ".config" / "zed"}.get(
         sys.platform, _applications() / "zed"
@@ -170,6 +170,11 @@ def _continue(folder: Path) -> tuple[ServerList, ...]:
         ServerList(config, named_items=True, in_use=config.exists()),
         ServerList(folder / "mcpServers" / "compartment.json", in_use=not config.exists()),
     )
+
+
+def _openclaw_profile(home: Path) -> Path:
+    profile = os.environ.get("OPENCLAW_PROFILE", "").strip()
+    return home / (".openclaw" if profile.lower() in ("", "default") else f".openclaw-{profile}")
 
 
 def _applications() -> Path:

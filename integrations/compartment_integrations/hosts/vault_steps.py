@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,9 +44,17 @@ def capture_notice(open_vault: OpenVault) -> list[Step]:
 
 
 def import_memory_files(open_vault: OpenVault, host: Host, *, dry_run: bool) -> list[Step]:
+    if host.name != "openclaw":
+        return _import_folder(open_vault, host, host.folder, dry_run)
+    folders = _openclaw_workspaces(host)
+    steps = [step for folder in folders for step in _import_folder(open_vault, host, folder, dry_run)]
+    return [*steps, *_other_openclaw_profiles(host)]
+
+
+def _import_folder(open_vault: OpenVault, host: Host, folder: Path, dry_run: bool) -> list[Step]:
     from compartment_integrations.hooks import host_memory
 
-    part, folder = "memory files", _openclaw_workspace(host) if host.name == "openclaw" else host.folder
+    part = "memory files"
     if not host_memory.memory_files(host.name, folder):
         return []
     try:
@@ -62,9 +70,40 @@ def import_memory_files(open_vault: OpenVault, host: Host, *, dry_run: bool) -> 
     return [done, *(Step(part, "skipped", detail=problem) for problem in report.problems)]
 
 
-def _openclaw_workspace(host: Host) -> Path:
-    chosen = None
+def _openclaw_workspaces(host: Host) -> list[Path]:
+    """Return each place where an agent's workspace may be. Most of them will not exist."""
+    agents = None
     with contextlib.suppress(VaultError):
-        chosen = ConfigFile(host.servers[0].path).get("agents", "defaults", "workspace")
-    chosen = chosen if isinstance(chosen, str) else os.environ.get("OPENCLAW_WORKSPACE_DIR")
-    return Path(os.path.expanduser(chosen)) if chosen else host.folder / "workspace"
+        agents = ConfigFile(host.servers[0].path).get("agents")
+    shared = _workspace_of(_entry(agents, "defaults"))
+    folders = [shared or os.environ.get("OPENCLAW_WORKSPACE_DIR") or host.folder / "workspace"]
+    entries, listed = _entry(agents, "entries"), _entry(agents, "list")
+    roster = list(entries.items()) if isinstance(entries, dict) else []
+    # OpenClaw's settings keep the older list until its doctor has run.
+    roster += [(_entry(agent, "id"), agent) for agent in listed] if isinstance(listed, list) else []
+    for id, agent in roster:
+        if folder := _workspace_of(agent) or (shared and os.path.join(shared, str(id))):
+            folders.append(folder)
+    folders += sorted(host.folder.glob("workspace-*"))
+    return list(
+        {
+            os.path.realpath(path): path for path in (Path(os.path.expanduser(each)) for each in folders)
+        }.values()
+    )
+
+
+def _workspace_of(agent: object) -> str | None:
+    return folder if isinstance(folder := _entry(agent, "workspace"), str) else None
+
+
+def _entry(table: object, key: str) -> object:
+    return table.get(key) if isinstance(table, dict) else None
+
+
+def _other_openclaw_profiles(host: Host) -> Iterator[Step]:
+    """People keep profiles to keep things apart, so the others are named and not read."""
+    for folder in sorted(host.folder.parent.glob(".openclaw*")):
+        name, _, profile = folder.name.partition("-")
+        if name == ".openclaw" and folder != host.folder and any(folder.glob("workspace*")):
+            detail = f"Another profile. To connect it, run this with OPENCLAW_PROFILE={profile or 'default'}."
+            yield Step("memory files", "skipped", folder, detail)
