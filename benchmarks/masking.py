@@ -1,7 +1,7 @@
 """How often masking keeps a credential, and how often it changes a harmless text.
 
-`--tuning` uses the separate set by which the masking is changed, and lists its errors. Keys are drawn at random
-as the set is read, so that no file holds one.
+`--tuning` uses the separate set by which the masking is changed, and lists its errors. Keys are drawn at
+random as the set is read, so that no file holds one.
 """
 
 from __future__ import annotations

@@ -1,12 +1,103 @@
-"""Masking the credentials in captured text, before it is stored."""
+"""What is never captured, and never told unasked: credentials, and text that is marked private.
+
+A credential is known by its own form, by its place in an address or a command, or by the name before it. A
+bare random string is left alone, since it cannot be told from a commit hash or an id. `benchmarks/masking.py`
+measures both kinds of error.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from compartment.text.frame import without_frames
+from compartment.text.vocabulary import STOP_WORDS
 
 MASK = "[masked]"
+
+Span = tuple[int, int]
+
+
+def without_secrets_or_recalls(text: str) -> str:
+    """Return what may be kept of a text that an agent wrote or read, and the user did not choose."""
+    return mask_secrets(without_frames(without_private(text)))
+
+
+def mask_secrets(text: str) -> str:
+    """Replace each credential with `[masked]`, keeping the name that says what it was."""
+    for find in (_by_form, _by_place, _by_name):
+        text = _replaced(text, sorted(find(text)), MASK)
+    return text
+
+
+def without_private(text: str) -> str:
+    """Drop what stands between `<private>` tags. They nest, and one that is left open hides all the rest."""
+    spans, opened = [], []
+    for tag in _PRIVATE_TAG.finditer(text):
+        if not tag["closing"]:
+            # In backticks it is spoken of, unless another tag closes it.
+            opened.append((tag.start(), text[tag.start() - 1 : tag.end() + 1] == f"`{tag[0]}`"))
+        elif opened:
+            spans.append((opened.pop()[0], tag.end()))
+    spans += [(start, len(text)) for start, is_quoted in opened if not is_quoted]
+    return _replaced(text, sorted(spans), "")
+
+
+_PRIVATE_TAG = re.compile(r"<(?P<closing>/)?private(?: \w+=[^<>]{0,200}+| *)>", re.IGNORECASE)
+
+
+def _replaced(text: str, spans: list[Span], replacement: str) -> str:
+    kept, position = [], 0
+    for start, end in spans:
+        if start >= position:
+            kept += [text[position:start], replacement]
+        position = max(position, end)
+    return "".join(kept) + text[position:]
+
+
+# How a value looks.
+
+_JUDGED_CHARS = 200
+_RUN = re.compile(r"[A-Za-z0-9]+")
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
+_SPEAKABLE = re.compile(r"(?i)(?=...)(?:[^aeiouy\d]{0,3}+[lr]?[aeiouy]{1,3}+)+[^aeiouy\d]{0,3}s?")
+_CREDENTIAL_WORD = re.compile(r"(?i)pass(?:word|wd|phrase|\b)|pwd|secret|token|credential|key\b")
+_STAND_IN = re.compile(
+    r"\[masked\]|\$[{(]|\$(?:[A-Z_]+|[a-z_]+|\d|env:\w+)$|%\w+%$|%[(s]|#?\{[{\w.]+(?:[ }]|$)|[\[{(|>]+$"
+    r"|<[\w |/-]*[A-Za-z|](?:>|$)|\[[A-Za-z]+\]$|[\w-]{0,12}?(?:[*•…]+|\.\.\.|[xX]{3}[xX-]*)$|\.+$"
+    r"|(?i:your|replace|insert|enter)[ _-]|(?i:true|false|none|null|nil|undefined|yes|no|on|off)\W*$"
+    r"|(?i:value|str|string|bytes|int|bool|text|required|optional|enabled|disabled)\W*$"
+    r"|(?:~|\.{0,2})/[\w.-]+/[a-z0-9_./-]+$|[a-z0-9_./~-]+\.(?:pem|key|json|txt|ya?ml|env|p12)$"
+    r"|(?:arn|op|vault|https?|file):[a-z/]"
+)
+
+
+def _is_random(value: str) -> bool:
+    """Tell what a machine drew from a name: its letters and digits fall into short or unspeakable pieces."""
+    drawn = named = 0
+    for run in _RUN.findall(value[:_JUDGED_CHARS]):
+        pieces = _PIECE.findall(run)
+        spoken = sum(len(piece) for piece in pieces if len(piece) < 20 and _SPEAKABLE.fullmatch(piece))
+        numbers = sum(map(str.isdigit, pieces))
+        if run.isdigit() or (len(pieces) <= 2 and len(run) < 8):
+            named += spoken
+        elif spoken < 0.6 * len(run) or len(run) < 3 * len(pieces) or numbers > 2:
+            drawn += len(run)
+        else:
+            named += len(run)
+    return drawn > 0.5 * named
+
+
+def _stands_in(value: str) -> bool:
+    """Tell a placeholder, or the name or place of a credential, from the credential."""
+    is_credential_word = (
+        _CREDENTIAL_WORD.search if re.fullmatch(r"[A-Z_]+", value) else _CREDENTIAL_WORD.fullmatch
+    )
+    return bool(_STAND_IN.match(value[:_JUDGED_CHARS]) or is_credential_word(value))
+
+
+# Credentials that have a form of their own.
 
 # The second form is a block that was cut short: half a key is still a secret.
 _PRIVATE_KEY = re.compile(
@@ -15,146 +106,314 @@ _PRIVATE_KEY = re.compile(
     r"|(?:(?:\s|\\[nr])++(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info):[^\n]*+))++)",
     re.DOTALL,
 )
-_KNOWN_TOKEN = re.compile(
-    r"(?:(?<![\w-])|(?<=\\n))(?:"
-    r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"
-    r"|(?:gh[pousr]|cmpt|hf|npm|gsk|r8|whsec|shp(?:at|ss|ca)|do[por]_v1|lin_api|ntn|sbp|[sr]k_(?:live|test))"
-    r"_[A-Za-z0-9]{20,}+"
-    r"|(?:github_pat_|glpat-|pypi-AgE|ya29\.|GOCSPX-|AIza|hvs\.|dckr_pat_|AGE-SECRET-KEY-)[\w-]{20,}+"
-    r"|(?:sk|xai|pplx|xox[abeprs]|xapp)-(?=[\w-]{0,60}?[A-Za-z0-9]{16})[\w-]{20,}+"
-    r"|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
-    r"|SG\.[\w-]{16,}+\.[\w-]{16,}+"
-    r"|[0-9]{8,10}:AA[\w-]{30,}+"
-    r")",
+_LONG_WORD = re.compile(
+    r"(?:(?<![\w\\-])|(?<=\\n))(?:\d{8,10}:)?(?=[\w.+/-]{20})[\w-]++"
+    r"(?:\.(?![A-Z]?[a-z]*+(?![\w-]))[\w-]++|\.[a-z]++(?=\.\w))*+",
     re.ASCII,
 )
-_NAME = (
-    r"(?:pass(?:word|wd|phrase|code)|secret|token|credentials?|session_?id|(?<![a-z])pin"
-    r"|(?<=[_.-])(?:pass|pwd|pat|auth)|(?-i:(?<=[A-Z]_)KEY|\bPASS|\bPwd|\bpwd(?==))"
-    r"|(?:api|access|secret|private|signing|encryption|master|license|account|auth|app|client)[ _-]?key"
-    r"(?:_base)?|пароль|токен|密码|密钥|口令)"
+# Most vendors' keys are a short prefix and a long random body in both cases, which is longer than their ids.
+_PREFIXED = re.compile(
+    r"(?!sha\d)[A-Za-z][A-Za-z0-9]{0,9}[_.-](?![a-z.-]+/)(?P<body>(?=.*[a-z])(?=.*[A-Z])(?=.*\d).{30,})"
 )
-# Each of these ends in the group `secret`.
-_IN_CONTEXT = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"://[^\s:/@]{0,200}+:(?P<secret>[^\s/]{1,2000})(?=@[\w\[])",
-        r"://(?P<secret>[a-z0-9]{32,2000}+)(?=@\w)",
-        r"authorization[\"']?\s{0,3}[:=]\s{0,3}[\"']?(?:bearer|basic|token|bot) (?P<secret>[\w.~+/=-]{4,}+)",
-        r"bearer (?P<secret>(?=[a-z._~+/-]{0,200}+[0-9])[\w.~+/=-]{12,}+)",
-        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{16,}+)",
-        r"[?&](?:key|sig|signature|x-amz-signature)=(?P<secret>[\w%+/=-]{20,}+)",
-        r"curl [^\n]{0,200}?(?<= )(?:-u|--user)[ =][\"']?[^\s:]{1,100}+:(?P<secret>[^\s\"']++)",
-        r"(?:mysql|mysqldump|mariadb) (?:[^\s|;&]{1,60}+ ){0,8}?(?-i:-p)(?P<secret>\S++)",
-        r"(?:sshpass|docker login(?: [^\s|;&]{1,60}+){0,4}?) -p ?(?P<secret>\S++)",
-        rf"<{_NAME}>(?P<secret>[^<\n]{{1,2000}}+)(?=</)",
-    )
+# These have no such prefix, or a body that is short or could be a hash.
+_VENDORS = re.compile(
+    r"(?:eyJ[\w-]{8,}+\.(?=[\w-]{8,}+\.)|AKIA|ASIA|AIza|EAAA|ATATT|AGE-SECRET-KEY-|\d{8,10}:AA|dapi|dt0c01\."
+    r"|(?:[a-z0-9]{1,10}[_-])?(?:[a-z]?sk|rk|key|api|secret|token|[a-z]{0,3}pat)[_-]"
+    r"|(?:gh[pousr]|gl[a-z]{2,4}|xox[a-z]|xapp|cmpt|hf|npm|m0|fc|r8|whsec|shp(?:ss|ca)|do[por]_v1|sbp|sntry[su]"
+    r"|rnd|GOCSPX)[_-])(?P<body>(?=.*[A-Za-z0-9]{10}|[\w-]{20}$).{16,})"
+)
+_BASE64_TAIL = re.compile(r"[+/][A-Za-z0-9+/]{0,4000}+={0,2}|={1,2}(?!\S)")
+
+
+def _by_form(text: str) -> Iterator[Span]:
+    yield from (block.span() for block in _PRIVATE_KEY.finditer(text))
+    position = 0
+    while word := _LONG_WORD.search(text, position):
+        start, position = word.span()
+        # A folder's or a page's name may be as random as a key, so there only a known prefix counts.
+        if text[start - 1 : start] in ("/", "+"):
+            key, end = _VENDORS.match(word[0][:_JUDGED_CHARS]), position
+        else:
+            tail = _BASE64_TAIL.match(text, position)
+            end = tail.end() if tail and not _WORDS.fullmatch(tail[0][1:]) else position
+            opening = text[start:end][:_JUDGED_CHARS]
+            key = _VENDORS.match(opening) or _PREFIXED.match(opening)
+        if key and _is_random(key["body"]) and not _STAND_IN.match(key["body"]):
+            yield start, (position := end)
+
+
+# Credentials that have a place in an address, a command or a call.
+
+_VALUE = (
+    r"""(?:\\"(?P<escaped>[^"\\\n]++)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,4000}+)\""""
+    r"""|'(?P<single>[^'\n]{1,4000}+)'|`(?P<code>[^`\n]{1,4000}+)`"""
+    r"""|["'`]?(?P<bare>(?:(?!&\w{1,40}+=|;[\w ]{1,40}+=)[^\s"'`\u3000-\u9fff，；])++))"""
+)
+_QUOTED = rf"""(?=["']){_VALUE}"""
+_ARGUMENTS = r"(?: ++[^\s|;&]{1,200}+){0,12}? ++"
+_PASSWORD_OPTIONS = {
+    r"(?:redis|valkey|keydb)-(?:cli|benchmark)": "(?:-a|--pass) ",
+    r"mysql\w*|mariadb[\w-]*|7za?|(?:un)?rar": "-p",
+    r"sshpass": "-p ?",
+    r"mongo\w*|twine|(?:docker|podman|registry|az|oc|cf) login": "-p ",
+    r"sqlcmd|bcp|(?:un)?zip|ipmitool|mosquitto_[ps]ub": "-P ",
+    r"ldap[a-z]+": "-w ",
+    r"keytool|jarsigner": r"-\w*pass ",
+    r"openssl": r"-pass\w* pass:",
+    r"curl": r"""(?:-u|--user)[ =]?["']?[^\s:]{1,100}+:""",
+    r"smbclient": r"-U [^\s%]{1,100}+%",
+}
+_PLACES = [
+    *(
+        re.compile(rf"\b(?:{program}){_ARGUMENTS}{option}(?![-<>|]){_VALUE}")
+        for program, option in _PASSWORD_OPTIONS.items()
+    ),
+    re.compile(rf"\b(?:PASSWORD|IDENTIFIED BY|(?i:ConvertTo-SecureString)) {_QUOTED}"),
+    re.compile(rf"(?m)(?:\bIDENTIFIED BY (?=\S+;)|^(?:requirepass|masterauth) ){_VALUE}"),
+    *(
+        re.compile(pattern, re.IGNORECASE)
+        for pattern in (
+            r"://[^\s:/@]{0,200}+:(?P<secret>[^\s/]{1,2000})(?=@[\w\[])",
+            r"://(?P<secret>[a-z0-9]{32,2000}+)(?=@\w)",
+            r"authorization[\"']?\s{0,3}[:=]\s{0,3}[\"']?(?:bearer|basic|token|bot) "
+            r"(?P<secret>[\w.~+/=-]{4,}+)",
+            r"bearer (?P<secret>(?=[a-z._~+/-]{0,200}+[0-9])[\w.~+/=-]{12,}+)",
+            r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{16,}+)",
+            rf"""(?:auth(?: ?= ?)?|\.login)\(["'][^"'\n]{{1,100}}+["'], ?{_QUOTED}""",
+            rf"\becho (?=[^|\n]{{1,200}}+\| ?(?:(?-i:sudo -S)|[^|\n]{{0,100}}?--password-stdin)){_VALUE}",
+            r"\becho [\"']?\w{1,40}+:(?P<secret>[^\s\"']{1,200}+)[\"']? ?\| ?(?:sudo )?chpasswd",
+        )
+    ),
 ]
-# Each of these ends where a value starts.
-_ASSIGNED = re.compile(
-    rf"""{_NAME}(?:_?[0-9]{{1,2}})?(?:\\?["']|\*\*)?(?:: (?:str|string)(?= =))?"""
-    r"[ \t]{0,20}+(?:=>|:=|=(?!=)|:(?!:)(?:\*\*)?|：)[ \t]{0,20}+",
-    re.IGNORECASE,
-)
-_FLAG = re.compile(rf"--(?<![\w-]--)[a-z-]{{0,30}}?{_NAME} (?!-)", re.IGNORECASE)
-_TOLD = re.compile(
-    rf"{_NAME}(?: (?:for|to|of|on|от|для)(?: \S{{1,40}}+){{1,4}}?)?"
-    r"(?: (?:is|was)(?: now| still| set to)?:? | (?:set|changed|reset) to | [—–-] | ?[是为] ?)",
-    re.IGNORECASE,
-)
-_MINE = re.compile(r"\b(?:my|our|мой) (?:[\w-]{1,20} ){0,2}$", re.IGNORECASE)
-_VALUE = re.compile(
-    r"""\\"(?P<escaped>[^"\\\n]++)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,4000}+)"|'(?P<single>[^'\n]++)\'"""
-    r"""|`(?P<code>[^`\n]++)`|["'`]?(?P<bare>(?:(?!&\w{1,40}+=)[^\s"'`，。；])++)"""
-)
-_REST_OF_LINE = re.compile(r"[^\r\n]{0,200}+")
-_JUDGED_CHARS = 200
-# References to a secret, placeholders, and code that fetches one.
-_NOT_A_SECRET = re.compile(
-    r"\[masked\]|\$[{(]|\$[A-Z_]+$|%\w+%$|\{\{|<[A-Za-z _-]+(?:>|$)|[*x.…]+$|[\[{(|>]+$"
-    r"|~?\.{0,2}/[\w.-]+/[a-z_./-]+$|[A-Z_]+_(?:KEY|TOKEN|SECRET|PASSWORD)$"
-    r"|(?i:true|false|none|null|nil|yes|no|on|off|str|string|bytes|int|required|optional)\W*$"
-    r"|(?:os|process|self|env|settings|config|args|secrets)\.|[a-z_.]+[(\[][a-z_.]*$"
-)
-_ORDINARY_WORD = re.compile(
-    r"[^\W\d_](?:[a-zа-яё'’]|-(?=[a-zа-я])){0,23}|[\u4e00-\u9fff]+|[A-Z]{2,5}|[0-9]{1,3}(?:-\w+)?"
-)
-# Words that say something about a password, and so are unlikely to be one.
-_REMARK = re.compile(
-    r"(?i)\w+(?:ed|ing|ly)|in|on|at|an?|the|not|no|too|very|so|also|always|never|kept|set|wrong|weak|strong"
-    r"|long|short|same|different|still|now|only|valid|invalid|incorrect|safe|secure|empty|blank|lost|gone"
-    r"|old|new|there|here|what|written|hidden|known|unknown|forgotten|broken|due|about|under|inside|with"
-    r"|from|for|to|and|or|is|just|my|your|fine|good|bad|easy|hard|somewhere|out|something|see|ask|flag"
-    r"|option|[а-я\u4e00-\u9fff]+"
-)
 
 
-def mask_secrets(text: str) -> str:
-    """Replace each credential with `[masked]`, keeping the name that says what it was.
-
-    A credential is known by its form or by the words before it. A bare random string is left alone,
-    since it cannot be told from a commit hash or an id.
-    """
-    text = _KNOWN_TOKEN.sub(MASK, _PRIVATE_KEY.sub(MASK, text))
-    for pattern in _IN_CONTEXT:
-        text = pattern.sub(_mask_in_context, text)
-    for pattern in (_ASSIGNED, _FLAG, _TOLD):
-        text = _mask_values_after(pattern, text)
-    return text
+def _by_place(text: str) -> Iterator[Span]:
+    for place in _PLACES:
+        for match in place.finditer(text):
+            start, end = _span_of(match)
+            if start < end and not _stands_in(text[start:end]):
+                yield start, end
 
 
-def without_secrets_or_recalls(text: str) -> str:
-    """Return what may be kept of a text that an agent wrote or read, and the user did not choose."""
-    return mask_secrets(without_frames(text))
-
-
-def _mask_in_context(match: re.Match[str]) -> str:
-    if _NOT_A_SECRET.match(match["secret"][:_JUDGED_CHARS]):
-        return match[0]
-    return match.string[match.start() : match.start("secret")] + MASK
-
-
-def _mask_values_after(pattern: re.Pattern[str], text: str) -> str:
-    kept, position = [], 0
-    for name in pattern.finditer(text):
-        if name.start() >= position and (span := _secret_after(name)):
-            kept += [text[position : span[0]], MASK]
-            position = span[1]
-    return "".join(kept) + text[position:]
-
-
-def _secret_after(name: re.Match[str]) -> tuple[int, int] | None:
-    text = name.string
-    # Only the start of a value is judged, so that a long run of harmless ones is not read again and again.
-    opening = _VALUE.match(text, name.end(), name.end() + _JUDGED_CHARS)
-    if opening is None:
-        return None
-    start, end = _span_of(opening)
-    if start == end or _NOT_A_SECRET.match(text[start:end]):
-        return None
-    word = text[start:end].rstrip("!?:")
-    if opening.lastgroup == "bare" and "=" not in name[0] and _ORDINARY_WORD.fullmatch(word):
-        return None if _REMARK.fullmatch(word) else _plain_words_after(name, start, end)
-    return _span_of(_VALUE.match(text, name.end()) or opening)
-
-
-def _span_of(value: re.Match[str]) -> tuple[int, int]:
-    group = value.lastgroup or "bare"
+def _span_of(value: re.Match[str]) -> Span:
+    group = value.lastgroup or 0
     secret = value[group].rstrip(".,;)}\\") if group == "bare" else value[group]
     return value.start(group), value.start(group) + len(secret)
 
 
-def _plain_words_after(name: re.Match[str], start: int, end: int) -> tuple[int, int] | None:
-    """Tell "my password is swordfish" and a YAML line from "the secret is patience" and other prose."""
-    text, is_password = name.string, "pass" in name[0].lower()
-    before = text[max(0, name.start() - 50) : name.start()]
-    if name.re is _FLAG:
-        return start, end
-    if name.re is _TOLD:
-        return (start, end) if is_password and _MINE.search(before) and text[start:end] != "correct" else None
-    line = _REST_OF_LINE.match(text, start)
-    words = line[0].rstrip() if line else ""
-    starts_line = " " not in before.rpartition("\n")[2].lstrip(" -")
-    if len(words) == end - start or (is_password and starts_line and not words.endswith((".", "?"))):
-        return None if words.endswith((".", ":")) else (start, start + len(words))
+# Credentials that follow their name. The less a name says, the more is asked of the value.
+
+_NAME = re.compile(
+    r"(?:(?P<password>pass(?:word|wd|phrase|wort)|(?<=[_.-])(?:pass|pwd)|(?<![a-z])(?:pw|psk)"
+    r"|(?-i:\bPwd|\bpwd(?==))|mot de passe|contraseña|senha|пароль|密码|口令|パスワード|비밀번호)"
+    r"|(?P<digits>passcode|(?<![a-z])pin(?: code)?"
+    r"|\b(?:door|gate|alarm|access|backup|recovery|security) codes?)"
+    r"|(?P<secret>secret|(?:api|access|secret|private|signing|encryption|master|license|app)[ _-]?key"
+    r"(?:_base)?|密钥|ключ api)"
+    r"|(?P<token>token|cred(?:ential)?s?|session_?id|\bpass|(?<![a-z])(?:pat|auth)|токен)"
+    r"|(?P<key>key|salt|(?<![a-z])(?:sid|session|sig|signature))"
+    r")(?:_?[0-9]{1,2})?(?![a-zа-я_])",
+    re.IGNORECASE,
+)
+_QUALIFIER = r"(?: (?:for|to|of|on|from|от|для)(?: [^\s:]{1,40}+){1,4}?)??"
+_LINKS = {
+    kind: re.compile(link + _VALUE, re.IGNORECASE)
+    for kind, link in {
+        "assigned": r"""(?:\\?["']\]?|\*\*)?(?:: (?:str|string)(?= =))?[ \t]{0,20}+"""
+        r"(?:=>|:=|=(?!=)|:(?!:)(?:\*\*)?(?: [|>]-?\r?\n)?|：)[ \t]{0,20}+",
+        "paired": r"""(?:["']?,?\s{1,20}+["']?value["']?[:=] ?"""
+        r"""|["'], ?(?=["'][^"'\n]{1,200}+["']\))|\((?=["'][^ \n]+["']\)))""",
+        "told": rf"{_QUALIFIER}(?: (?:is|are|was|ist|est|es|é)(?: now| still| set to)?:? "
+        r"| (?:set|changed|reset) to | [—–-] |'s | ?[是为は는] ?)",
+        "beside": rf"(?:{_QUALIFIER}(?::\s{{1,4}}+| to )| \| | )(?!-)",
+    }.items()
+}
+_ELEMENT = re.compile(r">(?P<secret>[^<\n]{1,2000}+)(?=</)")
+_VALUE_FIRST = re.compile(r"(?<!\S)(\S{8,150}) (?:is|as) (?:the|my|our|your) (?:\w+ ){0,2}$")
+_OPEN_KEY = re.compile(
+    r"(?i)(?:pub|public|publishable|cache|partition|sort|primary|foreign|idempotency|object|page|next)"
+    r"[ _-]?$"
+)
+_CODE = re.compile(r"[A-Za-z_$]\w*+(?P<path>(?:(?:\??\.|::|->)[A-Za-z_]\w*+)++)?(?P<call>[(\[<].*)?")
+_NAME_OF_A_CREDENTIAL = re.compile(
+    r"[a-z_]+_(?:pass|password|pwd|secret|token|key)|[a-z][A-Za-z]*(?:Password|Secret|Token|Key)"
+    r"|(?:Password|Secret|Token)[A-Z][A-Za-z]+|(?:password|secret|token)_[a-z_]+"
+)
+_TERM = re.compile(r"[A-Z]{2,}[a-z]*[0-9]?(?:-[A-Z0-9]+)*|[0-9]{1,3}(?:-?[a-z]+)?|v?[0-9]+(?:\.[0-9]+)+")
+_WORDS = re.compile(r"[^\W\d_][^\W\dA-Z_]*(?:['’-][^\W\dA-Z_]+)*|[A-Z]{2,5}-[a-z]+")
+# Words that say something about a password, and so are unlikely to be one.
+_REMARK = re.compile(
+    r"(?:\w+-)*(?:\w{2,}(?:ed|ing|ive|[ai]ble|ous|ful|less|[ao]ry|[ae]nt|al|ic|(?<!f)ly)|(?:un|in|non)\w{3,}"
+    r"|kept|set|sent|reset|wrong|correct|right|weak|strong|long|short|same|still|now|only|valid|safe|secure|empty"
+    r"|blank|lost|gone|old|new|written|hidden|known|shown|forgotten|broken|stolen|due|fine|ok|okay|good|bad|easy"
+    r"|hard|simple|complex|random|unique|default|public|private|out|somewhere|elsewhere|below|above|length)"
+    r"|[^\x00-\xff]+",
+    re.IGNORECASE,
+)
+_END_OF_CLAUSE = re.compile(r"[.,;!)]|[ \t]*(?:[\r\n(#—]|\Z)| (?:and|but|if|so|for|now|btw|by the way)\b")
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A value that follows a name and a `joint`. `before` and `after` are the rest of their lines."""
+
+    name: str
+    link: str
+    joint: str
+    value: str
+    before: str
+    after: str
+
+    @property
+    def is_quoted(self) -> bool:
+        return self.joint.endswith(('"', "'", "`")) and self.joint[-1] in self.after[:2]
+
+    @property
+    def is_variable(self) -> bool:
+        """In `NAME=value` a value needs no quotes to be meant literally."""
+        return self.link == "assigned" and self.name.isupper() and self.joint[0] not in "\"'"
+
+    @property
+    def starts_line(self) -> bool:
+        return " " not in self.before.lstrip(" -")
+
+    @property
+    def is_option(self) -> bool:
+        return self.link == "beside" and bool(re.search(r"(?<!\S)--(?!no-)[a-z-]*$", self.before))
+
+    @property
+    def is_code(self) -> bool:
+        code = None if self.is_quoted else _CODE.fullmatch(self.value)
+        if code is None:
+            return False
+        if code["call"]:
+            is_closed = code["call"][1:] == "" or re.search(r"[)\]>]", code["call"] + self.after)
+            return bool(is_closed) and re.search(r"\d[A-Za-z].*\d[A-Za-z]", self.value) is None
+        if self.is_variable:
+            return self.value.count(".") > 1 and not _is_random(self.value)
+        is_name = self.link == "assigned" and (
+            (self.after[:1] in (",", ")", ";") and "(" in self.before)
+            or re.search(r"\b(?:self|cls|this)\.\w*$", self.before)
+            or _NAME_OF_A_CREDENTIAL.fullmatch(self.value)
+        )
+        return bool(code["path"] or is_name) and not _is_random(self.value)
+
+
+def _by_name(text: str) -> Iterator[Span]:
+    position = 0
+    while name := _NAME.search(text, position):
+        position = name.end()
+        if span := _value_of(name):
+            yield span
+            position = max(position, span[1])
+
+
+def _value_of(name: re.Match[str]) -> Span | None:
+    text, kind = name.string, name.lastgroup or ""
+    before = text[max(0, name.start() - _JUDGED_CHARS) : name.start()].rpartition("\n")[2]
+    if kind in ("key", "token") and _OPEN_KEY.search(before[-12:]):
+        return None
+    if (
+        kind != "key"
+        and re.search(r"<[\w:-]*$", before[-40:])
+        and (inner := _ELEMENT.match(text, name.end()))
+    ):
+        return None if _stands_in(inner["secret"]) else inner.span("secret")
+    for link, pattern in _LINKS.items():
+        # Only the start of a value is judged, so that a long harmless one is not read again and again.
+        if not (opening := pattern.match(text, name.end(), name.end() + 2 * _JUDGED_CHARS)):
+            continue
+        start, end = _span_of(opening)
+        after = text[end : end + _JUDGED_CHARS].partition("\n")[0]
+        found = _Candidate(name[0], link, text[name.end() : start], text[start:end], before, after)
+        if (
+            start == end
+            or _stands_in(opening[opening.lastgroup or 0])
+            or _stands_in(found.value)
+            or found.is_code
+        ):
+            return None
+        if kind == "password" and _is_phrase(found):
+            return start, end + len(after.rstrip())
+        if _JUDGES[kind](found):
+            return _span_of(pattern.match(text, name.end()) or opening)
+        break
+    first = _VALUE_FIRST.search(before) if before.endswith(" ") else None
+    if first and _is_random(first[1]) and len(first[1]) >= (8 if kind == "password" else 20):
+        return name.start() - len(before) + first.start(1), name.start() - len(before) + first.end(1)
     return None
+
+
+def _is_phrase(found: _Candidate) -> bool:
+    """A line such as `password: correct horse battery staple` holds words that make no sentence."""
+    words = (found.value + found.after).split()
+    return (
+        found.link == "assigned"
+        and not found.is_quoted
+        and found.starts_line
+        and len(words) > 2
+        and all(word.isalpha() and word.lower() not in STOP_WORDS for word in words)
+    )
+
+
+def _is_password(found: _Candidate) -> bool:
+    value = found.value
+    if found.is_quoted:
+        is_message = " " in value and (_CREDENTIAL_WORD.search(value) or value.endswith((".", "?", ":")))
+        return len(value) > 2 and not is_message
+    if found.is_variable or (found.is_option and value.lower() not in (*STOP_WORDS, "flag", "option")):
+        return True
+    if _WORDS.fullmatch(word := value.rstrip("!?:")):
+        is_set = found.link != "beside" or re.search(r"(?i)\b(?:(?:re)?set|changed)\b", found.before)
+        is_plain = word.lower() not in STOP_WORDS and not _REMARK.fullmatch(word)
+        return bool(is_set and is_plain and _END_OF_CLAUSE.match(value[len(word) :] + found.after))
+    if found.link in ("assigned", "paired"):
+        return len(value) > 2 and any(map(str.isalnum, value))
+    if _TERM.fullmatch(value) or _CREDENTIAL_WORD.fullmatch(value.lstrip("0123456789")):
+        return False
+    if found.link == "told":
+        return len(value) > 3
+    return (
+        len(value) >= 8
+        and "=" not in value
+        and (_is_random(value) or bool(re.search(r"[A-Za-z][0-9]", value)))
+    )
+
+
+def _is_digits(found: _Candidate) -> bool:
+    is_number = re.fullmatch(r"[0-9]{4,12}[#*]?", found.value) and found.link != "beside"
+    return bool(is_number) or ("code" in found.name.lower() and _is_drawn(found, 8))
+
+
+def _is_secret(found: _Candidate) -> bool:
+    is_entry = found.starts_line and not found.after.strip() and found.value.isalnum()
+    is_literal = found.link == "assigned" and (found.is_quoted or found.is_variable or is_entry)
+    is_told = found.link == "told" and re.fullmatch(r"[A-Za-z]+[0-9]{2}\w*", found.value)
+    return bool((is_literal or is_told) and _is_password(found)) or _is_token(found)
+
+
+def _is_token(found: _Candidate) -> bool:
+    value = found.value
+    if found.link in ("assigned", "paired") or found.is_option:
+        if found.is_variable and found.name in ("TOKEN", "PAT") and len(value) >= 6 and not value.isdigit():
+            return True
+        is_mixed = re.fullmatch(r"(?=.*[A-Za-z])(?=.*[0-9])\S{6,}", value) and not _TERM.fullmatch(value)
+        return bool(is_mixed and not re.search(r"[a-z]{3}[_-][a-z0-9]", value)) or _is_drawn(found, 8)
+    return _is_drawn(found, 12 if found.link == "told" else 16)
+
+
+def _is_drawn(found: _Candidate, length: int = 20) -> bool:
+    value = found.value
+    is_other = re.search(r"\s|://|^[~.]?/.*\.|^(?i:sha\d+|md5):", value) or (
+        len(value) < 16 and _TERM.fullmatch(value)
+    )
+    return len(value) >= length and not is_other and _is_random(value)
+
+
+_JUDGES = {
+    "password": _is_password,
+    "digits": _is_digits,
+    "secret": _is_secret,
+    "token": _is_token,
+    "key": _is_drawn,
+}

@@ -1,8 +1,10 @@
+import time
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from compartment.text.secrets import mask_secrets
+from compartment.text.secrets import mask_secrets, without_private, without_secrets_or_recalls
 
 RANDOM = "q7Zt" + "4Kp9Xw2Lm8Rv5Nc3Hy6Bd1Fg0JsAeUoi"
 PLACES = [
@@ -33,6 +35,7 @@ PLACES = [
     "Note: the password is: %s",
     "пароль: %s",
     "我的密码是%s。",
+    "redis-cli -h cache -a %s ping",
 ]
 
 
@@ -45,6 +48,8 @@ def test_a_credential_is_masked_and_its_surroundings_kept(place):
     ("place", "secret"),
     [
         ("my password is %s", "swordfish"),
+        ("The db password is %s", "swordfish"),
+        ("redis-cli -a %s", "swordfish"),
         ("my wifi password is %s", "sunshine"),
         ("password: %s", "swordfish"),
         ("password: %s", "correct horse battery staple"),
@@ -67,6 +72,9 @@ def test_weak_and_odd_passwords_are_masked_too(place, secret):
             prefix + RANDOM
             for prefix in ("ghp_", "github_pat_", "sk-", "sk-ant-api03-", "sk_live_", "xoxb-1-", "AIza")
         ),
+        f"m0-{RANDOM}",
+        f"sk-{RANDOM}.{RANDOM[:12]}",
+        f"newvendor_{RANDOM}",
         "AKIA" + RANDOM[:16].upper(),
         f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}",
         "-----BEGIN RSA PRIVATE" + f" KEY-----\n{RANDOM}\nab==\n-----END RSA PRIVATE KEY-----",
@@ -82,6 +90,10 @@ def test_a_token_of_a_known_form_is_masked_anywhere(token):
     "text",
     [
         "API keys are stored in the team wiki.",
+        "We pin: 3.11.4",
+        "max_token=4096",
+        "PARTITION_KEY=customer_id",
+        "The client is built with apiKey: import.meta.env.PUBLIC_WEATHER_KEY, so set that first.",
         "Fixed in 7c41e0a9d2b84f6e1a3c5d7e9f0b2a4c6d8e0f1a.",
         "The id is 123e4567-e89b-12d3-a456-426614174000.",
         "The token is invalid, and my password is stored in the keychain.",
@@ -142,3 +154,42 @@ def test_masking_twice_changes_nothing_more(text):
 @given(st.lists(st.sampled_from(PLACES), min_size=1, max_size=4), st.sampled_from([" ", "\n", "\r\n"]))
 def test_no_credential_survives_beside_others(places, gap):
     assert RANDOM not in mask_secrets(gap.join(place % RANDOM for place in places))
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("Draft the letter. <private>I am leaving in June.</private>", "Draft the letter. "),
+        ("a <PRIVATE>b\n\nc</Private> d <private>e</private> f", "a  d  f"),
+        ("a <private>b <private>c</private> d</private> e", "a  e"),
+        ('a <private reason="health">b</private> c', "a  c"),
+        ("a <private>b, and I forgot to close it", "a "),
+        ("a `<private>`b</private> c", "a ` c"),
+        ("Put it after `<private>` to hide it.", "Put it after `<private>` to hide it."),
+        ("ssh -i <private-key> and <private key> host", "ssh -i <private-key> and <private key> host"),
+    ],
+)
+def test_what_is_marked_private_is_dropped(text, left):
+    assert without_private(text) == left
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "password=",
+        "token ",
+        "a_",
+        "a-b/",
+        "mysql ",
+        "<private>",
+        "key='",
+        "a.",
+        "password is ",
+        "aA1",
+        "echo ",
+    ],
+)
+def test_a_long_monotonous_text_is_read_in_linear_time(unit):
+    start = time.process_time()
+    without_secrets_or_recalls(unit * (100_000 // len(unit)) + "</private>")
+    assert time.process_time() - start < 5
