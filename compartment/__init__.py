@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from compartment.keeper.backups import *  # noqa: F403
     from compartment.keeper.control import *  # noqa: F403
     from compartment.keeper.passphrase import *  # noqa: F403
+    from compartment.namespaces.records import *  # noqa: F403
     from compartment.records import *  # noqa: F403
     from compartment.reindex.records import *  # noqa: F403
     from compartment.storage.keys import KdfProfile as KdfProfile
@@ -43,6 +44,7 @@ else:
         "compartment.keeper.backups": "restore_backup",
         "compartment.keeper.control": "connect is_unlocked lock unlock",
         "compartment.keeper.passphrase": "change_passphrase",
+        "compartment.namespaces.records": "Namespace",
         "compartment.records": "Hit Memory Page Stats Status Stored Swept",
         "compartment.reindex.records": "Reindexed",
         "compartment.storage.keys": "KdfProfile",

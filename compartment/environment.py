@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-_SECRET = ("COMPARTMENT_PASSPHRASE", "COMPARTMENT_NEW_PASSPHRASE")
+_SECRET = ("COMPARTMENT_PASSPHRASE", "COMPARTMENT_NEW_PASSPHRASE", "COMPARTMENT_OTHER_PASSPHRASE")
 
 _withheld: dict[str, str] = {}
 

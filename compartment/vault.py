@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Self
 from compartment.caller import MAX_NAME_CHARS, Caller
 from compartment.errors import Busy, DiskFull, FileUnusable, InvalidInput, VaultDamaged
 from compartment.memory.api import Memories
+from compartment.namespaces.api import Namespaces
 from compartment.operations import Backend, Local
 from compartment.paths import StrPath, vault_path
 from compartment.reindex.api import Reindexing
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from compartment.transfer.api import Transfer
 
 
-class Vault(Memories, Accounting, Reindexing, Trust, Upkeep):
+class Vault(Memories, Namespaces, Accounting, Reindexing, Trust, Upkeep):
     """An open vault, safe to share between threads. Get one from `create`, `open` or `compartment.connect`.
 
     Each capability is imported when it is first used, which keeps a one-shot command quick.

@@ -24,6 +24,7 @@ SECTIONS = {
         "forget": "compartment.cli.forgetting:forget",
         "restore": "compartment.cli.forgetting:restore",
         "expire": "compartment.cli.forgetting:expire",
+        "namespaces": "compartment.cli.namespaces:namespaces",
         "conversations": "compartment.cli.conversations:conversations",
     },
     "Graph": {

@@ -181,7 +181,7 @@ def merge(context: Context, other: str, other_keyfile: str | None, dry_run: bool
     vault, own = context.open_with_passphrase()
     with progress_line("Merging") as progress:
         options: dict[str, Any] = {"keyfile": other_keyfile, "dry_run": dry_run, "progress": progress}
-        given = os.environ.get("COMPARTMENT_OTHER_PASSPHRASE")
+        given = secret("COMPARTMENT_OTHER_PASSPHRASE")
         try:
             merged = vault.merge(other, given or own, own_passphrase=own, **options)
         except WrongPassphrase as error:

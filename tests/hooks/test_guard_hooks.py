@@ -52,3 +52,8 @@ def test_the_brief_has_the_agent_s_unfinished_handoffs(unlocked, hook):
     own, anyone = (line for line in brief.splitlines() if line.startswith("["))
     assert "Write the parser (open; from dana; for Claude; OVERDUE" in own
     assert "Tidy the docs" in anyone
+
+
+def test_a_call_that_is_too_large_to_check_is_left_to_the_user(path, hook):
+    reply = hook("pre-tool", tool_name="Bash", tool_input={"command": "git push --force #" + "x" * 2**25})
+    assert reply["hookSpecificOutput"]["permissionDecision"] == "ask"

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from compartment.errors import InvalidInput, Locked
+from compartment.errors import InvalidInput, Locked, TooLarge
 from compartment_integrations.hooks.call import Call
 from compartment_integrations.hooks.last_run import note_run
 
@@ -31,9 +31,13 @@ def respond(arguments: list[str]) -> None:
     if call.event not in HANDLERS:
         raise InvalidInput(f"There is no event {call.event[:40]!r}.", f"Choose from: {', '.join(HANDLERS)}.")
     note_run(call.vault, call.host, call.event)
-    call.read_input()
     try:
+        call.read_input()
         reply = HANDLERS[call.event](call)
+    except TooLarge:
+        if call.event != "pre-tool":
+            raise
+        reply = _decision("ask", "This call is too large for Compartment to hold against your rules.")
     except Locked:
         reply = _when_locked(call)
     if reply:
@@ -80,7 +84,11 @@ def _pre_tool(call: Call) -> Reply:
     if found["action"] == "warn":
         warning = {"systemMessage": f"Compartment warns: {found['rule']}"}
         return warning | (_context("PreToolUse", found["reason"]) or {})
-    decision = {"permissionDecision": found["action"], "permissionDecisionReason": found["reason"]}
+    return _decision(found["action"], found["reason"])
+
+
+def _decision(action: str, reason: str) -> Reply:
+    decision = {"permissionDecision": action, "permissionDecisionReason": reason}
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
 
 

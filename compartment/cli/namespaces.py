@@ -1,0 +1,52 @@
+"""`compartment namespaces`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from compartment.cli.context import Context, pass_context
+from compartment.cli.exporting import counted_records
+from compartment.cli.output import dry_run_option, json_option, report, table
+from compartment.cli.passphrases import passphrase_of
+from compartment.errors import Forbidden, InvalidInput
+from compartment.text.display import one_line
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@pass_context
+def namespaces(context: Context) -> None:
+    """List the namespaces, or erase one."""
+    if click.get_current_context().invoked_subcommand is None:
+        found = context.open().namespaces()
+        rows = [(one_line(namespace.name), counted_records(namespace.counts)) for namespace in found]
+        report(found, table(rows) if rows else "The vault is empty.")
+
+
+@namespaces.command()
+@click.argument("name")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask. Required without a terminal.")
+@dry_run_option
+@json_option
+@pass_context
+def erase(context: Context, name: str, yes: bool, dry_run: bool) -> None:
+    """Shred all that a namespace holds, for good.
+
+    That is its memories, conversations, relations, artifacts, rules, verdicts and handoffs.
+    """
+    vault = context.open()
+    held = vault.erase_namespace(name, dry_run=True)
+    if not (dry_run or yes):
+        question = f"Erase {counted_records(held.counts)} in {held.name!r} for good?"
+        if not sys.stdin.isatty():
+            raise InvalidInput(question, "Pass --yes to agree.")
+        click.confirm(question, abort=True, err=True)
+    if not dry_run:
+        try:
+            held = vault.erase_namespace(name)
+        except Forbidden as refusal:
+            click.echo(refusal.message, err=True)
+            held = vault.erase_namespace(name, passphrase=passphrase_of(context.path))
+    report(held, f"{'Would erase' if dry_run else 'Erased'} {counted_records(held.counts)} in {held.name!r}.")

@@ -1,0 +1,1 @@
+"""Namespaces as wholes: which there are, and erasing one."""

@@ -1,0 +1,1 @@
+CALLS = {"namespaces.namespaces": lambda it: [{}]}
