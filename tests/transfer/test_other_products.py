@@ -5,7 +5,7 @@ import io
 import json
 import time
 import zipfile
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import pytest
 
@@ -55,6 +55,28 @@ def test_observations_that_are_objects_are_kept_with_their_time(vault, file):
     assert texts(vault) == ["Tank: Holds 40 litres", "Tank: Leaks when full"]
     assert min(memory.created for memory in vault.list()) == datetime(2024, 2, 1, 9, tzinfo=UTC)
     assert (report.left_out, len(report.skipped)) == ({"the field `observations.confidence`": 1}, 1)
+
+
+def test_claudes_memory_files_are_read_as_notes_with_their_day_and_without_secrets(vault, file):
+    files = [
+        {
+            "path": "/people/Noor.md",
+            "content": "- Noor cannot eat gluten.",
+            "updated_at": "2024-05-20T12:00:00Z",
+        },
+        {"path": "/areas/shop.md", "content": "The shop deploys with API_TOKEN=hunter2hunter2x9 set."},
+        {"path": "/empty.md", "content": None},
+    ]
+    report = import_file(vault, file("data.zip", zipped({"memories/7.json": {"memory_files": files}})))
+
+    noor, shop = sorted(vault.list(), key=lambda memory: "shop" in memory.text)
+    assert (noor.text, noor.agent, noor.discovered) == (
+        "Noor cannot eat gluten.",
+        "claude",
+        date(2024, 5, 20),
+    )
+    assert "API_TOKEN=[masked]" in shop.text
+    assert [row.reason for row in report.skipped] == ["/empty.md: It has no content."]
 
 
 def test_a_folder_of_zips_is_read_and_a_damaged_one_costs_only_itself(vault, file, samples):

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from pathlib import PurePosixPath
 
-from compartment.transfer.records import ImportedMemory
+from compartment.errors import InvalidInput
+from compartment.text.dates import local_day
+from compartment.text.secrets import without_secrets_or_recalls
+from compartment.transfer.records import ImportedMemory, Skipped
 
+from . import markdown
 from .branches import Message, standing
+from .decoding import Text
 from .fields import Fields, clean, items
 from .json_rows import Row
-from .markdown import read_body
 from .records import ImportedConversation, ImportedTurn, LeftOut, Notice, Record
+from .sources import Source
 
 _SPEAKERS = {"human": "user", "user": "user", "assistant": "assistant"}
 _ROOT = "00000000-0000-4000-8000-000000000000"
@@ -25,7 +32,7 @@ def matches_conversation(fields: Fields) -> bool:
 
 
 def matches_memory(fields: Fields) -> bool:
-    return fields.has("conversations_memory") or fields.has("project_memories")
+    return any(map(fields.has, ("conversations_memory", "project_memories", "memory_files")))
 
 
 def block_text(content: object) -> str:
@@ -110,5 +117,26 @@ def read_memory(row: Row) -> Iterator[Record]:
         text = clean(
             Fields(passage).get("memory", "content", "text") if isinstance(passage, dict) else passage
         )
-        for record in read_body(text, shared, "user"):
-            yield record if isinstance(record, Notice) else replace(record, line=row.line)
+        yield from (_on_line(record, row.line) for record in markdown.read_body(text, shared, "user"))
+    for file in map(Fields, items(fields.get("memory_files"))):
+        path = file.label("path") or "memory.md"
+        try:
+            yield from [_on_line(record, row.line) for record in _memory_file(file, path, shared)]
+        except InvalidInput as refusal:
+            yield Skipped(row.line, f"{path[:100]}: {refusal}".strip())
+    yield from fields.left_out("account_uuid")
+
+
+def _memory_file(file: Fields, path: str, shared: ImportedMemory) -> Iterator[Record]:
+    """Each is a Markdown note, whose name may be all that says whom it is about."""
+    stream = io.BytesIO(without_secrets_or_recalls(file.text("content")).encode())
+    updated = file.instant_if_readable("updated_at")
+    for record in markdown.read(Text(stream, path), Source(path, PurePosixPath(path), stream)).records:
+        if isinstance(record, ImportedMemory):
+            day = record.discovered or (local_day(updated) if updated else None)
+            record = replace(record, source=shared.source, agent=shared.agent, discovered=day)
+        yield record
+
+
+def _on_line(record: Record, line: int) -> Record:
+    return record if isinstance(record, Notice | LeftOut) else replace(record, line=line)
