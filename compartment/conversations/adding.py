@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, count
 from typing import Any
 
-from compartment.conversations.drafts import Draft, checked_id, draft_turns, fingerprint
+from compartment.conversations.drafts import Draft, checked_id, derived_name, draft_turns, fingerprint
 from compartment.conversations.forgetting import sweep
 from compartment.conversations.records import AddedTurns
 from compartment.conversations.table import IN_CONVERSATION, TABLE, heading_of, kept_since
@@ -47,7 +47,7 @@ def add(session: Session, request: Addition, dry_run: bool) -> AddedTurns:
     labels = _labels(session, request)
     drafts = _distinct(draft_turns(request.turns, session.now()), request.overwrite)
     with session.read() as snapshot:
-        steps = _plan(snapshot, place, drafts, request.overwrite)
+        steps = _plan(snapshot, place, _named_in_context(snapshot, place, drafts), request.overwrite)
     if dry_run:
         return _outcome(request, steps)
     sweep(session)
@@ -89,6 +89,62 @@ def _distinct(drafts: Iterable[Draft], overwrite: bool) -> list[Draft]:
     return list(firsts.values())
 
 
+def _named_in_context(snapshot: Snapshot, place: tuple[str, str], drafts: list[Draft]) -> list[Draft]:
+    """A turn with neither id nor time is a stored one only if a neighbour agrees. Else it was said again."""
+    if not (contents := {draft.content for draft in drafts if draft.content}):
+        return drafts
+    repeats = {content: _repeats(snapshot, place, content) for content in contents}
+    twins = [
+        repeats[draft.content][0] if draft.content else _position(snapshot, place, draft.name)
+        for draft in drafts
+    ]
+    last = snapshot.select(TABLE, IN_CONVERSATION, place, "ORDER BY position DESC, key DESC LIMIT 1")
+    # The call's first turn may be the conversation's last, sent again.
+    around: list[Collection[int]] = [[row["position"] - 1 for row in last], *twins, ()]
+    unmatched = {content: dict(held) for content, (held, _) in repeats.items()}
+    named = []
+    for draft, before, after in zip(drafts, around, around[2:], strict=False):
+        if draft.content:
+            held = unmatched[draft.content]
+            position = next((each for each in held if each - 1 in before or each + 1 in after), None)
+            draft = replace(
+                draft, name=next(repeats[draft.content][1]) if position is None else held.pop(position)
+            )
+        named.append(draft)
+    return named
+
+
+def _repeats(
+    snapshot: Snapshot, place: tuple[str, str], content: str
+) -> tuple[dict[int, str], Iterator[str]]:
+    """Return the names of the stored turns with this content by their position, and the names still free."""
+    names = (derived_name(content, repeat) for repeat in count(1))
+    held: dict[int, str] = {}
+    free = []
+    for name in names:
+        held |= (found := _position(snapshot, place, name))
+        if not found:
+            free.append(name)
+            if not is_erased(snapshot.db, TABLE, fingerprint(*place, name, 0)):
+                break
+    return held, chain(free, names)
+
+
+def _position(snapshot: Snapshot, place: tuple[str, str], name: str) -> dict[int, str]:
+    id, _ = _living_id(snapshot, place, name)
+    return {row["position"]: name for row in snapshot.select(TABLE, "id = ?", [id])}
+
+
+def _living_id(snapshot: Snapshot, place: tuple[str, str], name: str) -> tuple[str, int]:
+    """Return a turn's record id, and how often it was erased before.
+
+    Ids are derived, so that one turn added to two vaults merges into one. An erased id stays erased, or a
+    merge would take the turn away again: it comes back under the next.
+    """
+    lives = ((fingerprint(*place, name, life), life) for life in count())
+    return next((id, life) for id, life in lives if not is_erased(snapshot.db, TABLE, id))
+
+
 def _plan(snapshot: Snapshot, place: tuple[str, str], drafts: list[Draft], overwrite: bool) -> list[_Step]:
     earliest = kept_since(snapshot)
     steps = (_step(snapshot, place, draft, overwrite) for draft in drafts if draft.at >= earliest)
@@ -96,16 +152,9 @@ def _plan(snapshot: Snapshot, place: tuple[str, str], drafts: list[Draft], overw
 
 
 def _step(snapshot: Snapshot, place: tuple[str, str], draft: Draft, overwrite: bool) -> _Step | None:
-    """Ids are derived, so that one turn added to two vaults merges into one.
-
-    An erased id stays erased, or a merge would take the turn away again: it comes back under the next.
-    """
-    ids = (fingerprint(*place, draft.name, life) for life in count())
-    id = next(ids)
-    while is_erased(snapshot.db, TABLE, id):
-        if not overwrite:
-            return None
-        id = next(ids)
+    id, erasures = _living_id(snapshot, place, draft.name)
+    if erasures and not overwrite:
+        return None
     old = snapshot.db.execute(f"SELECT * FROM {TABLE} WHERE id = ?", (id,)).fetchone()
     if old and (not overwrite or (old["speaker"], old["text"]) == (draft.speaker, draft.text)):
         return None
@@ -137,6 +186,6 @@ def _write(
             }
         else:
             own = {"position": next(positions)}
-        transaction.insert(
-            TABLE, {"id": step.id, **shared, **vars(step.draft), **own}, "add", passages[step.draft]
-        )
+        draft = step.draft
+        said = {"name": draft.name, "speaker": draft.speaker, "text": draft.text, "at": draft.at}
+        transaction.insert(TABLE, {"id": step.id, **shared, **said, **own}, "add", passages[draft])

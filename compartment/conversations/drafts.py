@@ -31,6 +31,8 @@ class Draft:
     speaker: str
     text: str
     at: int
+    #: What its name is derived from, if it came with neither an id nor a time.
+    content: str | None = None
 
 
 def draft_turns(turns: Sequence[Mapping[str, Any]], now: datetime) -> list[Draft]:
@@ -61,6 +63,10 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
 
+def derived_name(content: str, repeat: int) -> str:
+    return fingerprint(content, repeat)[:_DERIVED_NAME_CHARS]
+
+
 def _draft(turn: Mapping[str, Any], now: datetime, repeats: Counter[str]) -> Draft:
     if unknown := [name for name in turn if name not in _FIELDS]:
         raise InvalidInput(f"There is no field named {unknown[0]!r}.", f"Use: {', '.join(_FIELDS)}.")
@@ -75,8 +81,11 @@ def _draft(turn: Mapping[str, Any], now: datetime, repeats: Counter[str]) -> Dra
     if at is not None and not _FIRST_YEAR <= from_micros(at).year <= _LAST_YEAR:
         raise InvalidInput(f"`at` must be in the years {_FIRST_YEAR} to {_LAST_YEAR}.")
     name = conform("id", turn.get("id"), str | int | None)
-    if name is None:
-        content = fingerprint(speaker, text, at)
-        repeats[content] += 1
-        name = fingerprint(content, repeats[content])[:_DERIVED_NAME_CHARS]
-    return Draft(checked_id(str(name), "turn's id"), speaker, text, to_micros(now) if at is None else at)
+    instant = to_micros(now) if at is None else at
+    if name is not None:
+        return Draft(checked_id(str(name), "turn's id"), speaker, text, instant)
+    content = fingerprint(speaker, text, at)
+    repeats[content] += 1
+    return Draft(
+        derived_name(content, repeats[content]), speaker, text, instant, content if at is None else None
+    )

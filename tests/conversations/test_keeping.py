@@ -175,3 +175,22 @@ def test_one_conversation_captured_on_two_machines_merges_turn_by_turn(
     assert texts(vault.conversations.read("c")) == ["Where is the runbook?", "In the wiki."]
     # Reindexing reads headings from the table, so it would correct any that `add` had made otherwise.
     assert "corrected 0" in cli("reindex")
+
+
+@pytest.mark.parametrize(
+    ("calls", "kept"),
+    [
+        (["a", "b", "a"], "aba"),
+        (["ab", "ac", "ad"], "abacad"),
+        (["ab", "ac", "ac"], "abac"),
+        (["a", "a"], "a"),
+        (["a", "ab", "aba", "abaa", "abaa"], "abaa"),
+        (["ab", "cd", "ab", "cd"], "abcd"),
+        (["abc", "cd"], "abcd"),
+    ],
+)
+def test_a_turn_without_id_or_time_that_is_said_again_is_kept_and_one_sent_again_is_not(vault, calls, kept):
+    for call in calls:
+        vault.conversations.add("talk", [{"speaker": "user", "text": text} for text in call])
+
+    assert "".join(turn.text for turn in vault.conversations.read("talk")) == kept
