@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from compartment.briefing.records import Profile
@@ -16,6 +17,7 @@ from compartment.search.arrays import Mask
 from compartment.session import Session
 from compartment.text.cleaning import normalise
 from compartment.text.importance import DECISION, PERSONAL
+from compartment.text.secrets import mask_secrets
 
 MAX_PREFERENCES = 10
 MAX_DECISIONS = 8
@@ -55,4 +57,9 @@ def read_profile(session: Session, project: str | None, namespace: str | None) -
         )
         decisions = newest(decided & here, decided & general)
         chosen = list(islice(preferences, MAX_PREFERENCES)), list(islice(decisions, MAX_DECISIONS))
-    return Profile(project, checked(session, chosen[0]), checked(session, chosen[1]))
+    return Profile(project, _masked(checked(session, chosen[0])), _masked(checked(session, chosen[1])))
+
+
+def _masked(memories: list[Memory]) -> list[Memory]:
+    """A profile goes into prompts whole, and a credential is told only to one who searches for it."""
+    return [replace(memory, text=mask_secrets(memory.text)) for memory in memories]

@@ -13,6 +13,7 @@ from compartment.session import Session
 from compartment.text.dates import local_day
 from compartment.text.frame import without_frames
 from compartment.text.importance import is_small_talk
+from compartment.text.secrets import without_private
 from compartment.text.sentences import cut_to_fit, split_sentences
 from compartment.text.terms import query_terms, stems
 
@@ -45,7 +46,7 @@ class Prompt:
 
 
 def read_prompt(session: Session, text: str, project: str | None, folder: str | None = None) -> Prompt:
-    text = without_frames(text)
+    text = without_frames(without_private(text))
     embedder, today = session.engine.embedder(), local_day(session.now())
     return Prompt(text, [understand(part, embedder, today) for part in _parts(text)], project, folder)
 

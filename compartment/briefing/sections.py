@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from compartment.records import Memory
 from compartment.text.dates import local_time
 from compartment.text.display import one_line, stale_note
 from compartment.text.frame import frame
+from compartment.text.secrets import MASK, mask_secrets
 
 MAX_BYTES = 2000
 
 _TEXT_BYTES = 600
 _DETAIL_CHARS = 80
+# Text this far beyond an excerpt can show that the excerpt holds part of a credential.
+_CONTEXT_CHARS = 4000
 _INTRODUCTION = "From Compartment, the user's memory across conversations."
 
 
@@ -25,21 +29,31 @@ class Section:
     lines: Sequence[str]
 
 
-def excerpt(text: str, size: int = _TEXT_BYTES) -> str:
-    """Return text as one line of about `size` bytes at most."""
-    line = one_line(text).encode()
+def excerpt(text: str, size: int = _TEXT_BYTES, passage: str | None = None) -> str:
+    """Return text, or a passage of it, as one line of about `size` bytes at most, with credentials masked."""
+    start = max(0, text.find(passage or ""))
+    near = max(0, start - _CONTEXT_CHARS)
+    shown = mask_secrets(text[near : start + size + _CONTEXT_CHARS])
+    if passage:
+        lead = mask_secrets(text[near:start])
+        # Where the passage starts inside a credential, the lead is no prefix of what is shown.
+        alike = sum(takewhile(bool, map(str.__eq__, lead, shown)))
+        shown = passage if passage in shown else shown[alike:]
+    line = one_line(shown).encode()
     return line[:size].decode(errors="ignore") + ("…" if len(line) > size else "")
 
 
 def memory_line(memory: Memory, project: str | None, passage: str | None = None) -> str:
+    text = excerpt(memory.text, passage=passage)
     details = [
         str(memory.discovered),
         memory.project not in (None, project) and f"from project {memory.project}",
         memory.expires and f"until {local_time(memory.expires):%Y-%m-%d}",
         stale_note(memory.stale, _DETAIL_CHARS),
+        MASK in text and MASK not in memory.text and "search shows the credential",
     ]
     notes = "; ".join(one_line(detail, _DETAIL_CHARS) for detail in details if detail)
-    return f"[{memory.id[:8]}] {excerpt(passage or memory.text)} ({notes})"
+    return f"[{memory.id[:8]}] {text} ({notes})"
 
 
 def compose(sections: Iterable[Section], told: set[int]) -> str:

@@ -17,7 +17,7 @@ from compartment.session import Session
 from compartment.storage.transactions import new_id
 from compartment.text.cleaning import clean_label, clean_text
 from compartment.text.dates import local_day
-from compartment.text.secrets import mask_secrets
+from compartment.text.secrets import mask_secrets, without_private
 
 KEPT_CHARS = 500
 
@@ -62,7 +62,9 @@ def _liken(session: Session, scope: Scope, text: str) -> Likeness:
         return Likeness(unavailable=_NO_ANCHORS)
     try:
         parts = read_prompt(session, text, scope.project).parts or [
-            understand(text[:KEPT_CHARS], session.engine.embedder(), local_day(session.now()))
+            understand(
+                without_private(text)[:KEPT_CHARS], session.engine.embedder(), local_day(session.now())
+            )
         ]
         return compare(session, parts, scope.project, scope.namespace)
     except (ModelMismatch, ModelUnavailable) as error:

@@ -12,6 +12,7 @@ import regex
 
 from compartment.errors import InvalidInput, TooLarge
 from compartment.guard.records import Anchor
+from compartment.text.secrets import without_private
 
 MAX_PATTERN_CHARS = 1000
 SECONDS_EACH = 0.1
@@ -19,6 +20,7 @@ SECONDS_IN_ALL = 0.5
 
 _MAX_UNROLLED = 20_000
 _CONTEXT_CHARS = 100
+_PRIVATE = "[private]"
 _VERBOSE_OR_COMMENT = regex.compile(r"\(\?(?:\w*x[\w-]*[:)]|#)")
 _TOKEN = regex.compile(r"(?s)\\.|\[\^?\]?(?:\\.|[^\]])*\]|\{(\d+)(?:,\d*)?\}|.")
 
@@ -88,6 +90,12 @@ def _excerpt(rule: Anchor, texts: Sequence[str], deadline: float) -> str | None:
     deadline = min(deadline, time.monotonic() + SECONDS_EACH)
     for text in texts:
         if match := expression.search(text, timeout=_seconds_until(deadline), concurrent=True):
+            # A rule holds for private text too, but the excerpt is kept.
+            if (public := without_private(text)) != text:
+                text = public
+                match = expression.search(text, timeout=_seconds_until(deadline), concurrent=True)
+            if match is None:
+                return _PRIVATE
             start = max(text.rfind("\n", 0, match.start()) + 1, match.start() - _CONTEXT_CHARS)
             return match.string[start : match.end()] + text[match.end() :].partition("\n")[0] or " "
     return None

@@ -8,7 +8,7 @@ measures both kinds of error.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from compartment.text.frame import without_frames
@@ -27,11 +27,11 @@ def without_secrets_or_recalls(text: str) -> str:
 def mask_secrets(text: str) -> str:
     """Replace each credential with `[masked]`, keeping the name that says what it was."""
     for find in (_by_form, _by_place, _by_name):
-        text = _replaced(text, sorted(find(text)), MASK)
+        text = _replaced(text, find(text), lambda _: MASK)
     return text
 
 
-def without_private(text: str) -> str:
+def without_private(text: str, *, keep_lines: bool = False) -> str:
     """Drop what stands between `<private>` tags. They nest, and one that is left open hides all the rest."""
     spans, opened = [], []
     for tag in _PRIVATE_TAG.finditer(text):
@@ -41,17 +41,17 @@ def without_private(text: str) -> str:
         elif opened:
             spans.append((opened.pop()[0], tag.end()))
     spans += [(start, len(text)) for start, is_quoted in opened if not is_quoted]
-    return _replaced(text, sorted(spans), "")
+    return _replaced(text, spans, lambda hidden: "\n" * hidden.count("\n") if keep_lines else "")
 
 
 _PRIVATE_TAG = re.compile(r"<(?P<closing>/)?private(?: \w+=[^<>]{0,200}+| *)>", re.IGNORECASE)
 
 
-def _replaced(text: str, spans: list[Span], replacement: str) -> str:
+def _replaced(text: str, spans: Iterable[Span], replacement: Callable[[str], str]) -> str:
     kept, position = [], 0
-    for start, end in spans:
+    for start, end in sorted(spans):
         if start >= position:
-            kept += [text[position:start], replacement]
+            kept += [text[position:start], replacement(text[start:end])]
         position = max(position, end)
     return "".join(kept) + text[position:]
 

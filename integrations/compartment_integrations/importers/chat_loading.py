@@ -12,7 +12,7 @@ from compartment.conversations.api import MAX_TURN_CHARS, MAX_TURNS_A_CALL
 from compartment.errors import InvalidInput, NotFound
 from compartment.projects import project_of
 from compartment.text.display import one_line
-from compartment.text.secrets import mask_secrets, without_secrets_or_recalls
+from compartment.text.secrets import without_secrets_or_recalls
 from compartment.transfer.records import Skipped
 
 from .records import ImportedConversation, ImportedTurn, Record
@@ -61,7 +61,7 @@ class ChatLoader:
         outcome = self._vault.conversations.add(
             conversation.id,
             turns,
-            title=conversation.title and one_line(mask_secrets(conversation.title), _TITLE_CHARS),
+            title=one_line(without_secrets_or_recalls(conversation.title or ""), _TITLE_CHARS) or None,
             project=self._project or (conversation.folder and self._project_of(conversation.folder)),
             agent=conversation.agent,
             namespace=self._namespace,

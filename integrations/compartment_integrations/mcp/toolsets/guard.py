@@ -7,6 +7,7 @@ from compartment.guard.wording import anchor_notes, effect_of_feedback, headline
 from compartment.records import Page
 from compartment.text.display import one_line
 from compartment.text.frame import frame
+from compartment.text.secrets import mask_secrets
 from compartment_integrations.mcp.lines import namespace_note, page_text, record_line
 from compartment_integrations.mcp.tools import LIMIT, PROJECT, Call, Tool, ToolSet
 
@@ -15,7 +16,9 @@ _RULE_CHARS = 200
 
 
 def _anchor_line(anchor: Anchor) -> str:
-    return record_line(anchor.id, anchor.text, *anchor_notes(anchor), namespace_note(anchor.namespace))
+    return record_line(
+        anchor.id, mask_secrets(anchor.text), *anchor_notes(anchor), namespace_note(anchor.namespace)
+    )
 
 
 def _checked(verdict: Verdict, call: Call) -> str:
@@ -29,7 +32,9 @@ def _checked(verdict: Verdict, call: Call) -> str:
 
 def _verdict_line(verdict: Verdict) -> str:
     line = record_line(str(verdict.id), verdict.text, *verdict_notes(verdict))
-    return line + "".join(f" Rule: {one_line(match.anchor.text, _RULE_CHARS)}" for match in verdict.rules[:1])
+    return line + "".join(
+        f" Rule: {one_line(mask_secrets(match.anchor.text), _RULE_CHARS)}" for match in verdict.rules[:1]
+    )
 
 
 def _timeline(page: Page[Verdict], call: Call) -> str:

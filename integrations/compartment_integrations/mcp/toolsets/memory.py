@@ -12,6 +12,7 @@ from compartment.operations import table
 from compartment.records import Hit, Memory, Status, Stored
 from compartment.text.display import one_line
 from compartment.text.frame import frame
+from compartment.text.secrets import mask_secrets
 from compartment_integrations.mcp.lines import (
     LINE_CHARS,
     memory_line,
@@ -71,9 +72,10 @@ def _outcome(stored: Stored) -> str:
 
 
 def _others(stored: Stored) -> Iterator[str]:
-    yield from map(memory_line, stored.replaced)
+    for old in stored.replaced:
+        yield memory_line(old, mask_secrets(old.text))
     for other in stored.related:
-        yield memory_line(other, None, f"related to {stored.memory.id[:8]}")
+        yield memory_line(other, mask_secrets(other.text), f"related to {stored.memory.id[:8]}")
 
 
 def _hits(hits: list[Hit], call: Call) -> str:
