@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from compartment.text.frame import without_frames
 from compartment.text.vocabulary import STOP_WORDS
@@ -111,16 +112,18 @@ _LONG_WORD = re.compile(
     r"(?:\.(?![A-Z]?[a-z]*+(?![\w-]))[\w-]++|\.[a-z]++(?=\.\w))*+",
     re.ASCII,
 )
-# Most vendors' keys are a short prefix and a long random body in both cases, which is longer than their ids.
+# Most vendors' keys are a short prefix and a random body that is longer than their ids. A body in one case
+# must be longer than a commit hash too, and the ids in a model's reply are as long as that.
 _PREFIXED = re.compile(
-    r"(?!sha\d)[A-Za-z][A-Za-z0-9]{0,9}[_.-](?![a-z.-]+/)(?P<body>(?=.*[a-z])(?=.*[A-Z])(?=.*\d).{30,})"
+    r"(?!sha\d|(?:resp|msg|rs|call)_)[A-Za-z][A-Za-z0-9]{0,9}[_.-](?![a-z.-]+/)"
+    r"(?P<body>(?=.*\d)(?:(?=.*[a-z])(?=.*[A-Z]).{30,}|(?<=_)(?=.*[a-z0-9]{32}).{41,}))"
 )
 # These have no such prefix, or a body that is short or could be a hash.
 _VENDORS = re.compile(
-    r"(?:eyJ[\w-]{8,}+\.(?=[\w-]{8,}+\.)|AKIA|ASIA|AIza|EAAA|ATATT|AGE-SECRET-KEY-|\d{8,10}:AA|dapi|dt0c01\."
+    r"(?:eyJ[\w-]{8,}+\.(?=[\w-]{8,}+\.)|AKIA|ASIA|AIza|EAAA|ATATT|AGE-SECRET-KEY-|\d{8,10}:AA|dapi|ABSK|GR1348941|SK(?=[0-9a-f]{32}$)|dt0c01\."
     r"|(?:[a-z0-9]{1,10}[_-])?(?:[a-z]?sk|rk|key|api|secret|token|[a-z]{0,3}pat)[_-]"
     r"|(?:gh[pousr]|gl[a-z]{2,4}|xox[a-z]|xapp|cmpt|hf|npm|m0|fc|r8|whsec|shp(?:ss|ca)|do[por]_v1|sbp|sntry[su]"
-    r"|rnd|GOCSPX)[_-])(?P<body>(?=.*[A-Za-z0-9]{10}|[\w-]{20}$).{16,})"
+    r"|rnd|pul|PMAT|GOCSPX)[_-])(?P<body>(?=.*[A-Za-z0-9]{10}|[\w-]{20}$).{16,})"
 )
 _BASE64_TAIL = re.compile(r"[+/][A-Za-z0-9+/]{0,4000}+={0,2}|={1,2}(?!\S)")
 
@@ -149,7 +152,6 @@ _VALUE = (
     r"""|'(?P<single>[^'\n]{1,4000}+)'|`(?P<code>[^`\n]{1,4000}+)`"""
     r"""|["'`]?(?P<bare>(?:(?!&\w{1,40}+=|;[\w ]{1,40}+=)[^\s"'`\u3000-\u9fff，；])++))"""
 )
-_QUOTED = rf"""(?=["']){_VALUE}"""
 _ARGUMENTS = r"(?: ++[^\s|;&]{1,200}+){0,12}? ++"
 _PASSWORD_OPTIONS = {
     r"(?:redis|valkey|keydb)-(?:cli|benchmark)": "(?:-a|--pass) ",
@@ -163,36 +165,35 @@ _PASSWORD_OPTIONS = {
     r"curl": r"""(?:-u|--user)[ =]?["']?[^\s:]{1,100}+:""",
     r"smbclient": r"-U [^\s%]{1,100}+%",
 }
+_BEFORE_A_VALUE = re.compile(
+    r"\b(?:"
+    + "".join(rf"(?:{name}){_ARGUMENTS}{option}(?![-<>|])|" for name, option in _PASSWORD_OPTIONS.items())
+    + r"""(?:PASSWORD|IDENTIFIED BY|ConvertTo-SecureString) (?=["'])|IDENTIFIED BY (?=\S{1,200};)"""
+    r"|^(?:requirepass|masterauth) "
+    r"""|(?:\w{0,20}[Aa]uth(?: ?= ?)?|(?<=\.)login)\(["'][^"'\n]{1,100}+["'], ?(?=["'])"""
+    r"|echo (?=[^|\n]{1,200}+\| ?(?:sudo -S|[^|\n]{0,100}?--password-stdin))"
+    r"""|echo ["']?\w{1,40}+:(?=\S{1,200} ?\| ?(?:sudo )?chpasswd))""",
+    re.MULTILINE,
+)
+_ONE_VALUE = re.compile(_VALUE)
 _PLACES = [
-    *(
-        re.compile(rf"\b(?:{program}){_ARGUMENTS}{option}(?![-<>|]){_VALUE}")
-        for program, option in _PASSWORD_OPTIONS.items()
-    ),
-    re.compile(rf"\b(?:PASSWORD|IDENTIFIED BY|(?i:ConvertTo-SecureString)) {_QUOTED}"),
-    re.compile(rf"(?m)(?:\bIDENTIFIED BY (?=\S+;)|^(?:requirepass|masterauth) ){_VALUE}"),
-    *(
-        re.compile(pattern, re.IGNORECASE)
-        for pattern in (
-            r"://[^\s:/@]{0,200}+:(?P<secret>[^\s/]{1,2000})(?=@[\w\[])",
-            r"://(?P<secret>[a-z0-9]{32,2000}+)(?=@\w)",
-            r"authorization[\"']?\s{0,3}[:=]\s{0,3}[\"']?(?:bearer|basic|token|bot) "
-            r"(?P<secret>[\w.~+/=-]{4,}+)",
-            r"bearer (?P<secret>(?=[a-z._~+/-]{0,200}+[0-9])[\w.~+/=-]{12,}+)",
-            r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{16,}+)",
-            rf"""(?:auth(?: ?= ?)?|\.login)\(["'][^"'\n]{{1,100}}+["'], ?{_QUOTED}""",
-            rf"\becho (?=[^|\n]{{1,200}}+\| ?(?:(?-i:sudo -S)|[^|\n]{{0,100}}?--password-stdin)){_VALUE}",
-            r"\becho [\"']?\w{1,40}+:(?P<secret>[^\s\"']{1,200}+)[\"']? ?\| ?(?:sudo )?chpasswd",
-        )
-    ),
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"://[^\s:/@]{0,200}+:(?P<secret>[^\s/]{1,2000})(?=@[\w\[])",
+        r"://(?P<secret>[a-z0-9]{32,2000}+)(?=@\w)",
+        r"authorization[\"']?\s{0,3}[:=]\s{0,3}[\"']?(?:bearer|basic|token|bot) (?P<secret>[\w.~+/=-]{4,}+)",
+        r"bearer (?P<secret>(?=[a-z._~+/-]{0,200}+[0-9])[\w.~+/=-]{12,}+)",
+        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{16,}+)",
+    )
 ]
 
 
 def _by_place(text: str) -> Iterator[Span]:
-    for place in _PLACES:
-        for match in place.finditer(text):
-            start, end = _span_of(match)
-            if start < end and not _stands_in(text[start:end]):
-                yield start, end
+    values = (_ONE_VALUE.match(text, lead.end()) for lead in _BEFORE_A_VALUE.finditer(text))
+    for value in chain(filter(None, values), *(place.finditer(text) for place in _PLACES)):
+        start, end = _span_of(value)
+        if start < end and not _stands_in(text[start:end]):
+            yield start, end
 
 
 def _span_of(value: re.Match[str]) -> Span:
