@@ -23,7 +23,7 @@ _HOST_TEXT = re.compile(
 )
 # Both hold only at the start of a result, or a file that quotes them would speak for the user.
 _REFUSAL = re.compile(
-    r"(?:The user doesn't want to|Permission for this tool use was denied)[^\n]*? the user said:\s(.*?)"
+    r"(?:The user doesn['’]t want to|Permission for this tool use was denied)[^\n]*? the user said:\s(.*?)"
     r"(?:\n\nNote: The user's next message.*)?",
     re.DOTALL,
 )
