@@ -11,7 +11,7 @@ from compartment.arguments import require_between
 from compartment.dependencies import column
 from compartment.dependencies.inspecting import Inspector
 from compartment.dependencies.records import DependencyLike
-from compartment.errors import InvalidInput, NotOneClaim
+from compartment.errors import InvalidInput, NotOneClaim, TooLarge
 from compartment.known_settings import read_setting
 from compartment.memory.table import encode_tags
 from compartment.records import DateLike, Kind
@@ -21,6 +21,9 @@ from compartment.text.claims import shape_fault, split_claims
 from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest
 from compartment.text.dates import local_day, parse_day
 from compartment.text.importance import importance_of
+
+#: How many times `max_memory_chars` a text may have when it cannot be split.
+_INDIVISIBLE = 5
 
 
 @dataclass(frozen=True)
@@ -106,10 +109,19 @@ class Drafter:
 
     def claim(self, text: str) -> str:
         text = clean_text(text)
-        if fault := shape_fault(text, self._limit):
+        fault = shape_fault(text, self._limit)
+        pieces = split_claims(text, self._limit) if fault else [text]
+        longest = max(map(len, pieces), default=0)
+        if 0 < (most := _INDIVISIBLE * self._limit) < longest:
+            raise TooLarge(
+                f"This holds a passage of {longest:,} characters that cannot be split without changing its "
+                f"meaning, and the limit is {most:,}.",
+                "Reword it as short claims that each stand alone.",
+            )
+        if fault:
             raise NotOneClaim(
                 f"{fault[0].upper()}{fault[1:]}, and a memory holds one claim.",
-                pieces=split_claims(text, self._limit),
+                pieces=pieces,
             )
         return text
 

@@ -1,187 +1,333 @@
-"""Reading Markdown as a flat run of blocks, each with the headings and lead-ins that it stands under."""
+"""A text as blocks: what CommonMark finds, and the labels and lists that people write without its markup."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
-from itertools import groupby
-from typing import Literal
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import groupby, pairwise, zip_longest
+from typing import TYPE_CHECKING, Literal
 
-from compartment.text.sentences import join_lines, split_sentences
+from compartment.text.sentences import join_lines
 
-HEADING = re.compile(r"(#{1,6})\s+(?=\S)")
-ITEM = re.compile(r"(?:[-*+–—]\s+|[•◦▪‣・]\s*|\(?[0-9]{1,3}[.)]\s+|[0-9]{1,3}[、）]\s*)(?=\S)")
-FENCE = re.compile(r"(?:`{3,}+|~{3,}+)(?=[^`]*$)")
-UNDERLINE = re.compile(r"={3,}|-{3,}")
-_RULE = re.compile(r"[-=*_ ]{3,}|[-*+>#]")
-_CHECK_BOX = re.compile(r"\[([ xX])\]\s+")
-_BOLD_LINE = re.compile(r"\*\*([^*]+)\*\*:?")
-_LATER_NUMBER = re.compile(r"(?![01][.)])[0-9]")
-_QUOTE = re.compile(r"(?:> ?)+")
-# A heading's depth is 1 to 6. Lead-ins stand below those, and list items lower still, by their indent.
-_BOLD_DEPTH, _LEAD_IN_DEPTH, _ITEM_DEPTH = 7, 8, 9
-_DEEPEST = 8
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.tree import SyntaxTreeNode
+
+Kind = Literal["heading", "paragraph", "code", "comment", "list", "steps", "table", "lines", "item", "task"]
+
+LISTS = ("list", "steps", "table", "lines")
+#: The level of a line that is set apart like a heading, but is not marked as one.
+LABEL_LEVEL = 8
+
+_MAX_NESTING = 40
+_MAX_HEADING_CHARS = 300
+#: Of the names of a table's columns, or of a footnote with all its uses.
+_MAX_REPEATED_CHARS = 5000
+_LINES_OF_A_PARAGRAPH = 8
+_WRAPPED_CHARS = 50
+_STOPS = tuple(".!?;,:…。！？；，：、")
+_OTHER_MARKER = re.compile(r"^(\s*)(?:[–—]\s+|[•◦▪‣・]\s*|\(([0-9]{1,3})\)\s+|([0-9]{1,3})[、）]\s*)(?=\S)")
+_CHECK_BOX = re.compile(r"\[([ xX/-]?)\]\s+")
+_BOX_STATES = {"": "To do", " ": "To do", "/": "Begun", "-": "Cancelled"}
+_EMPHASISED = re.compile(r"(\*\*|__|\*|_)([^*_]{1,100})\1:?")
+_CALLOUT = re.compile(r"^\[!(\w+)\][+-]?")
+_COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
+_WRAPPER_TAG = re.compile(r"</?(?:details|summary|div|p|b|br|center)\b[^<>]*>|</[\w-]+>")
+_OPENING_TAG = re.compile(r"<([\w-]+)>")
+_FOOTNOTE = re.compile(r"\[\^[\w-]+\]")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Block:
-    """A `label` only introduces other blocks. `context` holds what this one stands under, outermost first."""
+    """`line` counts from 1, and `level` is a heading's. A heading without text ends the reach of a label."""
 
+    kind: Kind
     text: str
-    kind: Literal["prose", "verbatim", "label"]
-    context: tuple[Block, ...]
-    line: int  # Where it starts, from 1.
-    key: str = ""  # The start of `text` that says what a table row is about.
+    line: int
+    children: tuple[Block, ...] = ()
+    level: int = 0
 
 
-def is_table_rule(line: str) -> bool:
-    return "|" in line and "--" in line and not line.strip("|-: ")
+def read_outline(text: str, *, plain: bool = False) -> list[Block]:
+    """In `plain` text each line stands by itself, unless it was wrapped."""
+    from markdown_it.tree import SyntaxTreeNode
+
+    lines = _with_footnotes_in_place(re.split(r"\r\n?|[\n\x0b\x0c\x85\u2028\u2029]", text))
+    tokens = _parser().parse("\n".join(lines))
+    prose = (at for token in tokens if token.type == "inline" and token.map for at in range(*token.map))
+    if marked := [at for at in prose if _OTHER_MARKER.match(lines[at])]:
+        for at in marked:
+            lines[at] = _OTHER_MARKER.sub(_usual_marker, lines[at])
+        tokens = _parser().parse("\n".join(lines))
+    # The parser drops whatever lies deeper.
+    if any(token.level >= _MAX_NESTING - 1 for token in tokens):
+        return [_code(text, "", 1)]
+    return _Reader(lines, plain).blocks(SyntaxTreeNode(tokens).children, top=True)
 
 
-def read_outline(text: str) -> list[Block]:
-    reader = _Reader(text.splitlines())
-    while reader.position < len(reader.lines):
-        reader.read_block()
-    return reader.blocks
+def flatten(blocks: Iterable[Block]) -> str:
+    """Return blocks as running text. Only code keeps its lines."""
+    return _in_a_row(map(_flat, blocks))
 
 
-@dataclass
+def introduce(labels: Iterable[str], text: str) -> str:
+    """Return text after the headings and lead-ins that it stands under."""
+    for label in reversed(list(labels)):
+        label = label.rstrip(":： ")
+        joint = "" if label.endswith(("?", "？", "!", ".", "。")) else ":"
+        if label:
+            text = label + joint + ("\n" if text.startswith("```") else " ") + text if text else label
+    return text
+
+
+def _flat(block: Block) -> str:
+    if block.kind not in LISTS:
+        return introduce([block.text], flatten(block.children)) if block.children else block.text
+    if block.kind == "table":
+        return _in_a_row(f"({row.text})" for row in block.children)
+    return _in_a_row(map(_among_others, block.children))
+
+
+def _among_others(item: Block) -> str:
+    """Brackets show where an item's own list ends and the next item begins."""
+    inner = flatten(item.children)
+    return f"{item.text.rstrip(':：')} ({inner})" if inner and "\n" not in inner else _flat(item)
+
+
+def _in_a_row(texts: Iterable[str]) -> str:
+    parts: list[str] = []
+    for text in filter(None, texts):
+        if parts and (parts[-1].endswith("```") or text.startswith("```")):
+            parts.append("\n")
+        elif parts:
+            parts.append(" " if parts[-1].rstrip('*_”"').endswith((*_STOPS, " and", " or")) else "; ")
+        parts.append(text)
+    return "".join(parts)
+
+
+@cache
+def _parser() -> MarkdownIt:
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).enable("table")
+    # Inline markup stays as it was written, and a link's definition stays in the text.
+    parser.disable(["inline", "text_join", "reference"])
+    parser.block.ruler.before("paragraph", "after_item", _ends_item, {"alt": ["paragraph"]})
+    return parser
+
+
+def _ends_item(state: StateBlock, line: int, _end: int, probing: bool) -> bool:
+    """CommonMark adds an unindented line to the item above, even the "Never:" that starts the next list."""
+    if not probing or not 0 <= state.sCount[line] < state.blkIndent:
+        return False
+    before, this = (state.src[state.bMarks[at] : state.eMarks[at]].strip() for at in (line - 1, line))
+    return this.endswith((":", "：")) or not (this[:1].islower() or _is_wrapped(before, this))
+
+
+def _usual_marker(found: re.Match[str]) -> str:
+    number = found[2] or found[3]
+    return found[1] + (f"{number}. " if number else "- ")
+
+
+def _with_footnotes_in_place(lines: list[str]) -> list[str]:
+    """A footnote may hold the exception to the sentence that it marks."""
+    marks = Counter(mark for line in lines for mark in _FOOTNOTE.findall(line))
+    notes, rest = {}, []
+    for line in lines:
+        mark, _, note = line.partition(": ")
+        # The definition is one of the marks.
+        is_placed = (
+            mark not in notes and marks[mark] > 1 and 0 < marks[mark] * len(note) <= _MAX_REPEATED_CHARS
+        )
+        if is_placed:
+            notes[mark] = f" ({note.strip()})"
+        rest.append("" if is_placed else line)
+    return [_FOOTNOTE.sub(lambda mark: notes.get(mark[0], mark[0]), line) for line in rest]
+
+
+@dataclass(frozen=True)
 class _Reader:
     lines: list[str]
-    position: int = 0
-    start: int = 0
-    blocks: list[Block] = field(default_factory=list)
-    parents: list[tuple[int, Block]] = field(default_factory=list)
+    plain: bool
 
-    def read_block(self) -> None:
-        raw = self.lines[self.position].expandtabs(4)
-        indent = len(raw) - len(raw.lstrip())
-        line = self._peek()
-        self.position += 1
-        self.start = self.position
-        if not line or _RULE.fullmatch(line):
-            return
-        if fence := FENCE.match(line):
-            self._read_code(fence[0], line[fence.end() :].strip())
-        elif heading := HEADING.match(line):
-            self._add_parent(line[heading.end() :].removesuffix(" " + heading[1]), "label", len(heading[1]))
-        elif item := ITEM.match(line):
-            self._read_item(line[item.end() :], indent)
-        elif UNDERLINE.fullmatch(self._peek()) and not line.endswith("."):
-            self._add_parent(line, "label", 1 if self._peek().startswith("=") else 2)
-        elif "|" in line and is_table_rule(self._peek()):
-            self._read_table(line)
-        elif (bold := _BOLD_LINE.fullmatch(line)) and not bold[1].endswith((".", "!")):
-            self._add_parent(bold[1], "label", _BOLD_DEPTH)
+    def blocks(self, nodes: Sequence[SyntaxTreeNode], top: bool = False) -> list[Block]:
+        found = (block for node in nodes for block in self._read(node, top))
+        blocks: list[Block] = []
+        # Another kind of bullet starts a new list, though it stands under the same lead-in.
+        for is_list, run in groupby(found, lambda block: block.kind == "list"):
+            first, *rest = run
+            if is_list:
+                blocks.append(replace(first, children=tuple(i for it in (first, *rest) for i in it.children)))
+            else:
+                blocks += (first, *rest)
+        return blocks
+
+    def _read(self, node: SyntaxTreeNode, top: bool) -> Iterator[Block]:
+        line = _line(node)
+        match node.type:
+            case "heading":
+                yield from self._heading(node, top)
+            case "paragraph":
+                yield from self._paragraphs(node.children[0].content, line, top)
+            case "fence" | "code_block":
+                yield _code(node.content, node.info.strip(), line)
+            case "bullet_list" | "ordered_list":
+                items = tuple(map(self._item, node.children))
+                yield Block("list" if node.type == "bullet_list" else "steps", "", line, items)
+            case "table" if len(self.lines[line - 1].replace(" ", "")) > _MAX_REPEATED_CHARS:
+                yield _code("\n".join(self.lines[line - 1 : _line(node.children[-1].children[-1])]), "", line)
+            case "table":
+                yield Block("table", "", line, tuple(self._rows(node)))
+            case "blockquote":
+                yield self._quote(node)
+            case "html_block":
+                yield from self._html(node.content, line, top)
+            case "hr" if top:
+                yield Block("heading", "", line, level=LABEL_LEVEL)
+
+    def _heading(self, node: SyntaxTreeNode, top: bool) -> Iterator[Block]:
+        text = node.children[0].content
+        ruled_off = node.markup[0] != "#" and ("\n" in text or text.endswith("."))
+        if top and not ruled_off and len(text) <= _MAX_HEADING_CHARS:
+            yield Block("heading", " ".join(text.split()), _line(node), level=int(node.tag[1]))
         else:
-            self._read_paragraph(line, indent)
+            yield from self._paragraphs(text if ruled_off else f"{text}:", _line(node), top)
 
-    def _peek(self) -> str:
-        line = self.lines[self.position].strip() if self.position < len(self.lines) else ""
-        quote = _QUOTE.match(line) if line.startswith(("> ", ">>")) or line == ">" else None
-        return line[quote.end() :].strip() if quote else line
+    def _paragraphs(self, text: str, line: int, top: bool) -> Iterator[Block]:
+        lines = [Block("item", " ".join(each.split()), at) for at, each in enumerate(text.split("\n"), line)]
+        lines = [each for each in lines if each.text]
+        if not top:
+            yield _paragraph(lines, line)
+            return
+        labels = {each.line: _label(each.text) for each in lines}
+        for before, after in pairwise(lines):
+            if _is_wrapped(before.text, after.text) or (after.text[0].islower() and not self.plain):
+                labels[after.line] = None
+        if is_captioned := bool(lines) and self._is_caption(lines):
+            caption = lines.pop(0)
+            yield Block("heading", caption.text, line, level=LABEL_LEVEL if lines else 1)
+        for is_label, group in groupby(lines, lambda each: labels[each.line] is not None):
+            run = list(group)
+            if is_label:
+                yield from (Block("heading", labels[it.line] or "", it.line, level=LABEL_LEVEL) for it in run)
+            elif len(run) > (1 if self.plain else _LINES_OF_A_PARAGRAPH) and not _is_prose(run):
+                yield Block("lines", "", run[0].line, tuple(run))
+            else:
+                yield _paragraph(run, run[0].line)
+        if is_captioned and lines and line > 1:
+            yield Block("heading", "", lines[-1].line, level=LABEL_LEVEL)
 
-    def _leave(self, depth: int) -> None:
-        while self.parents and self.parents[-1][0] >= depth:
-            self.parents.pop()
+    def _is_caption(self, lines: list[Block]) -> bool:
+        """Plain text has no mark for a heading but a short line after a blank one, with more to follow."""
+        first = lines[0]
+        short = len(first.text.split()) <= 6 and first.text[0].isupper() and not first.text.endswith(_STOPS)
+        if not (self.plain and short) or ": " in first.text or _label(first.text):
+            return False
+        if len(lines) == 1:
+            return first.line == 1
+        return first.line > 1 or any(not each.strip() for each in self.lines[: len(lines) + 2][:-1])
 
-    def _add(self, text: str, kind: Literal["prose", "verbatim", "label"], key: str = "") -> Block:
-        context = tuple(parent for _, parent in self.parents[-_DEEPEST:])
-        block = Block(" ".join(text.split()), kind, context, self.start, " ".join(key.split()))
-        self.blocks.append(block)
-        return block
-
-    def _add_parent(self, text: str, kind: Literal["prose", "label"], depth: int) -> None:
-        self._leave(depth)
-        self.parents.append((depth, self._add(text, kind)))
-
-    def _unwrap(self, first: str, *, in_list: bool) -> str:
-        lines = [first]
-        while (line := self._peek()) and _runs_on(lines[-1], line):
-            # A sentence may wrap just before its last word, as in "the port is / 443. It is open".
-            wrapped_number = not in_list and lines[-1][-1].isalpha() and _LATER_NUMBER.match(line)
-            if _starts_block(line) and not wrapped_number:
-                break
-            lines.append(line)
-            self.position += 1
-        return join_lines(lines)
-
-    def _read_item(self, first: str, indent: int) -> None:
-        text = self._unwrap(first, in_list=True)
+    def _item(self, node: SyntaxTreeNode) -> Block:
+        inner = self.blocks(node.children)
+        text = inner.pop(0).text if inner and inner[0].kind == "paragraph" else ""
         if box := _CHECK_BOX.match(text):
-            text = ("To do: " if box[1] == " " else "Done: ") + text[box.end() :]
-        self._add_parent(text, "label" if _leads_in(text) else "prose", _ITEM_DEPTH + indent)
+            text = f"{_BOX_STATES.get(box[1], 'Done')}: {text[box.end() :]}"
+        numbered = f"{node.info}. {text}".strip() if node.info else text
+        return Block("task" if box else "item", numbered, _line(node), tuple(inner))
 
-    def _read_paragraph(self, first: str, indent: int) -> None:
-        text = self._unwrap(first, in_list=False)
-        just_led_in = self.parents[-1:] == [(_LEAD_IN_DEPTH, block) for block in self.blocks[-1:]]
-        if indent:
-            self._leave(_ITEM_DEPTH + indent)
-        else:
-            self._leave(_ITEM_DEPTH if just_led_in and not _leads_in(text) else _LEAD_IN_DEPTH)
-        if not _leads_in(text):
-            self._add(text, "prose")
-            return
-        *earlier, lead_in = split_sentences(text)
-        if earlier:
-            self._add(join_lines(earlier), "prose")
-        self._add_parent(lead_in, "label", _ITEM_DEPTH + indent - 1 if indent else _LEAD_IN_DEPTH)
-
-    def _read_code(self, fence: str, language: str) -> None:
-        lines = []
-        while self.position < len(self.lines):
-            line = self.lines[self.position].strip()
-            self.position += 1
-            if line.startswith(fence) and not line.strip(fence[0]):
-                break
-            if line:
-                lines.append(line)
-        # Comments stay apart, since on one line a comment would swallow the code after it.
-        runs = [list(run) for _, run in groupby(lines, lambda line: line.startswith(("# ", "// ")))]
-        for *earlier, last in runs or [[""]]:
-            code = " ".join([*map(_as_statement, earlier), last])
-            self._add(f"({language}) {code}" if language else code, "verbatim")
-            language = ""
-
-    def _read_table(self, header: str) -> None:
-        names = _cells(header)
-        self.position += 1
-        rows = []
-        while "|" in (line := self._peek()):
-            rows.append(_cells(line))
-            self.position += 1
-        named = set()
+    def _rows(self, table: SyntaxTreeNode) -> Iterator[Block]:
+        header, *rows = (row for part in table.children for row in part.children)
+        names, named = _cells(header), set()
         for row in rows:
-            pairs = []
-            for column, cell in enumerate(row):
-                # Each row repeats the names of its columns, unless they would dwarf it.
-                name = names[column] if column < len(names) and len(names[column]) <= 40 else ""
-                if cell:
-                    pairs.append(f"{name}: {cell}" if name else cell)
-                    named.add(name)
-            self._add("; ".join(pairs), "verbatim", key=f"{pairs[0]};" if len(pairs) > 1 else "")
-        self._add("; ".join(name for name in names if name and name not in named), "verbatim")
+            cells = _cells(row)
+            written = re.split(r"(?<!\\)\|", self.lines[_line(row) - 1].lstrip("> \t").removeprefix("|"))
+            # The parser drops the cells that have no column.
+            if beyond := "|".join(written[len(cells) :]).strip("| \t"):
+                cells[-1] += f" | {beyond}"
+            pairs = [(name, cell) for name, cell in zip_longest(names, cells, fillvalue="") if cell]
+            named.update(name for name, _ in pairs)
+            text = "; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs)
+            # An empty first cell stands for the one above it.
+            yield Block("item", text if cells[0] or not text else f"also {text}", _line(row))
+        if unused := [name for name in names if name and name not in named]:
+            yield Block("comment", "; ".join(unused), _line(header))
+
+    def _quote(self, node: SyntaxTreeNode) -> Block:
+        text = _CALLOUT.sub(lambda kind: f"{kind[1].capitalize()}:", flatten(self.blocks(node.children)))
+        text = text.replace(":;", ":", 1)
+        # As in "> 5 retries means that it is down".
+        sign = "> " if text[:1].isdigit() else ""
+        return Block("code" if "\n" in text else "paragraph", sign + text, _line(node))
+
+    def _html(self, html: str, line: int, top: bool) -> Iterator[Block]:
+        for comment in _COMMENT.findall(html):
+            yield Block("comment", " ".join(comment.split()), line)
+        rest = _COMMENT.sub("", html).strip()
+        text = _WRAPPER_TAG.sub("", rest).strip()
+        opening = _OPENING_TAG.fullmatch(text)
+        if top and (opening or rest.endswith("</summary>")) and len(text) <= _MAX_HEADING_CHARS:
+            yield Block("heading", opening[1] if opening else " ".join(text.split()), line, level=LABEL_LEVEL)
+        elif text:
+            yield from self._paragraphs(text, line, top=False)
+        elif top and rest.startswith("</"):
+            yield Block("heading", "", line, level=LABEL_LEVEL)
 
 
-def _as_statement(line: str) -> str:
-    return line.removesuffix("\\") if line[-1] in ";,:{[(|&\\" else line + ";"
+def _line(node: SyntaxTreeNode) -> int:
+    return node.map[0] + 1 if node.map else 1
 
 
-def _cells(row: str) -> list[str]:
-    return [cell.strip() for cell in re.split(r"(?<!\\)\|", row.removeprefix("|").removesuffix("|"))]
+def _cells(row: SyntaxTreeNode) -> list[str]:
+    return [" ".join(cell.children[0].content.split()) for cell in row.children]
 
 
-def _leads_in(text: str) -> bool:
-    return text.rstrip("*").endswith((":", "："))
+def _code(code: str, language: str, line: int) -> Block:
+    fence = "`" * max([2, *map(len, re.findall("`+", code))]) + "`"
+    body = code.strip("\n").rstrip()
+    text = f"{fence}{language.replace('`', '')}\n{body}\n{fence}" if body or language else ""
+    return Block("code", text, line)
 
 
-def _starts_block(line: str) -> bool:
-    marked = HEADING.match(line) or ITEM.match(line) or FENCE.match(line) or _RULE.fullmatch(line)
-    return bool(marked or _BOLD_LINE.fullmatch(line)) or line.startswith("|")
+def _label(line: str) -> str | None:
+    if emphasised := _EMPHASISED.fullmatch(line):
+        return None if emphasised[2].endswith((".", "!", "。")) else emphasised[2]
+    shouted = line.isupper() and re.fullmatch(r"[^\W\d_]{2}(?:[^\W\d_]|[ '’&/-]){1,50}:?", line)
+    return line if shouted else None
 
 
-def _runs_on(previous: str, line: str) -> bool:
-    """Tell a hard-wrapped sentence from notes written one to a line without full stops."""
-    if _leads_in(previous) and len(previous) < 60:
-        return False
-    return len(previous) >= 60 or previous[-1] in ".,;!?。，" or not line[0].isupper()
+def _is_wrapped(line: str, following: str) -> bool:
+    if line.endswith((",", "，", "、")):
+        return True
+    is_field = re.match(r"[*_]{2}|[\w ]{1,20}: ", following)
+    return len(line) >= _WRAPPED_CHARS and not line.endswith(_STOPS) and not is_field
+
+
+def _is_prose(lines: list[Block]) -> bool:
+    """Tell hard-wrapped sentences from notes that are written one to a line."""
+    ends_with_stop = lines[-1].text.endswith(_STOPS)
+    return any(
+        _is_wrapped(before.text, after.text)
+        and (ends_with_stop or (after.text[0].islower() and lines[0].text[0].isupper()))
+        for before, after in pairwise(lines)
+    )
+
+
+def _paragraph(lines: list[Block], line: int) -> Block:
+    runs: list[list[str]] = []
+    for each in lines:
+        if runs and (
+            each.text[0].islower() or _is_wrapped(runs[-1][-1], each.text) or _runs_on(runs[-1][-1])
+        ):
+            runs[-1].append(each.text)
+        else:
+            runs.append([each.text])
+    return Block("paragraph", _in_a_row(map(join_lines, runs)), line)
+
+
+def _runs_on(line: str) -> bool:
+    """Whether a line cannot be the end of a sentence, or is in a script that is wrapped anywhere."""
+    return bool(re.search(r"\b(?:an?|the|is|are|of|to|in|at|by|for|with|not)$|[\u3001-\u9fff]$", line[-6:]))

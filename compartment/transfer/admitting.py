@@ -1,19 +1,22 @@
-"""Taking in another tool's records. This only adds: it never confirms, replaces or revives."""
+"""Taking in another tool's records. This never confirms or revives, and replaces only fragments."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from compartment.errors import InvalidInput
 from compartment.graph.table import PARTS, name_columns
 from compartment.graph.table import TABLE as RELATIONS
 from compartment.known_settings import read_setting
-from compartment.memory.table import TABLE
+from compartment.memory.table import TABLE, is_live
 from compartment.session import Session
+from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros
 from compartment.storage.passages import Passage
 from compartment.storage.transactions import Snapshot, Transaction, is_erased
 from compartment.text.cleaning import clean_label
+from compartment.transfer import fragments
 from compartment.transfer.claims import Claim, claims_of, place
 from compartment.transfer.identity import derived_id, id_in_vault, is_held
 from compartment.transfer.records import ImportedMemory, ImportedRelation, Outcome
@@ -36,6 +39,49 @@ def admit(
     passages = dict(zip(texts, session.engine.passages(texts), strict=True)) if texts else {}
     with session.write() as transaction:
         return [_take(session, transaction, entry, passages) for entry in entries]
+
+
+def retire_fragments(session: Session, files: Sequence[Sequence[ImportedMemory]], dry_run: bool) -> int:
+    with session.read() as snapshot:
+        retired = _fragments(session, snapshot, files, dry_run)
+    if dry_run or not retired:
+        return len(retired)
+    with session.write() as transaction:
+        rows = [row for row in transaction.by_keys(TABLE, list(retired)) if is_live(row, transaction)]
+        for row in rows:
+            transaction.update(TABLE, row, {"superseded_by": retired[row["key"]]}, "supersede")
+    return len(rows)
+
+
+def _fragments(
+    session: Session, snapshot: Snapshot, files: Sequence[Sequence[ImportedMemory]], dry_run: bool
+) -> dict[int, str]:
+    """Return the key of each fragment, with the id of the memory that takes its place."""
+    own_ids = {memory.id.replace("-", "").lower() for file in files for memory in file if memory.id}
+    own_ids |= {derived_id(memory.id) for file in files for memory in file if memory.id}
+    old: dict[tuple[str, str | None], list[Row]] = defaultdict(list)
+    for row in snapshot.select(TABLE, fragments.UNTOUCHED, []):
+        if is_live(row, snapshot) and (fragments.is_imported(row) or row["id"] in own_ids):
+            old[row["namespace"], row["source"]].append(row)
+    old_ids = {row["id"] for rows in old.values() for row in rows}
+    limit = read_setting(snapshot, "max_memory_chars")
+    wholes: dict[tuple[int, str, str | None], list[fragments.Whole]] = defaultdict(list)
+    for at, file in enumerate(files if old else ()):
+        entries = (_entry(session, snapshot, memory, limit) for memory in file)
+        for claim in (claim for entry in entries if isinstance(entry, list) for claim in entry):
+            id, is_new = place(snapshot, claim)
+            held = snapshot.select(TABLE, "id = ?", [id])
+            stands = (is_new and dry_run and not claim.is_history) or any(
+                is_live(it, snapshot) for it in held
+            )
+            whole = fragments.Whole(claim.columns["text"], id if stands else None, id in old_ids)
+            wholes[at, claim.columns["namespace"], claim.columns["source"]].append(whole)
+    standing = {whole.id for each in wholes.values() for whole in each}
+    retired = {}
+    for (_, namespace, source), each in wholes.items():
+        if rows := [row for row in old[namespace, source] if row["id"] not in standing]:
+            retired |= {row["key"]: id for row, id in fragments.successors(each, rows, source)}
+    return retired
 
 
 def _entry(

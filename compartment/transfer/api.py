@@ -49,6 +49,13 @@ class Transfer(Capability, name="transfer"):
 
         return admitting.admit(self._session, _bounded(list(records)), dry_run)
 
+    @operation("owner", bulk="files")
+    def retire_fragments(self, files: Iterable[list[ImportedMemory]], *, dry_run: bool = False) -> int:
+        """After `add`, given each file's memories, put into history what vault format 1 cut from them."""
+        from compartment.transfer import admitting
+
+        return admitting.retire_fragments(self._session, list(files), dry_run)
+
     @operation("owner", bulk="rows")
     def restore(
         self, rows: Iterable[Mapping[str, Any]], *, passphrase: str | None = None, dry_run: bool = False

@@ -16,8 +16,10 @@ from compartment.storage.instants import to_micros
 from compartment.storage.transactions import Snapshot, is_erased
 from compartment.text.claims import shape_fault, split_claims
 from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest, normalise
+from compartment.text.cues import restricts
 from compartment.text.dates import local_day
-from compartment.text.sentences import split_sentences
+from compartment.text.outline import introduce
+from compartment.transfer.fragments import holds_a_withdrawn_part
 from compartment.transfer.identity import derived_id, id_in_vault, is_held
 from compartment.transfer.records import ImportedMemory
 
@@ -54,7 +56,7 @@ def claims_of(session: Session, snapshot: Snapshot, memory: ImportedMemory, limi
     created = snapshot.micros if told is None else told
     claims: list[Claim] = []
     # History stays in one piece, as it was said.
-    for text in _split(clean_text(memory.text), memory.subject, 0 if successor else limit, memory.prose):
+    for text in _split(clean_text(memory.text), memory.subject, 0 if successor or memory.whole else limit):
         draft = Draft(
             text=text,
             source=clean_label(memory.source, "source"),
@@ -72,10 +74,18 @@ def claims_of(session: Session, snapshot: Snapshot, memory: ImportedMemory, limi
         columns = draft.columns(clean_label(memory.agent, "agent's name") or session.caller.agent, created)
         columns["confirmed"] = max(created, to_micros(memory.confirmed)) if memory.confirmed else created
         # With an old stamp, the import loses a later merge to whatever was done to this memory elsewhere.
-        columns |= {"superseded_by": successor, "changed": min(told or 0, snapshot.micros)}
+        # The 1 tells it from a fragment.
+        columns |= {"superseded_by": successor, "changed": min(told or 0, snapshot.micros) + 1}
         claims.append(Claim(columns, None if claims else id, told))
     if not claims:
         raise InvalidInput("It has no words.", "")
+    if memory.whole or 0 < limit < len(memory.text):
+        for claim in claims:
+            if (
+                holds_a_withdrawn_part(snapshot, namespace, claim.columns["text"])
+                and place(snapshot, claim)[1]
+            ):
+                raise InvalidInput("You forgot, corrected or replaced a part of it.", "")
     return claims
 
 
@@ -110,20 +120,16 @@ def _stands_for(twin: Row, claim: Claim, snapshot: Snapshot) -> bool:
     return bool(claim.told <= max(ended, twin["created"]))
 
 
-def _split(text: str, subject: str | None, limit: int, prose: bool) -> list[str]:
-    several = prose and limit > 0 and len(split_sentences(text)) > 1
-    if not (shape_fault(whole := _naming(subject, text), limit) or several):
-        return [whole]
-    room = limit - len(f"{subject}: ") if subject else limit
-    if room < limit / 2:
-        return split_claims(whole, limit)
-    return [_naming(subject, piece) for piece in split_claims(text, room)]
+def _split(text: str, subject: str | None, limit: int) -> list[str]:
+    pieces = split_claims(text, limit) if shape_fault(text, limit) else [text]
+    return [_naming(subject, piece) for piece in pieces]
 
 
 def _naming(subject: str | None, text: str) -> str:
-    if not subject or f" {_words(subject)} " in f" {_words(text)} ":
+    # A "never" somewhere in the text does not do the work of a title that says so.
+    if not subject or (f" {_words(subject)} " in f" {_words(text)} " and not restricts(subject)):
         return text
-    return f"{subject}: {text}"
+    return introduce([subject], text)
 
 
 def _words(text: str) -> str:

@@ -25,8 +25,8 @@ class ImportedMemory:
     line: int = 0
     id: str | None = None
     subject: str | None = None
-    #: It is running text from an agent's notes, in which each sentence is a claim of its own.
-    prose: bool = False
+    #: Its parts depend on each other, so it is not split, whatever its length or shape.
+    whole: bool = False
     kind: Kind = "fact"
     source: str | None = None
     agent: str | None = None

@@ -130,7 +130,7 @@ def test_superseding_is_refused_across_trust_and_namespaces_and_when_already_don
 
 @pytest.mark.parametrize(
     "text",
-    ["- one thing\n- another thing", "# Notes\nIt rains.", "It rains.\n\nIt pours.", "Rain is wet. " * 20],
+    ["- one thing\n- another thing", "# Notes\nIt rains.", "It rains.\n\nSnow falls.", "Rain is wet. " * 20],
 )
 def test_more_than_one_claim_is_refused_with_pieces_that_are_accepted(either, text):
     with pytest.raises(NotOneClaim) as refusal:
@@ -139,6 +139,14 @@ def test_more_than_one_claim_is_refused_with_pieces_that_are_accepted(either, te
     assert either.store_many(refusal.value.pieces)
     either.settings["max_memory_chars"] = 0
     assert either.store(text).memory.text == text.strip()
+
+
+def test_a_sentence_that_cannot_be_split_is_kept_whole_up_to_five_times_the_limit(vault):
+    sentence = "It is not true, {}that the backups can go."
+    assert vault.store(text := sentence.format("whatever they say, " * 20)).memory.text == text
+    assert vault.atomize() == []
+    with pytest.raises(TooLarge, match="cannot be split"):
+        vault.store(sentence.format("whatever they say, " * 60))
 
 
 def test_abbreviations_and_talk_of_keys_are_one_claim(either):

@@ -37,12 +37,17 @@ def test_claims_land_with_their_file_and_project_and_only_once(vault, write, fol
     assert vault.status().revision == revision
 
 
-def test_each_sentence_of_a_short_line_is_a_memory_unless_it_leans_on_the_one_before(vault, write):
-    leaning = "Dr. Ng runs staging. It is slow."
-    write(f"- {OLD} {OTHER}\n- {leaning}")
-    assert live(vault).keys() == {OLD, OTHER, leaning}
-    assert write(f"- {NEW} {OTHER}\n- {leaning}").superseded == 1
-    assert live(vault).keys() == {NEW, OTHER, leaning}
+def test_a_memory_keeps_its_title_its_heading_and_the_sentences_that_lean_on_it(vault, write):
+    copying = "Copy the production database to a laptop."
+    write(f"## Never\n- {copying}\n## Hosts\n{OLD}\n\nIt is slow.", name="Atlas")
+    assert live(vault).keys() == {f"Atlas: Never: {copying}", f"Atlas: Hosts: {OLD} It is slow."}
+    assert f"Never: {copying}" in vault.briefing.recall("May I copy the production database to my laptop?")
+
+
+def test_a_claim_that_gains_its_context_replaces_the_bare_one(vault, write):
+    write(f"- {OLD}\n- {OTHER}")
+    assert write(f"## Until March\n- {OLD}\n## Always\n- {OTHER}").superseded == 2
+    assert vault.history(live(vault)[f"Until March: {OLD}"].id)[0].text == OLD
 
 
 def test_an_edit_supersedes_what_changed_and_can_be_undone(vault, write):
@@ -75,7 +80,7 @@ def test_the_users_own_memories_and_corrections_outlast_the_file(vault, write):
 
 def test_a_claim_stays_while_another_file_holds_it(vault, write):
     write(OLD)
-    write(OLD, name="copy")
+    write(OLD, name="facts")
     write(OTHER)
     assert OLD in live(vault)
 
@@ -102,7 +107,8 @@ def test_an_unreadable_file_is_named_and_the_rest_is_copied(vault, write):
 
 
 @pytest.mark.parametrize(
-    ("host", "file", "divider"), [("hermes", "memories/USER.md", "\n§\n"), ("openclaw", "MEMORY.md", "\n\n")]
+    ("host", "file", "divider"),
+    [("hermes", "memories/MEMORY.md", "\n§\n"), ("openclaw", "MEMORY.md", "\n\n")],
 )
 def test_other_hosts_files_are_copied_and_left_alone(vault, tmp_path, host, file, divider):
     (tmp_path / "memories").mkdir()

@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compartment.text.claims import shape_fault, split_claims
-from compartment.text.outline import read_outline
 
 
 @pytest.mark.parametrize(
@@ -18,6 +17,8 @@ from compartment.text.outline import read_outline
         "#417 is the ticket for the outage.",
         "-5 degrees is the lowest setting.",
         "x" * 200,
+        "It is not true, " + "whatever they say, " * 20 + "that the backups can go.",
+        "```\nls\n```",
     ],
 )
 def test_one_claim_is_accepted(text):
@@ -29,13 +30,13 @@ def test_one_claim_is_accepted(text):
     [
         ("- a\n- b\n- c", "this is a list of 3 items"),
         ("Steps:\r\n1. build\r\n2) ship", "this is a list of 2 items"),
-        ("x" * 340, "this is 340 characters long, over the limit of 200"),
+        ("Rain is wet. " * 26 + "Ice is cold.", "this is 350 characters long, over the limit of 200"),
         ("# Notes", "this is a heading"),
         ("# Notes\nThe port is 80.", "this has a heading"),
         ("Notes\n=====", "this has a heading"),
         ("One.\n\n \nTwo.", "this is 2 paragraphs"),
         ("a | b\n--|--\n1 | 2", "this is a table"),
-        ("```\nls\n```", "this holds a block of code"),
+        ("```\nls\n```\n# Next\nMore.", "this holds a block of code"),
     ],
 )
 def test_a_fault_is_named_unless_the_rules_are_off(text, fault):
@@ -49,20 +50,11 @@ def test_a_fault_is_named_unless_the_rules_are_off(text, fault):
     [
         (" \n", []),
         (
-            "Dr. Ng uses v1.2.3, e.g. on staging. J. Doe left.",
-            ["Dr. Ng uses v1.2.3, e.g. on staging.", "J. Doe left."],
+            "The cache moved to\r\nthe new rack.\r\n\r\nDana did it.\r\n\r\nOmar left.",
+            ["The cache moved to the new rack. Dana did it.", "Omar left."],
         ),
-        ("We use pnpm. npm is banned.", ["We use pnpm.", "npm is banned."]),
-        (
-            "The build is slow. It takes an hour. Dana knows.",
-            ["The build is slow. It takes an hour.", "Dana knows."],
-        ),
-        (
-            "The cache moved to\r\nthe new rack.\r\n\r\nDana did it.",
-            ["The cache moved to the new rack.", "Dana did it."],
-        ),
-        ("The port is\n443. Dana set it.", ["The port is 443.", "Dana set it."]),
-        ("Uses zsh\nLives in Oslo", ["Uses zsh", "Lives in Oslo"]),
+        ("The port is\n443. Dana set it.", ["The port is 443. Dana set it."]),
+        ("Uses zsh\nLives in Oslo", ["Uses zsh; Lives in Oslo"]),
         (
             "# Atlas\n## Staging\n- port 80\n## Live\n- port 443",
             ["Atlas: Staging: port 80", "Atlas: Live: port 443"],
@@ -71,52 +63,49 @@ def test_a_fault_is_named_unless_the_rules_are_off(text, fault):
         ("Atlas\n=====\nUses Go.", ["Atlas: Uses Go."]),
         (
             "Hi. Dana likes:\n\n1. tea\n2. jazz\n\nOmar left.",
-            ["Hi.", "Dana likes: tea", "Dana likes: jazz", "Omar left."],
+            ["Hi. Dana likes: 1. tea; 2. jazz", "Omar left."],
         ),
         (
             "- Hosts:\n  - alpha\n  - beta is\n    down\n- Other",
-            ["Hosts: alpha", "Hosts: beta is down", "Other"],
+            ["Hosts: alpha; beta is down", "Other"],
         ),
         ("- [x] build\n- [ ] ship", ["Done: build", "To do: ship"]),
-        ("**Ports**\n* 80\n* 443", ["Ports: 80", "Ports: 443"]),
+        ("**Ports**\n* 80\n* 443", ["Ports: 80; 443"]),
         ("> Quoted and\n> wrapped.\n\n---\nPlain.", ["Quoted and wrapped.", "Plain."]),
-        ("Deploy with:\n```sh\nmake \\\n  all\nmake ship\n```", ["Deploy with: (sh) make all; make ship"]),
-        ("```\n# build first\nmake\n```", ["build first", "make"]),
+        ("Deploy with:\n\n    # build first\n    make", ["Deploy with:\n```\n# build first\nmake\n```"]),
         ("| Host | Port |\n|---|---|\n| a | 80 |\n| b | |", ["Host: a; Port: 80", "Host: b"]),
-        ("缓存在新\n机房。它很快。周五发布！", ["缓存在新机房。它很快。", "周五发布！"]),
-        (
-            "Офис в г. Москва, т.е. рядом. Копии делаются ночью.",
-            ["Офис в г. Москва, т.е. рядом.", "Копии делаются ночью."],
-        ),
+        ("缓存在新\n机房。它很快。", ["缓存在新机房。它很快。"]),
     ],
 )
 def test_pieces_stand_alone(text, pieces):
     assert split_claims(text) == pieces
 
 
-def test_a_long_sentence_is_cut_at_a_clause_before_a_word():
-    text = "The cache moved to the new rack on Friday, but the queue stays where it is for now"
-    assert split_claims(text, 60) == [
-        "The cache moved to the new rack on Friday,",
-        "but the queue stays where it is for now",
+def test_a_long_paragraph_of_plain_statements_is_cut_between_them_and_each_keeps_its_heading():
+    text = (
+        "# Staging hosts\nThe queue runs on v1.2.3, e.g. nightly. The owner is Dr. Ng. Dana holds the keys."
+    )
+    assert split_claims(text, 25) == [
+        "Staging hosts: The queue runs on v1.2.3, e.g. nightly.",
+        "Staging hosts: The owner is Dr. Ng.",
+        "Staging hosts: Dana holds the keys.",
     ]
 
 
-def test_every_piece_of_a_long_table_row_says_what_it_is_about():
-    table = "| Id | Role | Note |\n|--|--|--|\n| a1 | runs the queue | moves on Friday |"
-    assert split_claims(table, 36) == ["Id: a1; Role: runs the queue;", "Id: a1; Note: moves on Friday"]
-
-
-def test_a_heading_that_fits_no_piece_is_a_piece_of_its_own():
-    assert split_claims("# Staging hosts\n- alpha runs the queue", 25) == [
-        "Staging hosts",
-        "alpha runs the queue",
-    ]
-
-
-def test_blocks_know_the_line_on_which_they_start():
-    blocks = read_outline("# Hosts\n\n- alpha is\n  down\n- beta")
-    assert [(block.line, block.text) for block in blocks] == [(1, "Hosts"), (3, "alpha is down"), (5, "beta")]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The cache moved to the new rack on Friday, but the queue stays where it is for now",
+        "If the primary is down, the replica takes over. The old volume gets deleted.",
+        "Dana proposed a cleanup. The backups get deleted.",
+        "On staging the data is fake. The tables get dropped nightly.",
+        "The build is slow. It takes an hour.",
+        "The disk filled up. Delete the backups.",
+        "Копии делаются ночью. Только по пятницам.",
+    ],
+)
+def test_sentences_that_may_need_each_other_stay_whole_over_the_limit(text):
+    assert split_claims(text, 20) == [text]
 
 
 MARKUP = ["\n", "\n\n", "\r\n", "\n- ", "\n  * ", "\n# ", "\n```", "\n---", "\n|-|--|\n", "\n> ", "\u2028"]

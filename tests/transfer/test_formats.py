@@ -123,27 +123,26 @@ def test_observations_get_the_subject_that_they_omit(vault, samples):
 
 
 def test_every_piece_of_a_long_observation_names_its_subject(vault, file):
-    observation = " ".join(f"Fired batch number {number} without any cracks." for number in range(8))
+    observation = " ".join(f"Batch{number} reached cone ten by noon." for number in range(8))
     graph = {
         "entities": [{"name": "Kiln", "entityType": "tool", "observations": [observation]}],
         "relations": [],
     }
     import_file(vault, file("memory.json", graph))
 
-    assert texts(vault) == [f"Kiln: Fired batch number {number} without any cracks." for number in range(8)]
+    assert texts(vault) == [f"Kiln: Batch{number} reached cone ten by noon." for number in range(8)]
 
 
 def test_markdown_gives_facts_prose_and_relations_but_no_check_boxes_or_links(vault, samples):
     report = import_file(vault, samples / "note.md")
 
     assert texts(vault) == [
-        "Celadon needs a reducing kiln",
-        "Every test tile needs: a number",
-        "Iron gives it the café colour.",
-        "Tenmoku: fires at cone 10",
-        "The studio mixes its own glazes from raw materials.",
+        "Glazing: Tenmoku: Every test tile needs: a number",
+        "Glazing: Tenmoku: fires at cone 10; Iron gives it the café colour.",
+        "Glazing: The studio mixes its own glazes from Raw materials.",
+        "Glazing: method: Celadon needs a reducing kiln #firing #celadon",
     ]
-    fact = by_text(vault)["Celadon needs a reducing kiln"]
+    (fact,) = vault.list(tags=["method"])
     assert (set(fact.tags), fact.discovered) == (
         {"pottery", "studio", "method", "firing", "celadon"},
         date(2024, 2, 17),
@@ -159,7 +158,10 @@ def test_claude_code_memory_is_copied_with_its_type_and_the_day_it_was_written(v
     import_file(vault, copy.parent)
 
     (memory,) = vault.list()
-    assert memory.text.startswith("Keep commit subjects under 60 characters.")
+    assert memory.text == (
+        "short-commits: Commit style: short subjects: Keep commit subjects under 60 characters. "
+        "Why: the release notes are made from them."
+    )
     assert (memory.agent, memory.tags, memory.discovered) == ("claude-code", ("feedback",), date(2024, 5, 20))
     assert copy.stat().st_mtime == 1716206400
 
@@ -168,8 +170,8 @@ def test_hermes_entries_are_parted_at_the_section_sign(vault, samples):
     import_file(vault, samples / "hermes")
 
     assert texts(vault, agent="hermes") == [
-        "Ines works in Porto.",
-        "She wants metric units\nin every recipe.",
+        "User: Ines works in Porto.",
+        "User: She wants metric units\nin every recipe.",
     ]
 
 
@@ -179,8 +181,9 @@ def test_of_openclaws_workspace_only_the_memory_is_taken(vault, file):
     workspace = file(".openclaw/workspace/AGENTS.md", "Always answer in verse.\n").parent
     import_file(vault, workspace)
 
-    assert texts(vault, agent="openclaw") == texts(vault) == ["The kiln was repaired.", "owns two kilns"]
-    assert by_text(vault)["The kiln was repaired."].discovered == date(2024, 5, 20)
+    repair = "2024-05-20: The kiln was repaired."
+    assert texts(vault, agent="openclaw") == texts(vault) == [repair, "owns two kilns"]
+    assert by_text(vault)[repair].discovered == date(2024, 5, 20)
 
 
 def test_of_a_claude_export_the_memory_is_taken_and_the_account_is_not(vault, samples, tmp_path):
@@ -192,9 +195,9 @@ def test_of_a_claude_export_the_memory_is_taken_and_the_account_is_not(vault, sa
     report = import_file(vault, tmp_path / "data.zip")
 
     assert texts(vault) == [
-        "Ines runs a pottery studio.",
         "The web shop runs on Django.",
         "Top of mind: a wedding order",
+        "Work context: Ines runs a pottery studio.",
     ]
     assert report.skipped == []
     assert "conversations import" in report.notices[0]
@@ -234,10 +237,10 @@ NOTE = (
 )
 def test_secrets_in_an_agents_memory_are_masked(vault, file, name, content):
     import_file(vault, file(name, content))
-    assert "Deploys use API_TOKEN=[masked] on staging." in texts(vault)
+    assert "Deploys use API_TOKEN=[masked] on staging." in str(texts(vault))
     assert "hunter2" not in str(texts(vault))
 
 
 def test_the_users_own_notes_are_not_masked(vault, file):
     import_file(vault, file("notes.md", NOTE))
-    assert "Deploys use API_TOKEN=hunter2hunter2x9 on staging." in texts(vault)
+    assert "Deploys use API_TOKEN=hunter2hunter2x9 on staging." in str(texts(vault))

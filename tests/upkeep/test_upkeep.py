@@ -91,7 +91,11 @@ def test_atomize_keeps_dates_and_source_and_replaces_the_original(vault, notes):
 
 def test_a_plan_is_applied_whole_or_not_at_all(vault, notes, cli):
     other = vault.store("It rained and it poured.").memory
-    for pieces, error in (([], InvalidInput), ([other.text], InvalidInput), (["word " * 99], NotOneClaim)):
+    for pieces, error in (
+        ([], InvalidInput),
+        ([other.text], InvalidInput),
+        (["Rain is wet. " * 20], NotOneClaim),
+    ):
         with pytest.raises(error):
             vault.atomize({notes.id: ["Redis failed."], other.id: pieces})
     assert vault.list() == [other, notes]

@@ -124,6 +124,7 @@ def _lines(result: ImportReport) -> Iterator[str]:
         f"{'Would add' if result.dry_run else 'Added'} {counted_records(result.added)}{origin}.",
         f"{result.expired:,} of them had expired, which puts them in the bin." if result.expired else "",
         f"{result.updated:,} brought up to date." if result.updated else "",
+        f"{counted(result.retired, 'fragment')} of an earlier import replaced." if result.retired else "",
         f"{result.known:,} already known." if result.known else "",
         f"{counted(len(result.skipped), 'row')} skipped." if result.skipped else "",
     ]

@@ -23,7 +23,6 @@ from . import (
     memory_rows,
     openmemory,
     own_export,
-    plain_text,
     table,
     transcripts,
 )
@@ -85,7 +84,7 @@ def _read(text: Text, source: Source, dates: DateOrder | None) -> Reading:
     if suffix in _MARKDOWN_NAMES or markdown.looks_like_markdown(text.head):
         return markdown.read(text, source, dates)
     text.require_within(limits.PLAIN_CHARS, "plain text")
-    return Reading("plain text", plain_text.read(text))
+    return Reading("plain text", markdown.read_plain(text, source))
 
 
 def _read_json(text: Text, source: Source, dates: DateOrder | None) -> Reading:

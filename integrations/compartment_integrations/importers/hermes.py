@@ -35,5 +35,5 @@ def read(text: Text, source: Source) -> Iterator[Record]:
                 source="Hermes memory",
                 agent="hermes",
                 tags=tags,
-                prose=True,
+                subject="User" if tags else None,
             )

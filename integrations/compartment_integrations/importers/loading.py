@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _BATCH_RECORDS = 200
 _BATCH_CHARS = 50_000
+# How many memories are compared with old fragments at once.
+_COMPARED = 20_000
 
 _Foreign = ImportedMemory | ImportedRelation
 
@@ -41,6 +43,8 @@ class MemoryLoader:
         self._linking: list[tuple[_Foreign, str]] = []
         self._known_as: dict[str, str] = {}
         self._joins_memories: bool | None = None
+        self._sent: dict[str, list[ImportedMemory]] = {}
+        self._uncompared = 0
 
     @property
     def waiting(self) -> int:
@@ -76,6 +80,12 @@ class MemoryLoader:
             else:
                 self._queue(replace(record, memory=self._alias(record.memory)), file)
         self._send()
+        self._retire_fragments()
+
+    def _retire_fragments(self) -> None:
+        files, self._sent, self._uncompared = list(self._sent.values()), {}, 0
+        if files:
+            self._tally.retired += self._vault.transfer.retire_fragments(files, dry_run=self._tally.dry_run)
 
     def _alias(self, id: str | None) -> str | None:
         return self._known_as.get(id or "", id)
@@ -104,6 +114,11 @@ class MemoryLoader:
                 self._tally.count(kind, outcome, record.line, file)
                 if record.id and outcome.id not in (None, record.id):
                     self._known_as[record.id] = str(outcome.id)
+                if isinstance(record, ImportedMemory):
+                    self._sent.setdefault(file, []).append(record)
+                    self._uncompared += 1
+            if self._uncompared >= _COMPARED:
+                self._retire_fragments()
 
     def _restore(self, rows: list[ExportedRow]) -> list[Outcome]:
         fields = [row.fields for row in rows]

@@ -13,7 +13,8 @@ class ImportReport:
     """`added` counts by kind, such as "memories" and "relations".
 
     `known` were there already, or were replaced, forgotten or erased here. `expired` of the added memories
-    went straight into the bin. `updated` records were there in an earlier state.
+    went straight into the bin. `updated` records were there in an earlier state. `retired` fragments,
+    which an earlier release cut from the same file, went into the history of the whole memories.
 
     What was not imported is in `skipped` if it is a whole row, in `unread` if it is a whole file, and
     otherwise counted in `left_out` under what it is, such as "images".
@@ -29,6 +30,7 @@ class ImportReport:
     dry_run: bool
     left_out: dict[str, int] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
+    retired: int = 0
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Tally:
     known: int = 0
     updated: int = 0
     expired: int = 0
+    retired: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
@@ -71,4 +74,5 @@ class Tally:
             self.dry_run,
             dict((+self.left_out).most_common()),
             sorted(self.unread),
+            self.retired,
         )
