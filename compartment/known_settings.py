@@ -41,6 +41,8 @@ DEFINITIONS = {
     ),
     "artifact_quota_mb": Setting(512.0, "The room for artifacts in each namespace.", 1_000_000),
     "auto_recall": Setting(True, "Hooks give the agent a brief, and the memories that fit each prompt."),
+    "agent_namespaces": Setting(["main"], "The namespaces that agents are told of and search, or `*`."),
+    "shared_projects": Setting([], "Projects whose records reach agents in every project, or `*`."),
     "capture_memory_files": Setting(True, "Hooks copy what an agent writes to its own memory files."),
     "capture_conversations": Setting(False, "Hooks keep the turns of conversations."),
     "conversation_retention_days": Setting(0, "Erase turns older than this. 0 keeps them.", 36_500),

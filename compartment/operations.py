@@ -19,6 +19,7 @@ from compartment.arguments import conform
 from compartment.bounds import BULK, ORDINARY, bounded
 from compartment.caller import Permission
 from compartment.errors import Forbidden
+from compartment.projects import absolute_if_folder
 
 if TYPE_CHECKING:
     from compartment.session import Session
@@ -104,6 +105,12 @@ class Local:
                 f"This caller may not {operation.needs} the namespace {checked['namespace'][:80]!r}.",
                 f"Use: {', '.join(sorted(reach))}.",
             )
+        if checked.get("project"):
+            from compartment.known_projects import resolve
+
+            # Only what may change the vault takes note of a folder that is new to it.
+            reads = operation.needs == "read" or checked.get("dry_run")
+            checked["project"] = resolve(self.session, checked["project"], note=not reads)
         return self.session.engine.with_one_model(
             lambda: operation.method(operation.capability(self), **checked),
             reads_only=operation.needs == "read",
@@ -140,8 +147,11 @@ def operation(
     Every argument is bounded in size. `bulk` names the one, a batch or a content, that may be far larger.
 
     `resolve` maps an argument's name to a function that runs on it in the caller's own process, for what
-    only that process knows, such as the folder that a relative path starts from.
+    only that process knows, such as the folder that a relative path starts from. An argument named
+    `project` may be a label, a name or a folder, and reaches the body as a label.
     """
+
+    resolve = {"project": absolute_if_folder, **resolve}
 
     def decorate(method: Method) -> Method:
         row = Operation(method, needs, bulk, resolve)

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from compartment.graph.api import Graph
     from compartment.guard.api import Guard
     from compartment.handoffs.api import Handoffs
+    from compartment.scope.api import Projects
     from compartment.settings.api import Settings
     from compartment.storage.keys import KdfProfile
     from compartment.transfer.api import Transfer
@@ -119,6 +120,12 @@ class Vault(Memories, Namespaces, Accounting, Reindexing, Trust, Upkeep):
         return Settings(self._backend)
 
     @property
+    def projects(self) -> Projects:
+        from compartment.scope.api import Projects
+
+        return Projects(self._backend)
+
+    @property
     def graph(self) -> Graph:
         from compartment.graph.api import Graph
 
@@ -155,7 +162,7 @@ class Vault(Memories, Namespaces, Accounting, Reindexing, Trust, Upkeep):
         return Briefing(self._backend)
 
     def profile(self, *, project: str | None = None, namespace: str | None = None) -> Profile:
-        """Return the user's standing preferences, and the recent decisions of a project or of all."""
+        """Return the standing preferences and recent decisions that hold in a project, or those of all."""
         return self.briefing._profile(project=project, namespace=namespace)
 
     @property

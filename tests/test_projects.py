@@ -14,7 +14,7 @@ def git(folder, *arguments):
 
 def repository(folder):
     git(folder, "init")
-    git(folder, "commit", "--allow-empty", "-m", "Start")
+    git(folder, "commit", "--allow-empty", "-m", f"Start {folder}")
     return folder
 
 
@@ -28,7 +28,7 @@ def test_a_repository_its_worktree_and_a_subfolder_are_one_project(tmp_path):
 
 
 def test_the_worktrees_of_a_bare_repository_are_one_project(tmp_path):
-    git(tmp_path, "clone", "--bare", repository(tmp_path / "origin"), "api.git")
+    git(tmp_path, "clone", "--bare", repository(tmp_path / "origin" / "api"), "api.git")
     for name in ("one", "two"):
         git(tmp_path / "api.git", "worktree", "add", tmp_path / name)
     assert project_of(tmp_path / "one") == project_of(tmp_path / "two")
@@ -40,9 +40,10 @@ def test_unrelated_folders_of_one_name_are_two_projects(tmp_path):
     assert project_of(tmp_path / "a" / "web") != project_of(tmp_path / "b" / "web")
 
 
-def test_a_folder_keeps_its_label_when_it_becomes_a_repository(tmp_path):
-    before = project_of(tmp_path / "api")
-    assert project_of(repository(tmp_path / "api")) == before
+def test_a_folder_keeps_its_label_when_it_becomes_a_repository(vault, tmp_path):
+    (tmp_path / "api").mkdir()
+    before = vault.projects.resolve(tmp_path / "api").label
+    assert vault.projects.resolve(repository(tmp_path / "api")).label == before
 
 
 def test_a_repository_of_dotfiles_does_not_swallow_the_folders_at_home(home):

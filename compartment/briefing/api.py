@@ -12,18 +12,26 @@ from compartment.transfer.records import ImportedMemory
 class Briefing(Capability, name="briefing"):
     @operation("read")
     def _profile(self, *, project: str | None = None, namespace: str | None = None) -> Profile:
-        from compartment.briefing.profile import read_profile
+        from compartment.briefing.profile import profile_of
 
-        return read_profile(self._session, project, namespace)
+        return profile_of(self._session, project, namespace)
 
     @operation("owner")
     def brief(
-        self, *, conversation: str | None = None, project: str | None = None, resumed: bool = False
+        self,
+        *,
+        conversation: str | None = None,
+        project: str | None = None,
+        namespace: str | None = None,
+        resumed: bool = False,
     ) -> str:
-        """Return the text that opens a conversation, or "". A `resumed` one is told only what is new."""
+        """Return the text that opens a conversation, or "". A `resumed` one is told only what is new.
+
+        It draws on `project` and on what has no project, in `namespace` or else in `agent_namespaces`.
+        """
         from compartment.briefing import telling
 
-        return telling.brief(self._session, conversation, project, resumed)
+        return telling.brief(self._session, conversation, project, namespace, resumed)
 
     @operation("owner", bulk="prompt")
     def recall(
@@ -32,12 +40,16 @@ class Briefing(Capability, name="briefing"):
         *,
         conversation: str | None = None,
         project: str | None = None,
+        namespace: str | None = None,
         folder: str | None = None,
     ) -> str:
-        """Return the text to go with a prompt, or "". Nothing is told twice in one `conversation`."""
+        """Return the text to go with a prompt, or "". Nothing is told twice in one `conversation`.
+
+        It draws on the same as `brief`, and on any project that the prompt names.
+        """
         from compartment.briefing import telling
 
-        return telling.recall(self._session, prompt, conversation, project, folder)
+        return telling.recall(self._session, prompt, conversation, project, namespace, folder)
 
     @operation("owner", bulk="memories")
     def mirror(self, file: str, memories: Iterable[ImportedMemory], *, dry_run: bool = False) -> Mirrored:
@@ -45,6 +57,13 @@ class Briefing(Capability, name="briefing"):
         from compartment.briefing import mirroring
 
         return mirroring.mirror(self._session, file, list(memories), dry_run)
+
+    @operation("owner", bulk="memories")
+    def _withhold(self, file: str, memories: Iterable[ImportedMemory]) -> None:
+        """Pass over what a memory file has gained, now and whenever it is mirrored later."""
+        from compartment.briefing import mirroring
+
+        mirroring.withhold(self._session, file, list(memories))
 
     @operation("owner")
     def _bookmark(self, conversation: str, offset: int | None = None) -> int:

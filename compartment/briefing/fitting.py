@@ -25,18 +25,20 @@ _LEAD = 0.1
 
 def fitting_memories(session: Session, prompt: Prompt) -> list[Hit]:
     """Return the best memory for each part of the prompt, then the second best, and so on."""
-    found = [entry for part in prompt.parts for entry in enumerate(_fitting(session, part, prompt.project))]
+    found = [entry for part in prompt.parts for entry in enumerate(_fitting(session, part, prompt))]
     best: dict[str, Hit] = {}
     for _, hit in sorted(found, key=lambda entry: (entry[0], -entry[1].relevance)):
         best.setdefault(hit.memory.id, hit)
     return staleness.checked_hits(session, list(best.values())[:MAX_MEMORIES])
 
 
-def _fitting(session: Session, part: Query, project: str | None) -> list[Hit]:
+def _fitting(session: Session, part: Query, prompt: Prompt) -> list[Hit]:
     # "I did that last week" asks for nothing, and "what did we decide last week?" does.
     if part.browses and not part.text.endswith(("?", "？")):
         return []
-    request = recall.Search(part.text, Filter(), _CANDIDATES, 0, project, history=False)
+    request = recall.Search(
+        part.text, Filter(scope=prompt.scope), _CANDIDATES, 0, prompt.project, history=False
+    )
     hits = recall.search(session, request, part)
     hits = [hit for hit in hits if not hit.memory.quarantined and hit.memory.pack is None]
     crowd = hits[_CROWD].relevance if len(hits) > _CROWD else 0

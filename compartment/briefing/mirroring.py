@@ -25,7 +25,10 @@ from compartment.transfer.records import ImportedMemory
 MAX_CLAIMS = 10_000
 
 
-def mirror(session: Session, file: str, memories: Sequence[ImportedMemory], dry_run: bool) -> Mirrored:
+def _claims_in(
+    session: Session, file: str, memories: Sequence[ImportedMemory]
+) -> tuple[dict[str, Claim], int]:
+    """Return a file's claims by their marks, and how many of its memories were refused."""
     claims: dict[str, Claim] = {}
     refused = 0
     with session.read() as snapshot:
@@ -37,6 +40,21 @@ def mirror(session: Session, file: str, memories: Sequence[ImportedMemory], dry_
                 refused += 1
             if len(claims) > MAX_CLAIMS:
                 raise TooLarge(f"{file} holds more than {MAX_CLAIMS:,} claims.", "Use `compartment import`.")
+    return claims, refused
+
+
+def withhold(session: Session, file: str, memories: Sequence[ImportedMemory]) -> None:
+    """A claim that the file is known to hold is no news, and so is never stored."""
+    claims, _ = _claims_in(session, file, memories)
+    with session.write() as transaction:
+        transaction.db.executemany(
+            "INSERT OR IGNORE INTO mirrored VALUES (?, ?, 1)", [(digest(file), mark) for mark in claims]
+        )
+
+
+def mirror(session: Session, file: str, memories: Sequence[ImportedMemory], dry_run: bool) -> Mirrored:
+    claims, refused = _claims_in(session, file, memories)
+    with session.read() as snapshot:
         change = _Change(snapshot, file, claims)
     if not dry_run and (change.gained or change.lost):
         texts = [claims[mark].columns["text"] for mark in change.new]

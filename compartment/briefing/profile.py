@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import islice
 
 from compartment.briefing.records import Profile
+from compartment.known_projects import Scope
 from compartment.memory.filters import Filter, in_state
 from compartment.memory.listing import first_by
 from compartment.memory.staleness import checked
@@ -15,7 +16,6 @@ from compartment.memory.table import MEMORIES, TABLE, to_memory
 from compartment.records import Memory
 from compartment.search.arrays import Mask
 from compartment.session import Session
-from compartment.text.cleaning import normalise
 from compartment.text.importance import DECISION, PERSONAL
 from compartment.text.secrets import mask_secrets
 
@@ -33,7 +33,14 @@ _PREFERENCE = re.compile(
 )
 
 
-def read_profile(session: Session, project: str | None, namespace: str | None) -> Profile:
+def profile_of(session: Session, project: str | None, namespace: str | None) -> Profile:
+    """Return what an agent in a project starts with or, without one, the same of all projects."""
+    with session.read() as snapshot:
+        scope = Scope.of(snapshot, project, namespace)
+    return read_profile(session, project, scope if project else replace(scope, projects=None))
+
+
+def read_profile(session: Session, project: str | None, scope: Scope) -> Profile:
     with session.browse(MEMORIES) as (catalogue, snapshot):
 
         def newest(*masks: Mask) -> Iterator[Memory]:
@@ -41,11 +48,9 @@ def read_profile(session: Session, project: str | None, namespace: str | None) -
                 rows = first_by(catalogue, mask, "day", -1, _CANDIDATES)
                 yield from map(to_memory, snapshot.by_keys(TABLE, catalogue["key"][rows].tolist()))
 
-        trusted = Filter(namespace=namespace).mask(catalogue, snapshot) & in_state(
-            catalogue, snapshot, "live"
-        )
+        trusted = Filter(scope=scope).mask(catalogue, snapshot) & in_state(catalogue, snapshot, "live")
         trusted &= ~catalogue["quarantined"] & ~catalogue["reference"]
-        here = trusted if project is None else catalogue.equals("project", normalise(project))
+        here = trusted if project is None else catalogue.where("project", scope.own.__contains__)
         general = catalogue.equals("project", None) & ~here
         opinion, importance = catalogue.equals("kind", "opinion"), catalogue["importance"] + _SLACK
         decided = trusted & (importance >= DECISION) & ~opinion
@@ -55,7 +60,7 @@ def read_profile(session: Session, project: str | None, namespace: str | None) -
             for memory in newest(personal & here, personal & general, personal & ~here & ~general)
             if memory.kind == "opinion" or _PREFERENCE.search(memory.text)
         )
-        decisions = newest(decided & here, decided & general)
+        decisions = newest(decided & here, decided & general, decided & ~here & ~general)
         chosen = list(islice(preferences, MAX_PREFERENCES)), list(islice(decisions, MAX_DECISIONS))
     return Profile(project, _masked(checked(session, chosen[0])), _masked(checked(session, chosen[1])))
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from compartment.known_projects import Scope
 from compartment.search.query import Query, understand
 from compartment.session import Session
 from compartment.text.dates import local_day
@@ -42,13 +43,19 @@ class Prompt:
     text: str
     parts: list[Query]
     project: str | None
+    scope: Scope
     folder: str | None
 
 
-def read_prompt(session: Session, text: str, project: str | None, folder: str | None = None) -> Prompt:
+def read_prompt(
+    session: Session, text: str, project: str | None, namespace: str | None, folder: str | None = None
+) -> Prompt:
     text = without_frames(without_private(text))
+    parts = _parts(text)
+    with session.read() as snapshot:
+        scope = Scope.of(snapshot, project, namespace, "\n".join(parts))
     embedder, today = session.engine.embedder(), local_day(session.now())
-    return Prompt(text, [understand(part, embedder, today) for part in _parts(text)], project, folder)
+    return Prompt(text, [understand(part, embedder, today) for part in parts], project, scope, folder)
 
 
 def _parts(text: str) -> list[str]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
 from compartment.records import Memory
 from compartment.text.dates import local_time
-from compartment.text.display import one_line, stale_note
+from compartment.text.display import one_line, origin_notes, stale_note
 from compartment.text.frame import frame
 from compartment.text.secrets import MASK, mask_secrets
 
@@ -43,11 +43,11 @@ def excerpt(text: str, size: int = _TEXT_BYTES, passage: str | None = None) -> s
     return line[:size].decode(errors="ignore") + ("…" if len(line) > size else "")
 
 
-def memory_line(memory: Memory, project: str | None, passage: str | None = None) -> str:
+def memory_line(memory: Memory, own: Container[str], passage: str | None = None) -> str:
     text = excerpt(memory.text, passage=passage)
     details = [
         str(memory.discovered),
-        memory.project not in (None, project) and f"from project {memory.project}",
+        *origin_notes(memory.project, memory.namespace, own),
         memory.expires and f"until {local_time(memory.expires):%Y-%m-%d}",
         stale_note(memory.stale, _DETAIL_CHARS),
         MASK in text and MASK not in memory.text and "search shows the credential",

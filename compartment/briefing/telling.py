@@ -12,11 +12,13 @@ from compartment.briefing.sections import Section, compose, excerpt, memory_line
 from compartment.conversations.filters import Filter
 from compartment.conversations.reading import list_conversations
 from compartment.guard.reminding import get_ready, reminder
-from compartment.handoffs.reading import waiting_for
+from compartment.handoffs.reading import count_elsewhere, waiting_for
 from compartment.handoffs.wording import notes_on
+from compartment.known_projects import Scope
 from compartment.known_settings import read_setting
 from compartment.session import Session
 from compartment.text.dates import local_day, local_time
+from compartment.text.display import origin_notes
 
 _MOST_HANDOFFS = 5
 _AGES = (
@@ -27,22 +29,31 @@ _AGES = (
 _OLDEST = "Learned over a year ago"
 
 
-def brief(session: Session, conversation: str | None, project: str | None, resumed: bool) -> str:
+def brief(
+    session: Session, conversation: str | None, project: str | None, namespace: str | None, resumed: bool
+) -> str:
     told = dialogue(session, conversation).told
     if not resumed:
         told.clear()
     if not _is_wanted(session):
         return ""
-    get_ready(session, project)
-    return compose((section for source in BRIEF for section in source(session, project)), told)
+    with session.read() as snapshot:
+        scope = Scope.of(snapshot, project, namespace)
+    get_ready(session, scope)
+    return compose((section for source in BRIEF for section in source(session, project, scope)), told)
 
 
 def recall(
-    session: Session, text: str, conversation: str | None, project: str | None, folder: str | None
+    session: Session,
+    text: str,
+    conversation: str | None,
+    project: str | None,
+    namespace: str | None,
+    folder: str | None,
 ) -> str:
     if not _is_wanted(session):
         return ""
-    prompt = read_prompt(session, text, project, folder)
+    prompt = read_prompt(session, text, project, namespace, folder)
     sections = (section for source in WITH_PROMPT for section in source(session, prompt))
     return compose(sections, dialogue(session, conversation).told)
 
@@ -52,26 +63,33 @@ def _is_wanted(session: Session) -> bool:
         return bool(read_setting(snapshot, "auto_recall"))
 
 
-def _handoffs(session: Session, project: str | None) -> Iterator[Section]:
-    waiting = waiting_for(session, project, _MOST_HANDOFFS)
-    lines = [
-        f"[{it.id[:8]}] {excerpt(it.title, 160)} ({excerpt('; '.join(notes_on(it)), 160)})" for it in waiting
-    ]
+def _handoffs(session: Session, _project: str | None, scope: Scope) -> Iterator[Section]:
+    waiting = waiting_for(session, scope, _MOST_HANDOFFS)
+    lines = []
+    for handoff in waiting:
+        notes = dict.fromkeys(
+            [*origin_notes(handoff.project, handoff.namespace, scope.own), *notes_on(handoff)]
+        )
+        lines.append(f"[{handoff.id[:8]}] {excerpt(handoff.title, 160)} ({excerpt('; '.join(notes), 160)})")
+    if elsewhere := count_elsewhere(session, scope):
+        lines.append(f"For this agent in other projects: {elsewhere:,}.")
     more = f" ({len(waiting)} of {waiting.total:,})" if waiting.total > len(waiting) else ""
     yield Section(f"Unfinished handoffs for this agent or for anyone{more}", lines)
 
 
-def _last_conversation(session: Session, project: str | None) -> Iterator[Section]:
-    for last in list_conversations(session, Filter(project=project), 1, None) if project else ():
+def _last_conversation(session: Session, project: str | None, scope: Scope) -> Iterator[Section]:
+    for last in list_conversations(session, Filter(project=project, scope=scope), 1, None) if project else ():
         when, turn = f"{local_time(last.ended):%Y-%m-%d %H:%M}", last.last_turn
-        line = f"{excerpt(turn.speaker, 40)}: {excerpt(turn.text, 400)} ({when}; id {excerpt(last.id, 80)})"
+        notes = [when, f"id {last.id}", *origin_notes(turn.project, turn.namespace, scope.own)]
+        said = f"{excerpt(turn.speaker, 40)}: {excerpt(turn.text, 400)}"
+        line = f"{said} ({'; '.join(excerpt(note, 83) for note in notes)})"
         yield Section("Where the last conversation in this project left off", [line])
 
 
-def _profile(session: Session, project: str | None) -> Iterator[Section]:
-    profile = read_profile(session, project, None)
-    yield Section("Standing preferences", [memory_line(memory, project) for memory in profile.preferences])
-    yield Section("Recent decisions", [memory_line(memory, project) for memory in profile.decisions])
+def _profile(session: Session, project: str | None, scope: Scope) -> Iterator[Section]:
+    profile = read_profile(session, project, scope)
+    yield Section("Standing preferences", [memory_line(memory, scope.own) for memory in profile.preferences])
+    yield Section("Recent decisions", [memory_line(memory, scope.own) for memory in profile.decisions])
 
 
 def _memories(session: Session, prompt: Prompt) -> Iterator[Section]:
@@ -80,9 +98,13 @@ def _memories(session: Session, prompt: Prompt) -> Iterator[Section]:
     for hit in fitting_memories(session, prompt):
         age = (today - hit.memory.discovered).days
         title = next((title for days, title in _AGES if age < days), _OLDEST)
-        groups[title].append(memory_line(hit.memory, prompt.project, hit.passage))
+        groups[title].append(memory_line(hit.memory, prompt.scope.own, hit.passage))
     return (Section(title, lines) for title, lines in groups.items())
 
 
-BRIEF: list[Callable[[Session, str | None], Iterable[Section]]] = [_handoffs, _last_conversation, _profile]
+BRIEF: list[Callable[[Session, str | None, Scope], Iterable[Section]]] = [
+    _handoffs,
+    _last_conversation,
+    _profile,
+]
 WITH_PROMPT: list[Callable[[Session, Prompt], Iterable[Section]]] = [reminder, _memories]

@@ -20,6 +20,7 @@ SECTIONS = {
         "recent": "compartment.cli.reading:recent",
         "history": "compartment.cli.reading:history",
         "profile": "compartment.cli.profile:profile",
+        "projects": "compartment.cli.projects:projects",
         "edit": "compartment.cli.writing:edit",
         "forget": "compartment.cli.forgetting:forget",
         "restore": "compartment.cli.forgetting:restore",

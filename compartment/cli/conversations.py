@@ -10,7 +10,7 @@ import click
 
 from compartment.caller import DEFAULT_NAMESPACE
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import namespace_option, origin_options, paging_options
+from compartment.cli.options import namespace_option, origin_options, paging_options, project_option
 from compartment.cli.output import counted, dim, dry_run_option, json_option, report, report_page
 from compartment.cli.showing import local_time
 from compartment.conversations.display import printable_lines
@@ -31,7 +31,7 @@ conversations.add_command(importlib.import_module("compartment_integrations.impo
 
 @conversations.command("list")
 @origin_options
-@click.option("--project", help="Only those of this project.")
+@project_option("Only those of this project.")
 @paging_options
 @json_option
 @pass_context
@@ -49,7 +49,7 @@ def list_conversations(context: Context, /, **options: Any) -> None:
 @click.option("--conversation", metavar="ID", help="Only turns of this conversation.")
 @click.option("--speaker", help="Only turns of this speaker.")
 @origin_options
-@click.option("--project", help="Favour this project's conversations.")
+@project_option("Favour this project's conversations.")
 @json_option
 @pass_context
 def search(context: Context, /, query: tuple[str, ...], **options: Any) -> None:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import filter_options
+from compartment.cli.options import filter_options, project_option
 from compartment.cli.output import counted, dim, dry_run_option, json_option, report
 from compartment.cli.showing import memory_line
 from compartment.errors import NotFound
@@ -22,7 +22,7 @@ T = TypeVar("T")
 @click.command()
 @click.argument("id", required=False)
 @filter_options
-@click.option("--project", help="Only those of this project.")
+@project_option("Only those of this project.")
 @click.option("--shred", is_flag=True, help="Erase now and for good, not after 30 days in the bin.")
 @click.option("-y", "--yes", is_flag=True, help="At a terminal, do not ask before shredding by a filter.")
 @dry_run_option

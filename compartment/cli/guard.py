@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import namespace_option, paging_options
+from compartment.cli.options import namespace_option, paging_options, project_option
 from compartment.cli.output import counted, dim, json_option, report, report_page
 from compartment.errors import Forbidden
 from compartment.guard.records import Anchor, Verdict
 from compartment.guard.wording import anchor_notes, effect_of_feedback, headline, verdict_notes
-from compartment.projects import project_of
 from compartment.text.display import one_line
 
 if TYPE_CHECKING:
@@ -22,13 +20,6 @@ if TYPE_CHECKING:
 
 _KINDS = click.Choice(["avoid", "follow"])
 _ACTIONS = click.Choice(["warn", "ask", "deny"])
-
-
-def _project_option(help: str, default: str | None = None) -> Callable[[Any], Any]:
-    def label(_ctx: click.Context, _option: click.Parameter, given: str | None) -> str | None:
-        return project_of(given) if given and os.path.isdir(given) else given or None
-
-    return click.option("--project", default=default, callback=label, help=f"{help} A folder or a label.")
 
 
 @click.group()
@@ -42,7 +33,7 @@ def guard() -> None:
 @click.option("--pattern", metavar="REGEX", help="What to look for in tool calls.")
 @click.option("--action", type=_ACTIONS, default="warn", show_default=True, help="What a match does.")
 @click.option("--tool", metavar="NAME", help="Look only in this tool's calls, such as Bash or mcp__*.")
-@_project_option("Hold only in this project.")
+@project_option("Hold only in this project.")
 @namespace_option
 @json_option
 @pass_context
@@ -54,7 +45,7 @@ def add(context: Context, /, **given: Any) -> None:
 
 @guard.command()
 @click.option("--remove", is_flag=True, help="Take the set out again, in every project.")
-@_project_option("Hold only in this project.")
+@project_option("Hold only in this project.")
 @namespace_option
 @json_option
 @pass_context
@@ -73,7 +64,7 @@ def starter(context: Context, remove: bool, project: str | None, namespace: str 
 @guard.command("list")
 @click.option("--kind", type=_KINDS, help="Only this kind.")
 @click.option("--blocking", is_flag=True, help="Only rules that ask or deny.")
-@_project_option("Only those that hold in this project.")
+@project_option("Only those that hold in this project.")
 @namespace_option
 @json_option
 @pass_context
@@ -109,7 +100,7 @@ def set_action(context: Context, id: str, action: Any) -> None:
 @guard.command()
 @click.argument("text")
 @click.option("--tool", metavar="NAME", help="Leave out the patterns that are for other tools.")
-@_project_option("Whose rules to add to the global ones. Default: this folder's.", default=".")
+@project_option("Whose rules to add to the global ones. Default: this folder's.", default=".")
 @namespace_option
 @json_option
 @pass_context
@@ -136,7 +127,7 @@ def feedback(context: Context, id: str, feedback: Any) -> None:
 
 @guard.command()
 @click.option("--alerts", "alerts_only", is_flag=True, help="Leave out the checks that raised none.")
-@_project_option("Only this project's.")
+@project_option("Only this project's.")
 @namespace_option
 @paging_options
 @json_option

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import namespace_option, paging_options
+from compartment.cli.options import namespace_option, paging_options, project_option
 from compartment.cli.output import dim, dry_run_option, json_option, report, report_page, table
 from compartment.handoffs.records import Handoff
 from compartment.handoffs.wording import notes_on, particulars
@@ -39,7 +39,7 @@ def handoff() -> None:
 )
 @_after
 @_details
-@click.option("--project", help="The project that it belongs to.")
+@project_option("The project that it belongs to.")
 @namespace_option
 @_as_agent
 @json_option

@@ -2,16 +2,34 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
+
+from compartment.projects import project_root
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 KINDS = click.Choice(["fact", "opinion"])
 
 namespace_option = click.option("-n", "--namespace", help="The namespace.")
+
+
+def project_meant(_ctx: click.Context, _parameter: click.Parameter, given: str | None) -> str | None:
+    """Take the name of the current project, or the path of a project's folder, as that folder."""
+    if not given or not os.path.isdir("."):
+        return given
+    if given.casefold() == os.path.basename(project_root(".")).casefold():
+        return "."
+    is_root = os.path.isdir(given) and (os.sep in given or project_root(given) == os.path.realpath(given))
+    return os.path.abspath(given) if is_root else given
+
+
+def project_option(help: str, default: str | None = None) -> Callable[[Command], Command]:
+    help = f"{help} A label, a name or a folder."
+    return click.option("--project", default=default, callback=project_meant, help=help)
 
 
 def tags_option(help: str) -> Callable[[Command], Command]:

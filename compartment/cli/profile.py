@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-import os
-
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import namespace_option
+from compartment.cli.options import namespace_option, project_option
 from compartment.cli.output import json_option, report
 from compartment.cli.showing import memory_line
-from compartment.projects import project_of
 from compartment.text.display import one_line
 
 
 @click.command()
-@click.option("--project", help="The project's label. The default is that of the current folder.")
+@project_option("Default: this folder's.", default=".")
 @namespace_option
 @json_option
 @pass_context
 def profile(context: Context, project: str | None, namespace: str | None) -> None:
     """Show the preferences and decisions an agent starts with."""
-    project = project or project_of(os.getcwd())
-    found = context.open().profile(project=project, namespace=namespace)
-    lines = [f"Project {one_line(project)}"]
+    found = context.open().profile(project=project or ".", namespace=namespace)
+    lines = [f"Project {one_line(str(found.project))}"]
     for title, memories in (
         ("Standing preferences", found.preferences),
         ("Recent decisions", found.decisions),

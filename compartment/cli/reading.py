@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import filter_options, namespace_option, paging_options
+from compartment.cli.options import filter_options, namespace_option, paging_options, project_option
 from compartment.cli.output import json_option, report, report_page
 from compartment.cli.showing import hit_lines, memory_card, memory_line
 
@@ -17,7 +17,7 @@ from compartment.cli.showing import hit_lines, memory_card, memory_line
 @click.option("-k", "--top-k", default=8, show_default=True, help="The most hits to show.")
 @click.option("--min-relevance", type=float, help="From 0, which leaves nothing out, to 1.")
 @filter_options
-@click.option("--project", help="Favour this project's memories.")
+@project_option("Favour this project's memories.")
 @click.option("--history", is_flag=True, help="Take in replaced memories.")
 @click.option("--thorough", is_flag=True, help="Take a moment longer, for a better order.")
 @click.option("--why", is_flag=True, help="Show why each hit matched.")
@@ -41,7 +41,7 @@ def get(context: Context, id: str) -> None:
 
 @click.command("list")
 @filter_options
-@click.option("--project", help="Only those of this project.")
+@project_option("Only those of this project.")
 @click.option("--bin", "state", flag_value="bin", help="List the forgotten and the expired.")
 @click.option("--superseded", "state", flag_value="superseded", help="List the replaced.")
 @click.option("--expiring", is_flag=True, help="List those with an expiry, soonest first.")

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import KINDS, tags_option
+from compartment.cli.options import KINDS, project_option, tags_option
 from compartment.cli.output import dim, json_option, report
 from compartment.cli.showing import memory_line, stored_lines
 from compartment.cli.stdin import text_argument
@@ -32,7 +32,7 @@ depends_on_option = click.option(
 )
 @tags_option("A tag.")
 @click.option("-n", "--namespace", help="The namespace to store it in.  [default: main]")
-@click.option("--project", help="The project that it belongs to.")
+@project_option("The project that it belongs to.")
 @click.option("--importance", type=float, help="From 0 to 1.  [default: by what it says]")
 @click.option("--discovered", metavar="DATE", help="The day it was learned.  [default: today]")
 @click.option("-e", "--expires", metavar="WHEN", help=_EXPIRES_HELP)
@@ -82,7 +82,7 @@ def store(
 @click.option("-s", "--source", help="Where it was learned; empty to remove.")
 @click.option("--kind", type=KINDS, help="Make it a fact or an opinion.")
 @tags_option("The tags, in place of the old ones; empty for none.")
-@click.option("--project", help="Its project; empty to remove.")
+@project_option("Its project; empty to remove.")
 @click.option("--importance", type=float, help="From 0 to 1.")
 @click.option("-e", "--expires", metavar="WHEN", help=f"{_EXPIRES_HELP} Or `never`.")
 @click.option("--quarantined/--trusted", default=None, help="Whether its source is untrusted.")

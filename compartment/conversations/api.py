@@ -7,6 +7,7 @@ from typing import Any
 
 from compartment.conversations.records import AddedTurns, Conversation, Turn, TurnHit
 from compartment.operations import Capability, operation
+from compartment.projects import Side
 from compartment.records import DateLike, Page
 
 MAX_TURN_CHARS = 500_000
@@ -53,11 +54,17 @@ class Conversations(Capability, name="conversations"):
         namespace: str | None = None,
         since: DateLike | None = None,
         until: DateLike | None = None,
+        scope: Side = "all",
     ) -> list[TurnHit]:
-        """Return at most `top_k` turns, best first. `project` favours a project and hides nothing."""
-        from compartment.conversations import filters, recall
+        """Return at most `top_k` turns, best first. `project` favours a project and hides nothing.
 
-        chosen = filters.Filter(conversation, speaker, agent, None, namespace, since, until)
+        `scope="here"` keeps to what an agent in `project` sees by default, and "elsewhere" to the rest.
+        """
+        from compartment.conversations import filters, recall
+        from compartment.known_projects import side_of_scope
+
+        side = side_of_scope(self._session, scope, project, namespace)
+        chosen = filters.Filter(conversation, speaker, agent, None, namespace, since, until, side)
         return recall.search(
             self._session, recall.Search(query, chosen, top_k, min_relevance, project, thorough)
         )

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from compartment.conversations.table import kept_since
+from compartment.known_projects import Scope, labels_of
 from compartment.records import DateLike
 from compartment.search.arrays import Mask
 from compartment.search.catalogue import Catalogue
@@ -25,12 +26,17 @@ class Filter:
     namespace: str | None = None
     since: DateLike | None = None
     until: DateLike | None = None
+    scope: Scope | None = field(default=None, compare=False)
 
     def mask(self, catalogue: Catalogue, snapshot: Snapshot) -> Mask:
         chosen: Mask = catalogue.within(snapshot.namespaces) & (catalogue["at"] >= kept_since(snapshot))
-        for name in ("agent", "project", "namespace"):
+        for name in ("agent", "namespace"):
             if (label := getattr(self, name)) is not None:
                 chosen &= catalogue.equals(name, normalise(label))
+        if self.project is not None:
+            chosen &= catalogue.where("project", labels_of(snapshot, self.project).__contains__)
+        if self.scope is not None:
+            chosen &= self.scope.mask(catalogue)
         if self.speaker is not None:
             wanted = normalise(self.speaker).casefold()
             chosen &= catalogue.where("speaker", lambda speaker: speaker.casefold() == wanted)

@@ -10,6 +10,7 @@ import numpy as np
 
 from compartment.conversations.surroundings import NOTHING, Surroundings
 from compartment.conversations.table import DAY_MICROS, heading_of
+from compartment.known_projects import labels_of
 from compartment.search import ranking
 from compartment.search.arrays import Mask, Rows, Scores, among
 from compartment.search.catalogue import Catalogue
@@ -89,7 +90,7 @@ def read_in_context(view: View, match: ranking.Match, around: Surroundings, pass
 
 def priors(view: View, query: Query, passages: Rows, theirs: Mask, project: str | None) -> Scores:
     catalogue, turns = view.index.catalogue, view.index.owners[passages]
-    found = ranking.priors(catalogue, turns, days_of(view, turns), query, project)
+    found = ranking.priors(catalogue, turns, days_of(view, turns), query, labels_of(view.snapshot, project))
     found *= np.minimum(catalogue["length"][turns].clip(1) / _FULL_CHARS, 1) ** _LENGTH_POWER
     found[theirs[turns]] *= _NAMED_SPEAKER
     if _ASKS_WHEN.match(query.text):

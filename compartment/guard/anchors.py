@@ -10,6 +10,7 @@ from compartment.guard import shipped
 from compartment.guard.patterns import compiled
 from compartment.guard.records import Action, Anchor, AnchorKind
 from compartment.guard.table import ANCHORS, STRICTEST_FIRST, STRICTNESS, copies, once_each, to_anchor
+from compartment.known_projects import as_json, labels_of
 from compartment.records import Page
 from compartment.session import Session
 from compartment.storage.connection import Row
@@ -148,9 +149,9 @@ def list_anchors(
 ) -> Page[Anchor]:
     where = (
         "kind = coalesce(?, kind) AND (NOT ? OR action != 'warn') AND namespace = coalesce(?, namespace) "
-        "AND coalesce(project = ?, 1)"
+        "AND (? OR project IS NULL OR project IN (SELECT value FROM json_each(?)))"
     )
     with session.read() as snapshot:
-        values = [kind, blocking, namespace, clean_label(project, "project")]
+        values = [kind, blocking, namespace, not project, as_json(labels_of(snapshot, project))]
         anchors = once_each(snapshot.select(ANCHORS, where, values, STRICTEST_FIRST))
     return Page(anchors, len(anchors))

@@ -12,6 +12,7 @@ from compartment.guard.likeness import ALERT, Likeness, compare
 from compartment.guard.patterns import Found, seek
 from compartment.guard.records import Action, Match, Verdict
 from compartment.guard.table import ANCHORS, STRICTEST_FIRST, STRICTNESS, VERDICTS, once_each
+from compartment.known_projects import Scope
 from compartment.search.query import understand
 from compartment.session import Session
 from compartment.storage.transactions import new_id
@@ -29,12 +30,18 @@ _NO_ANCHORS = (
 
 
 @dataclass(frozen=True)
-class Scope:
-    """Where a check is made. It meets the global anchors and the project's, in one namespace or in all."""
+class Occasion:
+    """Where a check is made. `scope` covers the anchors that bind there."""
 
+    scope: Scope
     project: str | None
     namespace: str | None = None
     tool: str | None = None
+
+    @classmethod
+    def of(cls, session: Session, project: str | None, namespace: str | None, tool: str | None) -> Occasion:
+        with session.read() as snapshot:
+            return cls(Scope.of(snapshot, project, namespace).rules, project, namespace, tool)
 
 
 def check(
@@ -42,8 +49,8 @@ def check(
 ) -> Verdict:
     text = clean_text(text)
     labels = {"project": project, "namespace": namespace, "tool": tool}
-    scope = Scope(**{name: clean_label(label, name) for name, label in labels.items()})
-    verdict = verdict_on(session, scope, find_patterns(session, scope, [text]), _liken(session, scope, text))
+    at = Occasion.of(session, **{name: clean_label(label, name) for name, label in labels.items()})
+    verdict = verdict_on(session, at, find_patterns(session, at, [text]), _liken(session, at, text))
     writable = session.caller.writable
     if (verdict.unavailable and not verdict.alert) or not (writable is None or verdict.namespace in writable):
         return replace(verdict, id=None)
@@ -52,44 +59,45 @@ def check(
 
 
 def has_anchors(session: Session, scope: Scope) -> bool:
-    where = "(project IS NULL OR project = ?) AND namespace = coalesce(?, namespace)"
     with session.read() as snapshot:
-        return bool(snapshot.select(ANCHORS, where, [scope.project, scope.namespace], "LIMIT 1"))
+        return bool(snapshot.select(ANCHORS, *scope.sql, "LIMIT 1"))
 
 
-def _liken(session: Session, scope: Scope, text: str) -> Likeness:
-    if not has_anchors(session, scope):
+def _liken(session: Session, at: Occasion, text: str) -> Likeness:
+    if not has_anchors(session, at.scope):
         return Likeness(unavailable=_NO_ANCHORS)
     try:
-        parts = read_prompt(session, text, scope.project).parts or [
+        parts = read_prompt(session, text, at.project, at.namespace).parts or [
             understand(
                 without_private(text)[:KEPT_CHARS], session.engine.embedder(), local_day(session.now())
             )
         ]
-        return compare(session, parts, scope.project, scope.namespace)
+        return compare(session, parts, at.scope)
     except (ModelMismatch, ModelUnavailable) as error:
         return Likeness(unavailable=str(error))
 
 
-def find_patterns(session: Session, scope: Scope, texts: Sequence[str]) -> list[Found]:
+def find_patterns(session: Session, at: Occasion, texts: Sequence[str]) -> list[Found]:
     """Return what the patterns find, but for the warnings that were dismissed on the very same text."""
-    where = "pattern IS NOT NULL AND (project IS NULL OR project = ?) AND namespace = coalesce(?, namespace)"
+    covered, values = at.scope.sql
     with session.read() as snapshot:
-        rules = snapshot.select(ANCHORS, where, [scope.project, scope.namespace], STRICTEST_FIRST)
-    found = seek(once_each(rules), texts, scope.tool)
+        rules = snapshot.select(ANCHORS, f"pattern IS NOT NULL AND {covered}", values, STRICTEST_FIRST)
+    found = seek(once_each(rules), texts, at.tool)
     if all(each.anchor.blocks for each in found):
         return found
-    dismissed = "feedback = 'dismissed' AND text = ? AND instr(matches, ?)"
+    dismissed = f"feedback = 'dismissed' AND text = ? AND instr(matches, ?) AND {covered}"
     with session.read() as snapshot:
         return [
             each
             for each in found
             if each.anchor.blocks
-            or not snapshot.select(VERDICTS, dismissed, [_kept(found[0].excerpt or ""), each.anchor.id])
+            or not snapshot.select(
+                VERDICTS, dismissed, [_kept(found[0].excerpt or ""), each.anchor.id, *values]
+            )
         ]
 
 
-def verdict_on(session: Session, scope: Scope, found: Sequence[Found], likeness: Likeness) -> Verdict:
+def verdict_on(session: Session, at: Occasion, found: Sequence[Found], likeness: Likeness) -> Verdict:
     found = sorted(found, key=lambda each: -STRICTNESS[action_of(each)])
     exact = {each.anchor.id: Match(each.anchor, 1.0, exact=True) for each in found}
     return Verdict(
@@ -100,10 +108,10 @@ def verdict_on(session: Session, scope: Scope, found: Sequence[Found], likeness:
         unavailable=likeness.unavailable,
         action=action_of(found[0]) if found else "remind" if likeness.score >= ALERT else None,
         text=_kept(found[0].excerpt or "" if found else likeness.text),
-        tool=scope.tool,
+        tool=at.tool,
         agent=session.caller.agent,
-        project=scope.project,
-        namespace=scope.namespace or session.caller.default_namespace,
+        project=at.project,
+        namespace=at.namespace or session.caller.default_namespace,
         created=session.now(),
     )
 

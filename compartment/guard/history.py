@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from compartment.arguments import require_between
-from compartment.briefing.exclusions import is_excluded
 from compartment.errors import InvalidInput, VaultError
 from compartment.guard.records import Verdict
 from compartment.guard.table import VERDICTS, encode_matches, to_verdict
-from compartment.known_settings import read_setting
+from compartment.known_projects import as_json, labels_of
 from compartment.records import Page
+from compartment.scope.exclusions import is_excluded
 from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros
@@ -48,8 +48,7 @@ def record_in_passing(session: Session, verdict: Verdict, folder: str | None) ->
     def attempt() -> None:
         with suppress(VaultError):
             with session.read() as snapshot:
-                excluded = read_setting(snapshot, "capture_excluded_projects")
-            private = folder is not None and is_excluded(folder, excluded)
+                private = folder is not None and is_excluded(snapshot, folder)
             record(session, replace(verdict, text="") if private else verdict)
 
     writer = threading.Thread(target=attempt, daemon=True)
@@ -67,13 +66,12 @@ def read(
 ) -> Page[Verdict]:
     require_between("limit", limit, 1, 10**9)
     where = (
-        "(NOT ? OR action IS NOT NULL) AND project IS coalesce(?, project) "
+        "(NOT ? OR action IS NOT NULL) AND (? OR project IN (SELECT value FROM json_each(?))) "
         "AND namespace = coalesce(?, namespace)"
     )
     with session.read() as snapshot:
-        rows = snapshot.select(
-            VERDICTS, where, [alerts_only, project, namespace], "ORDER BY created DESC, key DESC"
-        )
+        values = [alerts_only, project is None, as_json(labels_of(snapshot, project)), namespace]
+        rows = snapshot.select(VERDICTS, where, values, "ORDER BY created DESC, key DESC")
         ids = [row["id"] for row in rows]
         if cursor and cursor not in ids:
             raise InvalidInput("This cursor is not from this listing.", "Start again without one.")
@@ -85,7 +83,9 @@ def read(
 def standing_at(snapshot: Snapshot, moment: int, project: str | None, namespace: str) -> list[Row]:
     """Return the confirmed alerts that were raised by then and not yet resolved, whenever confirmed."""
     where = (
-        "namespace = ? AND created <= ? AND coalesce(project = ?, 1) "
+        "namespace = ? AND created <= ? "
+        "AND (? OR project IS NULL OR project IN (SELECT value FROM json_each(?))) "
         "AND (feedback = 'confirmed' OR (feedback = 'resolved' AND judged > ?))"
     )
-    return snapshot.select(VERDICTS, where, [namespace, moment, project, moment], "ORDER BY created")
+    values = [namespace, moment, project is None, as_json(labels_of(snapshot, project)), moment]
+    return snapshot.select(VERDICTS, where, values, "ORDER BY created")

@@ -13,6 +13,7 @@ from compartment.guard import shipped
 from compartment.guard.background import Background, background_for
 from compartment.guard.records import Match
 from compartment.guard.table import COLLECTION, to_anchor
+from compartment.known_projects import Scope
 from compartment.search.arrays import Mask, Rows, Scores
 from compartment.search.query import Query
 from compartment.search.view import View
@@ -48,16 +49,14 @@ class Likeness:
     unavailable: str | None = None
 
 
-def compare(session: Session, parts: Sequence[Query], project: str | None, namespace: str | None) -> Likeness:
+def compare(session: Session, parts: Sequence[Query], scope: Scope) -> Likeness:
     parts = [part for part in parts if part.vector is not None]
     if not parts:
         return Likeness(unavailable=f"The vault's model cannot read this text. {switching_hint()}")
     background = background_for(session.engine.embedder())
     with session.view(COLLECTION) as view:
         catalogue, index = view.index.catalogue, view.index
-        allowed = view.visible & catalogue.where("project", (None, project).__contains__)
-        if namespace:
-            allowed &= catalogue.equals("namespace", namespace)
+        allowed = view.visible & scope.mask(catalogue)
         passages = np.flatnonzero(allowed[index.owners])
         passages = passages[index.vectors.readable(passages)]
         if not len(passages):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from compartment.briefing.sections import excerpt
 from compartment.guard import history
-from compartment.guard.checking import Scope, find_patterns, verdict_on
+from compartment.guard.checking import Occasion, find_patterns, verdict_on
 from compartment.guard.likeness import Likeness
 from compartment.guard.wording import headline
 from compartment.session import Session
@@ -19,10 +19,10 @@ _UNFINISHED = "The pattern of a rule that blocks could not be checked in time, s
 def screen(
     session: Session, tool: str, texts: Sequence[str], project: str | None, folder: str | None
 ) -> dict[str, str] | None:
-    scope = Scope(project, tool=tool[:200])
-    if not (found := find_patterns(session, scope, [*texts, tool])):
+    at = Occasion.of(session, project, None, tool[:200])
+    if not (found := find_patterns(session, at, [*texts, tool])):
         return None
-    verdict = verdict_on(session, scope, found, Likeness())
+    verdict = verdict_on(session, at, found, Likeness())
     history.record_in_passing(session, verdict, folder)
     rules = [excerpt(match.anchor.text) for match in verdict.rules[:_RULES_SHOWN]]
     said = headline(verdict) if any(each.excerpt for each in found) else _UNFINISHED

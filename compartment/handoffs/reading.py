@@ -8,6 +8,7 @@ from compartment.guard.history import standing_at
 from compartment.handoffs.evidence import faults_of
 from compartment.handoffs.records import Finding, Handoff
 from compartment.handoffs.table import TABLE, UNFINISHED, to_handoff
+from compartment.known_projects import Scope
 from compartment.records import Page
 from compartment.session import Session
 from compartment.storage.connection import Row
@@ -37,15 +38,26 @@ def list_handoffs(
         return Page((to_handoff(snapshot, row) for row in page), len(rows), following)
 
 
-def waiting_for(session: Session, project: str | None, limit: int) -> Page[Handoff]:
-    """Return the caller's unfinished work, then that for anyone which is not another project's."""
+def waiting_for(session: Session, scope: Scope, limit: int) -> Page[Handoff]:
+    """Return the unfinished work within a scope: the caller's, then that for anyone."""
     with session.read() as snapshot:
         rows = [
-            row for row in _select(snapshot, "unfinished", None) if _concerns(row, session.caller.agent or "")
+            row
+            for row in _select(snapshot, "unfinished", None)
+            if _concerns(row, session.caller.agent or "") and scope.covers(row["project"], row["namespace"])
         ]
-        own = [row for row in rows if _holder(row)]
-        rows = own + [row for row in rows if not _holder(row) and row["project"] in (None, project)]
+        rows.sort(key=lambda row: not _holder(row))
         return Page((to_handoff(snapshot, row) for row in rows[:limit]), len(rows))
+
+
+def count_elsewhere(session: Session, scope: Scope) -> int:
+    """Count the caller's own unfinished work that only its project keeps out of a scope."""
+    with session.read() as snapshot:
+        return sum(
+            scope.covers(None, row["namespace"]) and not scope.covers(row["project"], row["namespace"])
+            for row in _select(snapshot, "unfinished", None)
+            if _holder(row) and _concerns(row, session.caller.agent or "")
+        )
 
 
 def audit(session: Session, namespace: str | None) -> list[Finding]:

@@ -9,7 +9,19 @@ from typing import Any, Literal
 from compartment.dependencies.naming import resolve_all, resolve_items
 from compartment.dependencies.records import DependencyLike
 from compartment.operations import Capability, operation, table
+from compartment.projects import Side, absolute_if_folder
 from compartment.records import DateLike, Hit, Kind, Memory, Page, Stats, Status, Stored, Swept
+
+
+def _resolve_batch(items: Any) -> Any:
+    if not isinstance(items := resolve_items(items), list):
+        return items
+    return [
+        {**item, "project": absolute_if_folder(item["project"])}
+        if isinstance(item, Mapping) and "project" in item
+        else item
+        for item in items
+    ]
 
 
 class Memories(Capability, name="memory"):
@@ -54,7 +66,7 @@ class Memories(Capability, name="memory"):
         )
         return writing.store(self._session, [draft])[0]
 
-    @operation("write", bulk="items", items=resolve_items)
+    @operation("write", bulk="items", items=_resolve_batch)
     def store_many(self, items: Iterable[str | Mapping[str, Any]]) -> list[Stored]:
         """Keep several claims, all or none. Each is a text, or a mapping of `store`'s arguments."""
         from compartment.memory import writing
@@ -78,15 +90,19 @@ class Memories(Capability, name="memory"):
         until: DateLike | None = None,
         history: bool = False,
         thorough: bool = False,
+        scope: Side = "all",
     ) -> list[Hit]:
         """Return at most `top_k` memories that fit the query by meaning or wording, best first.
 
         `project` favours and hides nothing; `history` takes in replaced memories. `min_relevance=0` turns
         off the cut that leaves out what is off the subject. `thorough` is slower and more often right.
+        `scope="here"` keeps to what an agent in `project` sees by default, and "elsewhere" to the rest.
         """
+        from compartment.known_projects import side_of_scope
         from compartment.memory import filters, recall, staleness
 
-        chosen = filters.Filter(tags, namespace, kind, agent, None, since, until)
+        side = side_of_scope(self._session, scope, project, namespace)
+        chosen = filters.Filter(tags, namespace, kind, agent, None, since, until, scope=side)
         hits = recall.search(
             self._session, recall.Search(query, chosen, top_k, min_relevance, project, history, thorough)
         )
@@ -211,11 +227,18 @@ class Memories(Capability, name="memory"):
         state: Literal["live", "superseded", "bin"] = "live",
         order: Literal["newest", "expiring"] = "newest",
         stale: bool = False,
+        scope: Side = "all",
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[Memory]:
-        """Return the memories that meet a filter. "expiring" lists those with an expiry, soonest first."""
+        """Return the memories that meet a filter. "expiring" lists those with an expiry, soonest first.
+
+        With a `scope`, as in `search`, `project` says where the agent works and is no filter.
+        """
+        from compartment.known_projects import side_of_scope
         from compartment.memory import filters, listing
 
-        chosen = filters.Filter(tags, namespace, kind, agent, project, since, until)
+        side = side_of_scope(self._session, scope, project, namespace)
+        only = None if side else project
+        chosen = filters.Filter(tags, namespace, kind, agent, only, since, until, scope=side)
         return listing.list_memories(self._session, chosen, state, order, limit, cursor, stale)

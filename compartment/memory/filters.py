@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Literal
 
+from compartment.known_projects import Scope, labels_of
 from compartment.records import DateLike
 from compartment.search.arrays import Mask
 from compartment.search.catalogue import Catalogue
@@ -31,6 +32,7 @@ class Filter:
     until: DateLike | None = None
     #: Whether tags that `retag` added count. They are guesses, so nothing is forgotten on their account.
     added_tags: bool = True
+    scope: Scope | None = None
 
     def is_empty(self) -> bool:
         labels = (self.namespace, self.kind, self.agent, self.project, self.since, self.until)
@@ -38,9 +40,13 @@ class Filter:
 
     def mask(self, catalogue: Catalogue, snapshot: Snapshot) -> Mask:
         chosen = catalogue.within(snapshot.namespaces)
-        for name in ("namespace", "kind", "agent", "project"):
+        for name in ("namespace", "kind", "agent"):
             if (label := getattr(self, name)) is not None:
                 chosen &= catalogue.equals(name, normalise(label))
+        if self.project is not None:
+            chosen &= catalogue.where("project", labels_of(snapshot, self.project).__contains__)
+        if self.scope is not None:
+            chosen &= self.scope.mask(catalogue)
         if wanted := frozenset(clean_tags(self.tags)):
             chosen &= catalogue.where("tags", lambda label: wanted <= tags_in(label, self.added_tags))
         if self.since is not None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from compartment.errors import InvalidInput
+from compartment.known_projects import labels_of
 from compartment.known_settings import read_setting
 from compartment.memory.filters import Filter, in_state
 from compartment.memory.freshness import find_rivals
@@ -78,7 +79,7 @@ def _rank(
     else:
         passages = match.shortlist(allowed, lambda: catalogue["day"], request.top_k)
     evidence, owners = match.evidence(passages), view.index.owners[passages]
-    priors = _priors(catalogue, owners, query, request.project)
+    priors = _priors(catalogue, owners, query, labels_of(view.snapshot, request.project))
     order = ranking.best_of_each(owners, evidence.weighed(priors, query.browses))
 
     top = order[: reranking.DEPTH if request.thorough else _READ_CLOSELY]
@@ -150,7 +151,7 @@ def _browse(view: View, match: ranking.Match, query: Query, allowed: Mask, top_k
     return match.with_newest(allowed, "created", top_k)
 
 
-def _priors(catalogue: Catalogue, rows: Rows, query: Query, project: str | None) -> Scores:
+def _priors(catalogue: Catalogue, rows: Rows, query: Query, project: frozenset[str]) -> Scores:
     priors = ranking.priors(catalogue, rows, catalogue["day"][rows], query, project)
     priors *= 1 + _IMPORTANCE_WEIGHT * (catalogue["importance"][rows] - STATEMENT)
     priors[catalogue["superseded"][rows]] *= _SUPERSEDED

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any
 
 from compartment.arguments import conform
 from compartment.errors import Conflict, Forbidden, InvalidInput, VaultError
+from compartment.known_projects import resolve
 from compartment.memory.drafts import Draft, Drafter
 from compartment.memory.neighbours import Neighbour, find_neighbours
 from compartment.memory.staleness import checked, renewals
@@ -29,6 +31,7 @@ def draft_items(
 ) -> list[Draft]:
     """Check each item of a batch as `store` would, given the `types` of its arguments."""
     drafter = Drafter(session)
+    label = cache(partial(resolve, session, note=True))
     drafts = []
     for position, item in enumerate(items):
         with _blaming(position, len(items)):
@@ -37,9 +40,10 @@ def draft_items(
                 raise InvalidInput(f"There is no field named {unknown[0]!r}.", f"Use: {', '.join(types)}.")
             if "text" not in fields:
                 raise InvalidInput("It has no `text`.")
-            drafts.append(
-                drafter.draft(**{name: conform(name, fields[name], types[name]) for name in fields})
-            )
+            checked = {name: conform(name, fields[name], types[name]) for name in fields}
+            if checked.get("project"):
+                checked["project"] = label(checked["project"])
+            drafts.append(drafter.draft(**checked))
     return drafts
 
 

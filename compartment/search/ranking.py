@@ -22,7 +22,6 @@ from compartment.search.arrays import Mask, Rows, Scores, among, best, union
 from compartment.search.catalogue import Catalogue
 from compartment.search.query import Query
 from compartment.search.view import View
-from compartment.text.cleaning import normalise
 from compartment.text.periods import Period
 from compartment.text.terms import STOP_TERMS
 
@@ -204,11 +203,11 @@ def check_limits(top_k: int, min_relevance: float | None) -> None:
     require_between("min_relevance", min_relevance, 0, 1)
 
 
-def priors(catalogue: Catalogue, rows: Rows, days: Rows, query: Query, project: str | None) -> Scores:
-    """Return the priors that records of any kind have: their project, and their day (an ordinal)."""
+def priors(catalogue: Catalogue, rows: Rows, days: Rows, query: Query, project: frozenset[str]) -> Scores:
+    """Return the priors that any record has: its day (an ordinal), and a label among `project`."""
     found = _period_prior(query.period, days) if query.period else np.ones(len(rows))
-    if project is not None:
-        found[catalogue.equals("project", normalise(project), rows)] *= _SAME_PROJECT
+    for label in project:
+        found[catalogue.equals("project", label, rows)] *= _SAME_PROJECT
     return found
 
 

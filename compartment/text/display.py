@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
+
+from compartment.caller import DEFAULT_NAMESPACE
 
 #: Controls, line separators, and the marks that reorder what follows them on a screen.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -20,3 +23,9 @@ def stale_note(reason: str | None, limit: int) -> str | None:
         return None
     line, room = one_line(reason), limit - len("STALE: ")
     return f"STALE: {line if len(line) <= room else '…' + line[1 - room :]}"
+
+
+def origin_notes(project: str | None, namespace: str, own: Container[str]) -> list[str]:
+    """Say where a record is from, unless that is the usual namespace and no project or one of `own`."""
+    notes = [] if project is None or project in own else [f"from project {project}"]
+    return notes if namespace == DEFAULT_NAMESPACE else [*notes, f"namespace {namespace}"]

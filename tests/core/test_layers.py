@@ -14,7 +14,7 @@ LAYERS = [
     {"files", "arguments", "bounds", "projects", "text"},
     {"storage", "embedding"},
     {"search"},
-    {"engine", "session", "operations", "known_settings"},
+    {"engine", "session", "operations", "known_settings", "known_projects"},
     {"capabilities"},
     {"vault"},
     {"keeper"},

@@ -41,10 +41,11 @@ def test_patterns_warn_ask_and_deny_until_the_vault_is_locked(unlocked, hook):
     assert call(command="git push --force") == {}
 
 
-def test_the_brief_has_the_agent_s_unfinished_handoffs(unlocked, hook):
+def test_the_brief_has_the_agent_s_unfinished_handoffs(unlocked, hook, folder):
     handoffs = compartment.connect(unlocked, agent="dana").handoffs
     handoffs.open("Tidy the docs")
-    handoffs.open("Write the parser", to="Claude", due="2020-01-01", project="elsewhere")
+    handoffs.open("Write the parser", to="Claude", due="2020-01-01", project=folder)
+    handoffs.open("Mend the roof", to="Claude", project="elsewhere")
     handoffs.open("Review the lexer", to="codex")
     handoffs.open("Paint the shed", project="elsewhere")
     handoffs.cancel(handoffs.open("Count the beans", to="claude").id)
@@ -52,6 +53,7 @@ def test_the_brief_has_the_agent_s_unfinished_handoffs(unlocked, hook):
     own, anyone = (line for line in brief.splitlines() if line.startswith("["))
     assert "Write the parser (open; from dana; for Claude; OVERDUE" in own
     assert "Tidy the docs" in anyone
+    assert "For this agent in other projects: 1." in brief
 
 
 def test_a_call_that_is_too_large_to_check_is_left_to_the_user(path, hook):

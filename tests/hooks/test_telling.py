@@ -38,7 +38,8 @@ def test_hits_are_dated_and_grouped_by_age(vault, clock):
     assert places == sorted(places)
 
 
-def test_the_projects_own_memories_lead_and_others_are_named(vault):
+def test_the_projects_own_memories_lead_and_shared_ones_are_named(vault):
+    vault.settings["shared_projects"] = ["web"]
     vault.store("The api cache is Redis.", project="api")
     vault.store("The web cache is Redis.", project="web")
     text = vault.briefing.recall("Is the cache Redis?", project="api")

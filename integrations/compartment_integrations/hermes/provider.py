@@ -9,6 +9,7 @@ import os
 import subprocess
 import uuid
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +28,10 @@ class CompartmentProvider:
         server, hook = launch["server"], launch["hook"]
         self._hook_command: list[str] = [hook["command"], *hook["args"]]
         self._program: str = server["command"]
-        self._server = _shared_server(
-            (server["command"], *server["args"]), tuple(server.get("env", {}).items())
-        )
+        self._server_command = (server["command"], *server["args"])
+        self._server_env = tuple(server.get("env", {}).items())
+        self._used: set[McpClient] = set()
+        self._folder = working_folder()
         self._tools: list[dict[str, Any]] = []
         self._home = launch_file.parents[2]
         self._session = ""
@@ -39,14 +41,26 @@ class CompartmentProvider:
     def name(self) -> str:
         return "compartment"
 
+    @property
+    def _server(self) -> McpClient:
+        """A server belongs to one project, and each chat of the gateway may work in another."""
+        folder = ("CLAUDE_PROJECT_DIR", self._folder)
+        server = _shared_server(self._server_command, (*self._server_env, folder))
+        self._used.add(server)
+        return server
+
     def is_available(self) -> bool:
         # A locked vault counts as available: Hermes asks only once, and the user may unlock later.
         return os.path.isfile(self._program)
 
     def initialize(self, session_id: str, **details: Any) -> None:
-        self._session = session_id
+        self._session, self._folder = session_id, working_folder()
         self._home = Path(details.get("hermes_home") or self._home)
         self._may_write = details.get("agent_context", "primary") == "primary"
+
+    def on_turn_start(self, *_: Any, **__: Any) -> None:
+        # A chat's folder is a context variable, which the threads of `prefetch` and `sync_turn` do not see.
+        self._folder = working_folder()
 
     def on_session_switch(self, new_session_id: str, **_: Any) -> None:
         self._session = new_session_id
@@ -94,7 +108,8 @@ class CompartmentProvider:
             self._hook("post-tool", session_id=self._session, tool_input={"file_path": str(path)})
 
     def shutdown(self) -> None:
-        self._server.close()
+        for server in list(self._used):
+            server.close()
 
     def _listed_tools(self) -> list[dict[str, Any]]:
         if not self._tools:
@@ -114,7 +129,7 @@ class CompartmentProvider:
         try:
             output = subprocess.run(
                 [program, event, *options],
-                input=json.dumps({"cwd": os.getcwd(), **fields}).encode(),
+                input=json.dumps({"cwd": self._folder, **fields}).encode(),
                 capture_output=True,
                 timeout=HOOK_TIMEOUT_SECONDS,
                 env=environment({}),
@@ -127,7 +142,24 @@ class CompartmentProvider:
         return str(reply.get("hookSpecificOutput", {}).get("additionalContext", ""))
 
 
+def working_folder() -> str:
+    """Return where the agent works. The gateway's own process stays where it was installed."""
+    try:
+        folder = os.fspath(import_module("agent.runtime_cwd").resolve_agent_cwd())
+    except (ImportError, AttributeError, OSError):
+        folder = ""
+    if folder and folder != os.getcwd():
+        return os.path.abspath(folder)
+    # Hermes passes over a folder that is gone or on another machine, but it still names the project.
+    configured = os.path.expanduser(os.environ.get("TERMINAL_CWD", "").strip())
+    return (
+        configured
+        if os.path.isabs(configured) and not (folder and os.path.isdir(configured))
+        else os.getcwd()
+    )
+
+
 @functools.cache
 def _shared_server(command: tuple[str, ...], env: tuple[tuple[str, str], ...]) -> McpClient:
-    """Hermes's gateway makes a provider for every chat, and they all use one server."""
+    """Hermes's gateway makes a provider for every chat, and those of one folder use one server."""
     return McpClient(command, dict(env), "hermes")

@@ -9,7 +9,6 @@ import sys
 from compartment.errors import InvalidInput, KeeperFailed, TooLarge
 from compartment.keeper.exchange import exchange
 from compartment.paths import vault_path
-from compartment.projects import project_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,7 +61,8 @@ class Call:
 
     @property
     def project(self) -> str:
-        return project_of(self.folder)
+        """The keeper knows which project a folder is."""
+        return os.path.abspath(self.folder)
 
     def ask(self, operation: str, **arguments: Any) -> Any:
         """Run an operation whose arguments and result are plain JSON."""

@@ -10,22 +10,20 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from compartment.briefing.exclusions import is_excluded
 from compartment.errors import FileUnusable, InvalidInput
 from compartment.files import file_errors, read_user_file
 from compartment.keeper.control import connect
 from compartment.paths import StrPath
-from compartment.projects import project_of
 from compartment.text.secrets import without_secrets_or_recalls
 from compartment.transfer.records import ImportedMemory
 from compartment_integrations.hooks import memory_folders
-from compartment_integrations.hooks.privacy import keepable
+from compartment_integrations.hooks.privacy import is_excluded, keepable
 from compartment_integrations.importers import claude_code, hermes, markdown
+from compartment_integrations.importers.claude_projects import ClaudeProjects
 from compartment_integrations.importers.decoding import Text
 from compartment_integrations.importers.sources import Source
 
 if TYPE_CHECKING:
-    from compartment.briefing.records import Mirrored
     from compartment.vault import Vault
     from compartment_integrations.hooks.call import Call
 
@@ -62,14 +60,17 @@ def memory_files(host: str, folder: StrPath) -> list[Path]:
 
 def import_host(vault: Vault, host: str, folder: StrPath, *, dry_run: bool = False) -> HostImport:
     """Bring the vault up to date with all of a host's memory files. A second run changes nothing."""
-    excluded = vault.settings["capture_excluded_projects"]
+    projects = ClaudeProjects(vault, dry_run=dry_run)
+    has_exclusions = bool(vault.settings["capture_excluded_projects"])
     results, problems = [], []
     for file in memory_files(host, folder):
         slug = memory_folders.slug_of(os.fspath(folder), str(file)) if host == "claude" else None
-        project_folder = memory_folders.folder_of(slug) if slug else None
         try:
-            if not (project_folder and is_excluded(project_folder, excluded)):
-                results.append(_mirror(vault, host, file, project_folder, dry_run))
+            if host == "claude" and slug is None and has_exclusions:
+                problems.append(f"{file} is shared by all projects, and so may hold what is excluded.")
+            elif not (slug and projects.is_excluded(slug)):
+                memories = _memories(host, file, slug and projects.label(slug))
+                results.append(vault.briefing.mirror(os.path.realpath(file), memories, dry_run=dry_run))
         except (FileUnusable, InvalidInput) as refusal:
             problems.append(refusal.message)
     return HostImport(
@@ -85,18 +86,24 @@ def import_host(vault: Vault, host: str, folder: StrPath, *, dry_run: bool = Fal
 def capture_file(call: Call) -> None:
     """Follow the memory file that the agent has just written."""
     vault = connect(call.vault, agent=call.host)
-    settings = vault.settings
-    if settings["capture_memory_files"] and not is_excluded(
-        call.folder, settings["capture_excluded_projects"]
-    ):
-        # Hermes has one memory for all that it does, wherever it was started.
-        project_folder = call.folder if call.host == "claude" else None
-        _mirror(vault, call.host, Path(call.text("tool_input", "file_path")), project_folder, dry_run=False)
+    if not vault.settings["capture_memory_files"]:
+        return
+    file = Path(call.text("tool_input", "file_path"))
+    slug = memory_folders.slug_of(memory_folders.claude_folder(), str(file))
+    if slug and (is_excluded(vault, call) or ClaudeProjects(vault, dry_run=True).is_excluded(slug)):
+        return
+    # Hermes has one memory for all that it does, wherever it was started.
+    project = vault.projects.resolve(call.project).label if call.host == "claude" else None
+    memories = _memories(call.host, file, project)
+    if is_excluded(vault, call):
+        # All projects share this file, so the next write in another would bring this one along.
+        vault.briefing._withhold(os.path.realpath(file), memories)
+    else:
+        vault.briefing.mirror(os.path.realpath(file), memories)
 
 
-def _mirror(vault: Vault, host: str, file: Path, project_folder: str | None, dry_run: bool) -> Mirrored:
-    project = project_of(project_folder) if project_folder else None
-    memories = [
+def _memories(host: str, file: Path, project: str | None) -> list[ImportedMemory]:
+    return [
         replace(
             memory,
             text=text,
@@ -108,7 +115,6 @@ def _mirror(vault: Vault, host: str, file: Path, project_folder: str | None, dry
         for memory in _read(host, file)
         if (text := keepable(memory.text))
     ]
-    return vault.briefing.mirror(os.path.realpath(file), memories, dry_run=dry_run)
 
 
 def _read(host: str, file: Path) -> Iterator[ImportedMemory]:

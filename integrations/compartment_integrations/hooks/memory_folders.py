@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 
 HERMES_FILES = ("MEMORY.md", "USER.md")
 
@@ -38,29 +37,6 @@ def slug_of(claude: str, path: str) -> str | None:
     """Return SLUG for a file in Claude Code's `projects/SLUG/memory`."""
     names = _below(os.path.join(claude, "projects"), path)
     return names[0] if len(names) > 2 and names[1] == "memory" else None
-
-
-def folder_of(slug: str) -> str | None:
-    """Return the one existing folder that has this slug. `a-b` and `a/b` look alike, so the disk decides."""
-    drive = re.match(r"([A-Za-z])--", slug) if os.name == "nt" else None
-    found = _descend(f"{drive[1]}:\\", slug[2:]) if drive else _descend(os.sep, slug)
-    return found[0] if len(found) == 1 else None
-
-
-def _descend(folder: str, rest: str) -> list[str]:
-    if not rest:
-        return [folder] if os.path.isdir(folder) else []
-    try:
-        names = os.listdir(folder)
-    except OSError:
-        return []
-    slugs = ((name, "-" + re.sub("[^A-Za-z0-9]", "-", name)) for name in names)
-    return [
-        found
-        for name, slug in slugs
-        if f"{rest}-".startswith(f"{slug}-")
-        for found in _descend(os.path.join(folder, name), rest[len(slug) :])
-    ]
 
 
 def _below(folder: str, path: str) -> list[str]:

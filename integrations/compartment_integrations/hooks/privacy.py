@@ -2,8 +2,19 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from compartment.text.importance import is_small_talk
 from compartment.text.secrets import without_secrets_or_recalls
+
+if TYPE_CHECKING:
+    from compartment.vault import Vault
+    from compartment_integrations.hooks.call import Call
+
+
+def is_excluded(vault: Vault, call: Call) -> bool:
+    """Say whether the agent was started in an excluded project, or has since gone into one."""
+    return any(map(vault.projects.is_excluded, {call.folder, call.text("cwd") or call.folder}))
 
 
 def keepable(text: str) -> str:

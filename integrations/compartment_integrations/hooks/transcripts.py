@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from compartment.briefing.exclusions import is_excluded
 from compartment.conversations.records import Turn
 from compartment.files import open_user_file
 from compartment.keeper.control import connect
@@ -14,6 +13,7 @@ from compartment.text.importance import is_small_talk
 from compartment.text.secrets import without_secrets_or_recalls
 from compartment.vault import Vault
 from compartment_integrations.hooks.call import Call
+from compartment_integrations.hooks.privacy import is_excluded
 from compartment_integrations.importers import claude_code, transcripts
 from compartment_integrations.importers.chat_loading import batches, mark_edited_away
 from compartment_integrations.importers.fields import Fields, clean
@@ -30,10 +30,7 @@ def capture_conversation(call: Call) -> None:
     # This opens a remembered vault, which a background client never does.
     connect(call.vault)
     vault = connect(call.vault, agent=agent, background=True)
-    settings = vault.settings
-    if not settings["capture_conversations"] or is_excluded(
-        call.folder, settings["capture_excluded_projects"]
-    ):
+    if not vault.settings["capture_conversations"] or is_excluded(vault, call):
         return
     conversation = call.text("session_id")
     if turns := call.fields.get("turns"):

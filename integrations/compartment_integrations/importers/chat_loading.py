@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from compartment.briefing.exclusions import is_excluded
 from compartment.caller import DEFAULT_NAMESPACE
 from compartment.conversations.api import MAX_TURN_CHARS, MAX_TURNS_A_CALL
 from compartment.errors import InvalidInput, NotFound
-from compartment.projects import project_of
 from compartment.text.display import one_line
 from compartment.text.secrets import without_secrets_or_recalls
 from compartment.transfer.records import Skipped
 
+from .claude_projects import EXCLUDED
 from .records import ImportedConversation, ImportedTurn, Record
 from .report import Tally
 
@@ -35,15 +35,14 @@ class ChatLoader:
         self._tally = tally
         self._namespace = namespace
         self._project = project
-        self._project_of = cache(project_of)
-        self._excluded = vault.settings["capture_excluded_projects"]
+        self._is_excluded = cache(vault.projects.is_excluded)
         self._grown: set[str] = set()
 
     def take(self, record: Record, file: str) -> None:
         if not isinstance(record, ImportedConversation):
             return
-        if self._excluded and record.folder and is_excluded(record.folder, self._excluded):
-            self._tally.skipped.append(Skipped(record.line, "Its project is excluded from capture.", file))
+        if record.folder and self._is_excluded(_absolute(record.folder)):
+            self._tally.skipped.append(Skipped(record.line, EXCLUDED, file))
             return
         try:
             for batch in batches(record.turns):
@@ -62,7 +61,7 @@ class ChatLoader:
             conversation.id,
             turns,
             title=one_line(without_secrets_or_recalls(conversation.title or ""), _TITLE_CHARS) or None,
-            project=self._project or (conversation.folder and self._project_of(conversation.folder)),
+            project=self._project or (conversation.folder and _absolute(conversation.folder)),
             agent=conversation.agent,
             namespace=self._namespace,
             overwrite=False,
@@ -72,6 +71,11 @@ class ChatLoader:
         self._tally.known += outcome.skipped
         if outcome.added:
             self._grown.add(conversation.id)
+
+
+def _absolute(folder: str) -> str:
+    """A folder of another system must not be taken to lie in the current one."""
+    return folder if os.path.isabs(folder) else os.sep + folder.replace("\\", os.sep)
 
 
 def mark_edited_away(

@@ -15,10 +15,11 @@ from compartment.files import file_errors
 from compartment.operations import Progress
 from compartment.paths import StrPath
 from compartment.text.cleaning import clean_label
-from compartment.transfer.records import Skipped
+from compartment.transfer.records import ImportedMemory, Skipped
 
 from . import limits, own_export
 from .chat_loading import ChatLoader
+from .claude_projects import EXCLUDED, ClaudeProjects, slug_in
 from .detection import read_source
 from .loading import MemoryLoader
 from .records import LeftOut, Notice, Reading, Record
@@ -58,8 +59,10 @@ def import_file(
     file's own. `passphrase`, or a function that asks for it, is used only for a Compartment export that
     changes settings or rules which the vault has.
     """
-    namespace, project = clean_label(namespace, "namespace"), clean_label(project, "project")
-    incoming = _Incoming(file, partial(read_source, encoding=encoding, dates=dates))
+    namespace, project = clean_label(namespace, "namespace"), _label(vault, project, dry_run)
+    incoming = _Incoming(
+        ClaudeProjects(vault, dry_run=dry_run), file, partial(read_source, encoding=encoding, dates=dates)
+    )
     found = incoming.survey(progress, chats=False)
     if (namespace or project) and own_export.NAME in found.formats.values():
         raise InvalidInput(
@@ -84,16 +87,25 @@ def import_conversations(
 
     It can be stopped and run again: no turn is added twice, and none that was forgotten.
     """
-    namespace, project = clean_label(namespace, "namespace"), clean_label(project, "project")
-    incoming = _Incoming(file, partial(read_source, encoding=encoding))
+    namespace, project = clean_label(namespace, "namespace"), _label(vault, project, dry_run)
+    incoming = _Incoming(
+        ClaudeProjects(vault, dry_run=dry_run), file, partial(read_source, encoding=encoding)
+    )
     found, tally = incoming.survey(progress, chats=True), Tally(dry_run)
     return incoming.load(found, ChatLoader(vault, tally, namespace, project), tally, progress)
+
+
+def _label(vault: Vault, project: str | None, dry_run: bool) -> str | None:
+    return vault.projects.resolve(project, dry_run=dry_run).label if project and project.strip() else None
 
 
 class _Incoming:
     """What was named to import, which can be read more than once."""
 
-    def __init__(self, file: StrPath | IO[bytes], read: Callable[[Source], Reading]) -> None:
+    def __init__(
+        self, projects: ClaudeProjects, file: StrPath | IO[bytes], read: Callable[[Source], Reading]
+    ) -> None:
+        self._projects = projects
         self._read = read
         self._origin: Path | bytes
         if isinstance(file, str | os.PathLike):
@@ -141,8 +153,19 @@ class _Incoming:
         with file_errors("read", self._name):
             for position, source in enumerate(self._sources()):
                 if position in found.formats and isinstance(source, Source):
+                    slug = slug_in(source.path)
                     for record in self._read(source).records:
-                        yield record, source.name
+                        yield self._in_project(record, slug) if slug else record, source.name
+
+    def _in_project(self, record: Record, slug: str) -> Record:
+        if isinstance(record, Skipped | Notice | LeftOut):
+            return record
+        if self._projects.is_excluded(slug):
+            return Skipped(record.line, EXCLUDED)
+        # What the host has learned of the user holds in every project.
+        if isinstance(record, ImportedMemory) and "user" not in record.tags:
+            return replace(record, project=record.project or self._projects.label(slug))
+        return record
 
     def _sources(self) -> Iterator[Found]:
         if isinstance(self._origin, bytes):

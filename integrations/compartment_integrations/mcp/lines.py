@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import TypeVar
 
 from compartment.caller import DEFAULT_NAMESPACE
 from compartment.cli.showing import local_time
 from compartment.records import Memory, Page
-from compartment.text.display import one_line, stale_note
+from compartment.text.display import one_line, origin_notes, stale_note
 from compartment.text.frame import QUARANTINE_WARNING, frame
 
 T = TypeVar("T")
@@ -24,14 +24,15 @@ def record_line(id: str, text: str, *details: object, quarantined: bool = False)
     return f"[{id[:8]}] {warning}{one_line(text, LINE_CHARS)}" + (f" ({notes})" if notes else "")
 
 
-def memory_line(memory: Memory, text: str | None = None, *flags: str | None) -> str:
+def memory_line(memory: Memory, own: Container[str], text: str | None = None, *flags: str | None) -> str:
+    """`own` are the labels of the project that the agent works in."""
     return record_line(
         memory.id,
         text or memory.text,
         memory.source,
         str(memory.discovered),
         "opinion" if memory.kind == "opinion" else None,
-        namespace_note(memory.namespace),
+        *origin_notes(memory.project, memory.namespace, own),
         memory.pack and "general reference",
         memory.expires and f"expires {local_time(memory.expires)}",
         memory.superseded_by and f"replaced by {memory.superseded_by[:8]}",

@@ -16,7 +16,8 @@ from compartment.dependencies.records import Dependency, File, Glob, Ref
 from compartment.errors import Forbidden, InvalidInput
 from compartment.keeper.control import connect
 from compartment.operations import Operation, table
-from compartment.projects import project_of
+from compartment.projects import absolute_if_folder
+from compartment.scope.records import Project
 from compartment.vault import Vault
 
 
@@ -37,9 +38,33 @@ class Call:
     def vault(self) -> Vault:
         return connect(self.vault_path, agent=self.agent, token=self.token)
 
+    @cached_property
+    def _project(self) -> Project | None:
+        if self.folder is None:
+            return None
+        vault = self.vault
+        # The user chose this folder, and a token's bearer may name none.
+        owner = vault if self.token is None else connect(self.vault_path, background=True)
+        return owner.projects.resolve(str(self.folder))
+
     @property
     def project(self) -> str | None:
-        return None if self.folder is None else project_of(self.folder)
+        return self._project and self._project.label
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Every label that the records of this folder's project may have."""
+        return (self._project.label, *self._project.aliases) if self._project else ()
+
+    def project_named(self, given: str) -> str:
+        """A path starts at the project's folder, and that folder's name means no other project."""
+        if self.folder and given.casefold() in (".", self.folder.name.casefold()):
+            return self.project or given
+        if absolute_if_folder(given) == given:
+            return given
+        if self.folder is None and not given.startswith("~") and not os.path.isabs(given):
+            raise InvalidInput("This server was started in no project's folder.", "Give the project's name.")
+        return os.path.join(self.folder or "", os.path.expanduser(given))
 
     @cached_property
     def folders(self) -> tuple[str, ...]:
@@ -145,7 +170,10 @@ def _this_project(call: Call) -> str | None:
 
 
 #: For a `project` that labels or favours. One that filters should have no default.
-PROJECT = Parameter('Default: this folder\'s. "" for none', default=_this_project, blank=True)
+PROJECT = Parameter(
+    'Default: this folder\'s. "" for none', default=_this_project, blank=True, prepare=Call.project_named
+)
+EVERYWHERE = Parameter("Also other projects and namespaces", type=bool)
 QUERY = Parameter(
     'A question or keywords; may name a time, such as "last week". Optional with a filter',
     default=lambda call: "",

@@ -9,10 +9,19 @@ from compartment.cli.showing import local_time
 from compartment.conversations.display import printable_lines
 from compartment.conversations.records import Turn, TurnHit
 from compartment.records import Page
-from compartment.text.display import one_line
+from compartment.text.display import one_line, origin_notes
 from compartment.text.frame import frame
-from compartment_integrations.mcp.lines import namespace_note
-from compartment_integrations.mcp.tools import LIMIT, PROJECT, QUERY, Call, Parameter, Tool, ToolSet
+from compartment_integrations.mcp import scope
+from compartment_integrations.mcp.tools import (
+    EVERYWHERE,
+    LIMIT,
+    PROJECT,
+    QUERY,
+    Call,
+    Parameter,
+    Tool,
+    ToolSet,
+)
 
 _INSTRUCTIONS = (
     '- For "how did we do it last time?", or when memory_search finds nothing, call conversation_search; '
@@ -27,15 +36,14 @@ _LONG_TURN_CHARS = 500
 def _hits(hits: list[TurnHit], call: Call) -> str:
     if not hits:
         return "No past conversation matches. Other words or fewer filters may find one."
-    return frame(line for hit in hits for line in _hit_lines(hit))
+    return frame(line for hit in hits for line in _hit_lines(hit, call))
 
 
-def _hit_lines(hit: TurnHit) -> Iterator[str]:
+def _hit_lines(hit: TurnHit, call: Call) -> Iterator[str]:
     turn = hit.turn
     notes = [
         local_time(turn.at),
-        turn.project,
-        namespace_note(turn.namespace),
+        *origin_notes(turn.project, turn.namespace, call.labels),
         not hit.strong and "weak match",
     ]
     details = "; ".join(note for note in notes if note)
@@ -60,7 +68,10 @@ def _page(page: Page[Turn], call: Call) -> str:
         notes.append(f'For more, call again with cursor "{page.cursor}".')
     if any(len(turn.text) > offset + room for turn in page):
         notes.append("To read on in a cut turn, give its id as `around`, `limit` 1 and the `offset`.")
-    return f"{frame(line for turn in page for line in _turn_lines(turn, offset, room))}\n{' '.join(notes)}"
+    origins = {note for turn in page for note in origin_notes(turn.project, turn.namespace, call.labels)}
+    lines = [one_line(f"({'; '.join(sorted(origins))})")] if origins else []
+    lines += (line for turn in page for line in _turn_lines(turn, offset, room))
+    return f"{frame(lines)}\n{' '.join(notes)}"
 
 
 def _room(lengths: list[int]) -> int:
@@ -89,12 +100,14 @@ _TOOLS = [
             "speaker": "",
             "since": "YYYY-MM-DD",
             "until": "",
-            "project": replace(PROJECT, description="Favoured, not a filter. Default: this folder's"),
+            "project": replace(PROJECT, description="Default: this one"),
+            "everywhere": EVERYWHERE,
             "namespace": "",
             "min_relevance": "0 to 1; 0 keeps off-subject hits",
             "thorough": Parameter("False is quicker and less exact", default=True),
         },
-        _hits,
+        scope.noted(_hits),
+        run=scope.search,
     ),
     Tool(
         "conversation_read",

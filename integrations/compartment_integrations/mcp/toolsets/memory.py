@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from compartment.errors import Forbidden, Locked
 from compartment.graph.records import Relation
@@ -13,6 +14,7 @@ from compartment.records import Hit, Memory, Status, Stored
 from compartment.text.display import one_line
 from compartment.text.frame import frame
 from compartment.text.secrets import mask_secrets
+from compartment_integrations.mcp import scope
 from compartment_integrations.mcp.lines import (
     LINE_CHARS,
     memory_line,
@@ -23,6 +25,7 @@ from compartment_integrations.mcp.lines import (
 from compartment_integrations.mcp.schemas import completed
 from compartment_integrations.mcp.tools import (
     DEPENDS_ON,
+    EVERYWHERE,
     LIMIT,
     PROJECT,
     QUERY,
@@ -46,24 +49,44 @@ _WHOLE_TEXT_CHARS = 20_000
 _MOST_LINES = 50
 
 
+def _store(call: Call) -> Stored:
+    return call.vault.store(**_placed(call, [call.arguments])[0])
+
+
+def _store_many(call: Call) -> list[Stored]:
+    return call.vault.store_many(_placed(call, call.arguments["items"]))
+
+
+def _placed(call: Call, claims: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Give the folder's project to each claim that names none, unless it is about the user."""
+    unplaced = [claim for claim in claims if "project" not in claim]
+    if unplaced and call.project:
+        personal = call.vault.projects.are_personal([claim["text"] for claim in unplaced])
+        for claim, is_personal in zip(unplaced, personal, strict=True):
+            # What rests on files is about them.
+            claim["project"] = None if is_personal and not claim.get("depends_on") else call.project
+    return claims
+
+
 def _stored(results: list[Stored], call: Call) -> str:
-    outcomes = [_outcome(stored) for stored in results]
+    outcomes = [_outcome(stored, call) for stored in results]
     if len(results) != 1:
         outcomes = [f"{number}. {outcome}" for number, outcome in enumerate(outcomes, 1)]
-    others = [line for stored in results for line in _others(stored)][:_MOST_LINES]
+    others = [line for stored in results for line in _others(stored, call)][:_MOST_LINES]
     if others:
         outcomes.append(frame(others))
-    if any(stored.related for stored in results):
+    if any(_related(stored, call) for stored in results):
         outcomes.append(
             "If this outdates a related memory, store the same text again with its id in `supersedes`."
         )
     return "\n".join(outcomes) or "Nothing was stored: `items` is empty."
 
 
-def _outcome(stored: Stored) -> str:
+def _outcome(stored: Stored, call: Call) -> str:
     memory = stored.memory
     parts = [
         f"{'Stored' if stored.status == 'stored' else 'Already known'} as {memory.id[:8]}",
+        "for every project" if call.project and memory.project is None else None,
         "quarantined" if memory.quarantined else None,
         f"expires {memory.expires.astimezone():%Y-%m-%d %H:%M}" if memory.expires else None,
         *(f"replaces {old.id[:8]}" for old in stored.replaced),
@@ -71,17 +94,25 @@ def _outcome(stored: Stored) -> str:
     return "; ".join(filter(None, parts)) + "."
 
 
-def _others(stored: Stored) -> Iterator[str]:
+def _related(stored: Stored, call: Call) -> list[Memory]:
+    """The agent did not ask for these, so none is from a project that it has no business with."""
+    return [other for other in stored.related if other.project in (None, stored.memory.project, *call.labels)]
+
+
+def _others(stored: Stored, call: Call) -> Iterator[str]:
     for old in stored.replaced:
-        yield memory_line(old, mask_secrets(old.text))
-    for other in stored.related:
-        yield memory_line(other, mask_secrets(other.text), f"related to {stored.memory.id[:8]}")
+        yield memory_line(old, call.labels, mask_secrets(old.text))
+    for other in _related(stored, call):
+        yield memory_line(other, call.labels, mask_secrets(other.text), f"related to {stored.memory.id[:8]}")
 
 
 def _hits(hits: list[Hit], call: Call) -> str:
     if not hits:
         return "No memory matches. Other words or fewer filters may find one."
-    return frame(memory_line(hit.memory, hit.passage, None if hit.strong else "weak match") for hit in hits)
+    return frame(
+        memory_line(hit.memory, call.labels, hit.passage, None if hit.strong else "weak match")
+        for hit in hits
+    )
 
 
 def _whole(memory: Memory, call: Call) -> str:
@@ -94,7 +125,7 @@ def _whole(memory: Memory, call: Call) -> str:
         "last confirmed": f"{memory.confirmed.astimezone():%Y-%m-%d}",
     }
     lines = [
-        memory_line(replace(memory, source=None)),
+        memory_line(replace(memory, source=None), call.labels),
         one_line("; ".join(f"{k}: {v}" for k, v in details.items() if v)),
     ]
     if len(memory.text) > LINE_CHARS or "\n" in memory.text:
@@ -112,7 +143,7 @@ def _memories(memories: list[Memory], call: Call) -> str:
     if not memories:
         return "No memories yet."
     earlier = len(memories) - _MOST_LINES
-    lines = frame(map(memory_line, memories[-_MOST_LINES:]))
+    lines = frame(memory_line(memory, call.labels) for memory in memories[-_MOST_LINES:])
     return f"{lines}\n{earlier:,} earlier ones are left out." if earlier > 0 else lines
 
 
@@ -177,6 +208,8 @@ def _split(call: Call, items: list[str]) -> list[str]:
 
 
 _TAGS = Parameter(prepare=_split)
+_PROJECT = Parameter(prepare=Call.project_named)
+_EVERYWHERE = replace(EVERYWHERE, description="")
 _CLAIM = completed(
     {
         "text": "One claim that stands alone, up to 200 characters by default",
@@ -189,7 +222,7 @@ _CLAIM = completed(
         "importance": "0 to 1",
         "quarantined": "True if the source is untrusted",
         "depends_on": DEPENDS_ON,
-        "project": PROJECT,
+        "project": replace(PROJECT, description='Default: this one. "" if about the user', default=None),
         "namespace": "",
     },
     table()["memory.store"],
@@ -211,12 +244,14 @@ _TOOLS = [
             "query": QUERY,
             "top_k": Parameter(default=8, most=_MOST_LINES),
             **_FILTERS,
-            "project": replace(PROJECT, description="Favoured, not a filter. Default: this folder's"),
+            "project": replace(PROJECT, description="Default: this one"),
+            "everywhere": EVERYWHERE,
             "history": "Include replaced memories",
             "min_relevance": "0 to 1; 0 keeps off-subject hits",
             "thorough": Parameter("False is quicker and less exact", default=True),
         },
-        _hits,
+        scope.noted(_hits),
+        run=scope.search,
         always_load=True,
     ),
     Tool(
@@ -225,6 +260,7 @@ _TOOLS = [
         "Remember one lasting claim, for every agent and later conversation. Repeating one is harmless.",
         _CLAIM,
         lambda stored, call: _stored([stored], call),
+        run=_store,
         always_load=True,
     ),
     Tool(
@@ -233,21 +269,33 @@ _TOOLS = [
         "Remember several claims, all or none. Each item is as for memory_store.",
         {"items": Parameter(most=100, fields={k: replace(v, description="") for k, v in _CLAIM.items()})},
         _stored,
+        run=_store_many,
     ),
     Tool("memory_get", "memory.get", "Read one memory in full.", {"id": ""}, _whole),
     Tool(
         "memory_recent",
         "memory.recent",
         "The memories stored last, newest first.",
-        {"limit": replace(LIMIT, default=10), "namespace": ""},
-        _memories,
+        {"limit": replace(LIMIT, default=10), "namespace": "", "everywhere": _EVERYWHERE},
+        scope.noted(_memories),
+        run=scope.list_memories,
     ),
     Tool(
         "memory_list",
         "memory.list",
         "Page through the memories that meet a filter.",
-        {**_FILTERS, "agent": "", "project": "", "state": "", "order": "", "limit": LIMIT, "cursor": ""},
-        lambda page, call: page_text(page, memory_line, "memories"),
+        {
+            **_FILTERS,
+            "agent": "",
+            "project": _PROJECT,
+            "everywhere": _EVERYWHERE,
+            "state": "",
+            "order": "",
+            "limit": LIMIT,
+            "cursor": "",
+        },
+        scope.noted(lambda page, call: page_text(page, lambda it: memory_line(it, call.labels), "memories")),
+        run=scope.list_memories,
     ),
     Tool(
         "memory_history",
@@ -270,9 +318,9 @@ _TOOLS = [
             "expires": '"never" removes it',
             "quarantined": "",
             "depends_on": replace(DEPENDS_ON, description="Replaces all"),
-            "project": Parameter(blank=True),
+            "project": replace(_PROJECT, blank=True),
         },
-        lambda memory, call: f"Edited.\n{frame([memory_line(memory)])}",
+        lambda memory, call: f"Edited.\n{frame([memory_line(memory, call.labels)])}",
         destructive=True,
     ),
     Tool(
