@@ -145,7 +145,7 @@ class CompartmentProvider:
 def working_folder() -> str:
     """Return where the agent works. The gateway's own process stays where it was installed."""
     try:
-        folder = os.fspath(import_module("agent.runtime_cwd").resolve_agent_cwd())
+        folder: str = os.fspath(import_module("agent.runtime_cwd").resolve_agent_cwd())
     except (ImportError, AttributeError, OSError):
         folder = ""
     if folder and folder != os.getcwd():

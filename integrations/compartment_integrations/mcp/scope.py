@@ -41,7 +41,8 @@ def list_memories(call: Call) -> Scoped[Page[Memory]]:
         return Scoped(call.vault.list(**arguments))
     arguments["project"] = call.project
     page = call.vault.list(**arguments, scope="here")
-    rest = call.vault.list(**arguments | {"limit": 1, "cursor": None}, scope="elsewhere")
+    arguments.update(limit=1, cursor=None)
+    rest = call.vault.list(**arguments, scope="elsewhere")
     return Scoped(page, _note(rest.total))
 
 

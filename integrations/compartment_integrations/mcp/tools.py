@@ -49,7 +49,7 @@ class Call:
 
     @property
     def project(self) -> str | None:
-        return self._project and self._project.label
+        return self._project.label if self._project else None
 
     @property
     def labels(self) -> tuple[str, ...]:
