@@ -45,7 +45,15 @@ _OPENS_AS_SEQUEL = re.compile(
     r"|(?:Он|Она|Оно|Они|Его|Её|Их|Это|Этот|Эта|Эти|Но|Поэтому|Кроме|Только)\b|[他她它这那但]|所以|因此|除非",
     re.IGNORECASE,
 )
-_COMPARES = _words(r"as above|the (?:same|former|latter|other|rest)|(?:too|instead|as well|either)(?=\W*$)")
+_COMPARES = _words(
+    r"as (?:above|much|many)|(?:too|instead|as well|either)(?=\W*$)"
+    r"|the (?:same|former|latter|other|rest|bug|issue|problem|failure|fix|change|patch)"
+)
+# In a log, a deed without an object was done to the matter of the entry before: "Deployed to staging".
+_GOES_ON_WITH_THE_WORK = re.compile(
+    r"[A-Z][a-z]+ed(?:\W*$|,| (?:to|by|back|after|again|\w+ing)\b)|(?:Tried|Found|Waiting|Chosen)\b"
+)
+_TIME_OF_DAY = re.compile(r"^\W*\d\d?:\d\d\W*")
 _POINTS_AT_ALL = _words(rf"(?<!as ){_ABOVE}|(?:all|none|any|each|both|neither) of (?:these|those|them|this)")
 _POINTS_BACK = _words(rf"{_ABOVE}|(?:do|doing|did) (?:this|that|so)(?!:)|^(?:{_AFTERTHOUGHT})(?=\W*:)")
 _POINTS_AHEAD = _words(r"following|follows|below(?! \W?\d)")
@@ -97,13 +105,15 @@ def leads_in(text: str) -> bool:
 
 def leans_back(text: str) -> bool:
     """Whether it goes on from what stands just before it."""
-    first = next(iter(split_sentences(_CODE_SPAN.sub("code", text[:1000]).lstrip("*_“\"' "))), "")
+    start = _CODE_SPAN.sub("code", _TIME_OF_DAY.sub("", text[:1000])).lstrip("*_“\"' ")
+    first = next(iter(split_sentences(start)), "")
     words = first.split()
     return bool(
         _OPENS_AS_SEQUEL.match(first)
         or _PRONOUNS.search(" ".join(words[:_FIRST_WORDS]))
         or leans_on_a_person(first)
         or _COMPARES.search(first)
+        or _GOES_ON_WITH_THE_WORK.match(first)
         or points_at_all(first)
     )
 

@@ -241,7 +241,7 @@ class _Reader:
 
     def _rows(self, table: SyntaxTreeNode) -> Iterator[Block]:
         header, *rows = (row for part in table.children for row in part.children)
-        names, named = _cells(header), set()
+        names, named = _cells(header), set[str]()
         for row in rows:
             cells = _cells(row)
             written = re.split(r"(?<!\\)\|", self.lines[_line(row) - 1].lstrip("> \t").removeprefix("|"))
@@ -272,6 +272,8 @@ class _Reader:
         if top and (opening or rest.endswith("</summary>")) and len(text) <= _MAX_HEADING_CHARS:
             yield Block("heading", opening[1] if opening else " ".join(text.split()), line, level=LABEL_LEVEL)
         elif text:
+            if tag := _OPENING_TAG.match(text):
+                text = f"{tag[1]}:{text[tag.end() :]}"
             yield from self._paragraphs(text, line, top=False)
         elif top and rest.startswith("</"):
             yield Block("heading", "", line, level=LABEL_LEVEL)
@@ -320,7 +322,9 @@ def _paragraph(lines: list[Block], line: int) -> Block:
     runs: list[list[str]] = []
     for each in lines:
         if runs and (
-            each.text[0].islower() or _is_wrapped(runs[-1][-1], each.text) or _runs_on(runs[-1][-1])
+            (each.text[0].islower() and ":: " not in each.text)
+            or _is_wrapped(runs[-1][-1], each.text)
+            or _runs_on(runs[-1][-1])
         ):
             runs[-1].append(each.text)
         else:

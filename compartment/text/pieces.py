@@ -71,7 +71,7 @@ def read_pieces(outline: Sequence[Block]) -> list[Piece]:
         heading = section.heading
         if is_empty and heading.text:
             asides.append(Piece("heading", context[:-1], heading.text, heading.line))
-        found = _runs(section.blocks, context)
+        found = _runs(section.blocks, context, is_narrow=heading.level > 1 and bool(heading.text))
         if runs and found and cues.points_back(introduce([heading.text], _opening(found[0].blocks[0]))):
             label = Block("paragraph", f"{heading.text.rstrip(':')}:" if heading.text else "", heading.line)
             for block in (label, *found.pop(0).blocks):
@@ -156,7 +156,8 @@ def _opening(block: Block) -> str:
     return (block.children[0] if block.kind in LISTS else block).text[:200] if block.kind != "code" else ""
 
 
-def _runs(blocks: Sequence[Block], context: tuple[str, ...]) -> list[_Run]:
+def _runs(blocks: Sequence[Block], context: tuple[str, ...], is_narrow: bool) -> list[_Run]:
+    """A narrow section is about one matter, so its short paragraphs tell one story."""
     runs: list[_Run] = []
     for block in blocks:
         if (
@@ -168,10 +169,15 @@ def _runs(blocks: Sequence[Block], context: tuple[str, ...]) -> list[_Run]:
             for later in runs[1:]:
                 runs[0].blocks += later.blocks
             del runs[1:]
-        elif not runs or not _goes_on(runs[-1], block):
+        elif not runs or not (_goes_on(runs[-1], block) or (is_narrow and _fits(runs[-1], block))):
             runs.append(_Run(context))
         runs[-1].add(block)
     return runs
+
+
+def _fits(run: _Run, block: Block) -> bool:
+    is_prose = run.blocks[-1].kind == block.kind == "paragraph" and not cues.leads_in(block.text)
+    return is_prose and run.size + len(block.text) <= _ITEM_CHARS
 
 
 def _goes_on(run: _Run, block: Block) -> bool:

@@ -77,7 +77,7 @@ def _fragments(
             whole = fragments.Whole(claim.columns["text"], id if stands else None, id in old_ids)
             wholes[at, claim.columns["namespace"], claim.columns["source"]].append(whole)
     standing = {whole.id for each in wholes.values() for whole in each}
-    retired = {}
+    retired: dict[int, str] = {}
     for (_, namespace, source), each in wholes.items():
         if rows := [row for row in old[namespace, source] if row["id"] not in standing]:
             retired |= {row["key"]: id for row, id in fragments.successors(each, rows, source)}

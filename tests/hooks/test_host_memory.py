@@ -37,17 +37,27 @@ def test_claims_land_with_their_file_and_project_and_only_once(vault, write, fol
     assert vault.status().revision == revision
 
 
-def test_a_memory_keeps_its_title_its_heading_and_the_sentences_that_lean_on_it(vault, write):
+def test_a_memory_keeps_its_title_its_heading_and_the_sentences_that_lean_on_it(vault, write, folder):
     copying = "Copy the production database to a laptop."
     write(f"## Never\n- {copying}\n## Hosts\n{OLD}\n\nIt is slow.", name="Atlas")
     assert live(vault).keys() == {f"Atlas: Never: {copying}", f"Atlas: Hosts: {OLD} It is slow."}
-    assert f"Never: {copying}" in vault.briefing.recall("May I copy the production database to my laptop?")
+    prompt = "May I copy the production database to my laptop?"
+    assert f"Never: {copying}" in vault.briefing.recall(prompt, project=project_of(folder))
 
 
 def test_a_claim_that_gains_its_context_replaces_the_bare_one(vault, write):
     write(f"- {OLD}\n- {OTHER}")
     assert write(f"## Until March\n- {OLD}\n## Always\n- {OTHER}").superseded == 2
     assert vault.history(live(vault)[f"Until March: {OLD}"].id)[0].text == OLD
+
+
+def test_what_becomes_no_memory_is_named(write):
+    done = write(f"- {OLD}\n- [ ] Renew the certificate\n- runs_on [[Atlas]]\n\nok thanks")
+    assert [row.reason.rpartition(": ")[2] for row in done.skipped] == [
+        "Renew the certificate",
+        "runs_on Atlas",
+        "ok thanks",
+    ]
 
 
 def test_an_edit_supersedes_what_changed_and_can_be_undone(vault, write):

@@ -67,6 +67,14 @@ NOTES = {
         "- Jo wants summaries.\n- The dentist is booked.\n- He wants them short.",
         ["Jo wants summaries. The dentist is booked. He wants them short."],
     ),
+    "log": (
+        "- The VAT is wrong.\n- Tried more precision.\n- 14:02 Deployed to staging.\n- Jo left.",
+        ["The VAT is wrong. Tried more precision. 14:02 Deployed to staging.", "Jo left."],
+    ),
+    "short section": (
+        "## Move\nNoor wants the platform team.\n\nMe: not before Q3.",
+        ["Move: Noor wants the platform team. Me: not before Q3."],
+    ),
     "status": (
         "# ADR 7\n## Status\nRejected\n## Decision\nWe use Redis.",
         ["ADR 7: Status: Rejected", "ADR 7 (Status: Rejected): Decision: We use Redis."],

@@ -26,4 +26,5 @@ def import_claude(context: Context, dry_run: bool) -> None:
         + (f", {done.refused:,} refused." if done.refused else ".")
     )
     lines = [summary if done.files else f"There are no memory files to read in {one_line(folder)}."]
+    lines += (one_line(f"Skipped {row.file}, line {row.line}: {row.reason}") for row in done.skipped)
     report(done, lines + [f"Passed over: {one_line(problem)}" for problem in done.problems])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,12 +15,13 @@ from compartment.files import file_errors, read_user_file
 from compartment.keeper.control import connect
 from compartment.paths import StrPath
 from compartment.text.secrets import without_secrets_or_recalls
-from compartment.transfer.records import ImportedMemory
+from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipped
 from compartment_integrations.hooks import memory_folders
 from compartment_integrations.hooks.privacy import is_excluded, keepable
 from compartment_integrations.importers import claude_code, hermes, markdown
 from compartment_integrations.importers.claude_projects import ClaudeProjects
 from compartment_integrations.importers.decoding import Text
+from compartment_integrations.importers.records import Record
 from compartment_integrations.importers.sources import Source
 
 if TYPE_CHECKING:
@@ -38,7 +39,10 @@ _PATTERNS = {
 
 @dataclass(frozen=True)
 class HostImport:
-    """Counts of files and of their claims. `problems` says why each file that was passed over was."""
+    """Counts of files and of their claims. `problems` says why each file that was passed over was.
+
+    `skipped` are the parts of the other files that became no memory.
+    """
 
     files: int
     stored: int
@@ -46,6 +50,7 @@ class HostImport:
     superseded: int
     refused: int
     problems: list[str]
+    skipped: list[Skipped]
 
 
 def memory_files(host: str, folder: StrPath) -> list[Path]:
@@ -62,15 +67,17 @@ def import_host(vault: Vault, host: str, folder: StrPath, *, dry_run: bool = Fal
     """Bring the vault up to date with all of a host's memory files. A second run changes nothing."""
     projects = ClaudeProjects(vault, dry_run=dry_run)
     has_exclusions = bool(vault.settings["capture_excluded_projects"])
-    results, problems = [], []
+    results, problems, skipped = [], [], list[Skipped]()
     for file in memory_files(host, folder):
         slug = memory_folders.slug_of(os.fspath(folder), str(file)) if host == "claude" else None
         try:
             if host == "claude" and slug is None and has_exclusions:
                 problems.append(f"{file} is shared by all projects, and so may hold what is excluded.")
             elif not (slug and projects.is_excluded(slug)):
-                memories = _memories(host, file, slug and projects.label(slug))
+                records = list(_read(host, file))
+                memories = _memories(host, file, records, slug and projects.label(slug))
                 results.append(vault.briefing.mirror(os.path.realpath(file), memories, dry_run=dry_run))
+                skipped += _skipped(file, records)
         except (FileUnusable, InvalidInput) as refusal:
             problems.append(refusal.message)
     return HostImport(
@@ -80,6 +87,7 @@ def import_host(vault: Vault, host: str, folder: StrPath, *, dry_run: bool = Fal
         superseded=sum(result.superseded for result in results),
         refused=sum(result.refused for result in results),
         problems=problems,
+        skipped=skipped,
     )
 
 
@@ -94,7 +102,7 @@ def capture_file(call: Call) -> None:
         return
     # Hermes has one memory for all that it does, wherever it was started.
     project = vault.projects.resolve(call.project).label if call.host == "claude" else None
-    memories = _memories(call.host, file, project)
+    memories = _memories(call.host, file, _read(call.host, file), project)
     if is_excluded(vault, call):
         # All projects share this file, so the next write in another would bring this one along.
         vault.briefing._withhold(os.path.realpath(file), memories)
@@ -102,7 +110,7 @@ def capture_file(call: Call) -> None:
         vault.briefing.mirror(os.path.realpath(file), memories)
 
 
-def _memories(host: str, file: Path, project: str | None) -> list[ImportedMemory]:
+def _memories(host: str, file: Path, records: Iterable[Record], project: str | None) -> list[ImportedMemory]:
     return [
         replace(
             memory,
@@ -112,17 +120,29 @@ def _memories(host: str, file: Path, project: str | None) -> list[ImportedMemory
             # What the host has learned of the user holds in every project.
             project=None if "user" in memory.tags else project,
         )
-        for memory in _read(host, file)
-        if (text := keepable(memory.text))
+        for memory in records
+        if isinstance(memory, ImportedMemory) and (text := keepable(memory.text))
     ]
 
 
-def _read(host: str, file: Path) -> Iterator[ImportedMemory]:
+def _skipped(file: Path, records: Iterable[Record]) -> Iterator[Skipped]:
+    for record in records:
+        if isinstance(record, Skipped):
+            yield replace(record, file=str(file))
+        elif isinstance(record, ImportedRelation):
+            link = f"{record.predicate} {record.object}"
+            yield Skipped(
+                record.line, f"It is a relation, which `compartment import` takes: {link}", str(file)
+            )
+        elif isinstance(record, ImportedMemory) and not keepable(record.text):
+            yield Skipped(record.line, f"It is small talk: {record.text}", str(file))
+
+
+def _read(host: str, file: Path) -> Iterator[Record]:
     content = Text(io.BytesIO(read_user_file(file, MAX_FILE_BYTES)), str(file), None).whole_note()
     with file_errors("read", file):
         modified = min(datetime.fromtimestamp(file.stat().st_mtime, UTC), datetime.now(UTC))
     # Before it is cut into claims, since a private key or a recall spans many lines.
     stream = io.BytesIO(without_secrets_or_recalls(content).encode("utf-8", "replace"))
     text, source = Text(stream, str(file), None), Source(str(file), file, stream, modified)
-    records = hermes.read(text, source) if host == "hermes" else markdown.read(text, source).records
-    return (record for record in records if isinstance(record, ImportedMemory))
+    return hermes.read(text, source) if host == "hermes" else markdown.read(text, source).records

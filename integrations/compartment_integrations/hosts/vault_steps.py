@@ -66,6 +66,9 @@ def _import_folder(open_vault: OpenVault, host: Host, folder: Path, dry_run: boo
     detail = f"{counted(report.stored, 'new memory', 'new memories')} in {counted(report.files, 'file')}."
     if report.refused:
         detail += f" {counted(report.refused, 'claim')} could not be stored."
+    if report.skipped:
+        left_out = counted(len(report.skipped), "line")
+        detail += f" {left_out} left out, such as links; `compartment import --dry-run` names them."
     done = Step(part, "imported" if report.stored or report.superseded else "unchanged", folder, detail)
     return [done, *(Step(part, "skipped", detail=problem) for problem in report.problems)]
 
