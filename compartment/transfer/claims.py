@@ -19,7 +19,7 @@ from compartment.text.cleaning import clean_label, clean_tags, clean_text, diges
 from compartment.text.cues import restricts
 from compartment.text.dates import local_day
 from compartment.text.outline import introduce
-from compartment.transfer.fragments import holds_a_withdrawn_part
+from compartment.transfer.fragments import holds_a_withdrawn_part, was_withdrawn_as
 from compartment.transfer.identity import derived_id, id_in_vault, is_held
 from compartment.transfer.records import ImportedMemory
 
@@ -79,6 +79,13 @@ def claims_of(session: Session, snapshot: Snapshot, memory: ImportedMemory, limi
         claims.append(Claim(columns, None if claims else id, told))
     if not claims:
         raise InvalidInput("It has no words.", "")
+    if (
+        id
+        and memory.subject
+        and was_withdrawn_as(snapshot, id, memory.text)
+        and place(snapshot, claims[0])[1]
+    ):
+        raise InvalidInput("You forgot, corrected or replaced it.", "")
     if memory.whole or 0 < limit < len(memory.text):
         for claim in claims:
             if (

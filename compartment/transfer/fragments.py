@@ -66,9 +66,19 @@ def holds_a_withdrawn_part(snapshot: Snapshot, namespace: str, text: str) -> boo
     return False
 
 
+def was_withdrawn_as(snapshot: Snapshot, id: str, text: str) -> bool:
+    """Whether the user forgot, corrected or replaced the record when its text had no subject."""
+    rows = snapshot.select(TABLE, "digest = ? AND ? IN (id, revision_of)", [digest(normalise(text)), id])
+    return any(_was_ended_by_the_user(snapshot, row) for row in rows)
+
+
 def _is_withdrawn(snapshot: Snapshot, row: Row) -> bool:
     if is_live(row, snapshot) or (row["changed"] and row["revision_of"] is None):
         return False
+    return _was_ended_by_the_user(snapshot, row)
+
+
+def _was_ended_by_the_user(snapshot: Snapshot, row: Row) -> bool:
     following = snapshot.select(TABLE, "id = ?", [row["superseded_by"]])
     return row["forgotten"] is not None or any(not is_imported(each) for each in following)
 

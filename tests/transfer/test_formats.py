@@ -229,11 +229,12 @@ NOTE = (
     [
         (".claude/projects/shop/memory/deploys.md", NOTE),
         (".openclaw/workspace/MEMORY.md", NOTE),
+        (".openclaw-work/workspace-cook/MEMORY.md", NOTE),
         (".hermes/memories/MEMORY.md", f"The kiln is hot.\n§\n{NOTE}"),
         (".hermes/memories/USER.md", NOTE),
         ("memories.json", [{"conversations_memory": NOTE}]),
     ],
-    ids=["claude-code", "openclaw", "hermes", "hermes-one-entry", "claude"],
+    ids=["claude-code", "openclaw", "openclaw-profile", "hermes", "hermes-one-entry", "claude"],
 )
 def test_secrets_in_an_agents_memory_are_masked(vault, file, name, content):
     import_file(vault, file(name, content))

@@ -34,6 +34,22 @@ def test_mem0_users_who_share_a_text_each_keep_it_under_their_name(vault, file):
     assert [memory.text for memory in vault.list(tags=["user:piet"])] == ["piet: Cannot eat gluten"]
 
 
+@pytest.mark.parametrize("ending", ["forget", "edit", "supersede"])
+def test_naming_its_user_does_not_revive_a_mem0_memory_that_was_ended(vault, file, ending):
+    row = {"id": "0b9f6c1e52a44f0e9d571c2d3e4f5a6b", "memory": "Lives in Ghent", "created_at": "2024-01-05"}
+    import_file(vault, file("old.json", [row]))
+    {
+        "forget": lambda: vault.forget(row["id"]),
+        "edit": lambda: vault.edit(row["id"], "Noor lives in Oslo."),
+        "supersede": lambda: vault.store("Noor lives in Oslo.", supersedes=[row["id"]]),
+    }[ending]()
+    import_file(
+        vault, file("new.json", [{**row, "user_id": "noor"}, {"memory": "Lives in Ghent", "user_id": "wen"}])
+    )
+
+    assert [text for text in texts(vault) if "Ghent" in text] == ["wen: Lives in Ghent"]
+
+
 @pytest.mark.parametrize(
     ("rows", "page", "warned"), [(19, {}, False), (20, {}, True), (21, {}, False), (20, {"count": 20}, False)]
 )

@@ -83,7 +83,7 @@ def _read(text: Text, source: Source, dates: DateOrder | None) -> Reading:
         )
     if suffix in _MARKDOWN_NAMES or markdown.looks_like_markdown(text.head):
         return markdown.read(text, source, dates)
-    text.require_within(limits.PLAIN_CHARS, "plain text")
+    text.require_within(limits.NOTE_CHARS, "plain text")
     return Reading("plain text", markdown.read_plain(text, source))
 
 

@@ -15,9 +15,6 @@ RECORD_CHARS = 64 * MIB
 
 NOTE_CHARS = 16 * MIB
 
-PLAIN_CHARS = 64 * MIB
-"""A file of one claim a line. A larger one is a log or a dump."""
-
 NESTING = 100
 """Levels of JSON."""
 

@@ -125,7 +125,7 @@ def _origin(fields: Fields, source: Source) -> tuple[str, ImportedMemory]:
             agent="claude-code",
             discovered=local_day(source.modified) if source.modified else None,
         )
-    if ".openclaw" in path.parts:
+    if source.is_openclaws:
         return "OpenClaw memory", replace(shared, source="OpenClaw memory", agent="openclaw")
     return "Markdown", shared
 
