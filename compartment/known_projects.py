@@ -126,6 +126,7 @@ class KnownProjects:
             free.append(checkout.root)
         if known:
             label = known.label
+            free += (row["label"] for row in known.rows)
         else:
             spare = (label_of(name_in(checkout.label), f"{checkout.root}\0{number}") for number in count())
             label = next(
@@ -172,18 +173,21 @@ def _holds(row: Row, seen: dict[str, str | None]) -> bool:
 def _joined(rows: list[Row]) -> Iterator[KnownProject]:
     """Yield a project for each set of records that are linked by a label or a repository."""
     groups: dict[str, list[Row]] = {}
+    # A first commit ties nothing once a copy has a remote: it may be that of a template.
+    published = {row["first_commit"] for row in rows if row["remote"]}
+    ties = {row["key"]: _ties(row, published) for row in rows}
     for row in rows:
-        linked = {id(groups[tie]): groups[tie] for tie in _ties(row) if tie in groups}
+        linked = {id(groups[tie]): groups[tie] for tie in ties[row["key"]] if tie in groups}
         group = [row, *(member for members in linked.values() for member in members)]
-        groups |= {tie: group for member in group for tie in _ties(member)}
+        groups |= {tie: group for member in group for tie in ties[member["key"]]}
     for group in {id(group): group for group in groups.values()}.values():
         aliases = {alias for row in group for alias in row["aliases"].splitlines()}
         labels = {row["label"] for row in group}
         yield KnownProject(min(labels - aliases or labels), frozenset(labels | aliases), tuple(group))
 
 
-def _ties(row: Row) -> list[str]:
-    repository = row["remote"] or row["first_commit"]
+def _ties(row: Row, published: set[str | None]) -> list[str]:
+    repository = row["remote"] or (None if row["first_commit"] in published else row["first_commit"])
     return [row["label"], *row["aliases"].splitlines(), *([f"\n{repository}"] if repository else [])]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from compartment.graph.records import Entity, Neighbourhood, Relation, TagMap
 from compartment.operations import Capability, operation
+from compartment.projects import Side
 from compartment.records import DateLike, Page
 
 
@@ -48,13 +49,20 @@ class Graph(Capability, name="graph"):
         *,
         memory: str | None = None,
         namespace: str | None = None,
+        project: str | None = None,
+        scope: Side = "all",
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[Relation]:
-        """Return relations, newest first. `entity` may be at either end; without `as_of`, past ones count."""
-        from compartment.graph import reading
+        """Return relations, newest first. `entity` may be at either end; without `as_of`, past ones count.
 
-        chosen = reading.Selection(entity, predicate, as_of, memory, namespace)
+        `scope="here"` keeps to what an agent in `project` sees by default, and "elsewhere" to the rest.
+        """
+        from compartment.graph import reading
+        from compartment.known_projects import side_of_scope
+
+        side = side_of_scope(self._session, scope, project, namespace)
+        chosen = reading.Selection(entity, predicate, as_of, memory, namespace, side)
         return reading.relations(self._session, chosen, limit, cursor)
 
     @operation("read")

@@ -49,17 +49,17 @@ def link(
                 "agent": transaction.agent,
                 "created": transaction.micros,
             }
-            return to_relation(transaction.insert(TABLE, values, "link"), untrusted)
+            return to_relation(transaction.insert(TABLE, values, "link"), source)
         values["forgotten"] = None
         if changes := {column: value for column, value in values.items() if known[column] != value}:
             known = transaction.update(TABLE, known, changes, "link")
-        return to_relation(known, untrusted)
+        return to_relation(known, _source_of(transaction, known))
 
 
 def unlink(session: Session, id: str, shred: bool) -> Relation:
     with session.write() as transaction:
         row = transaction.find(TABLE, id, "relation")
-        relation = to_relation(row, _is_untrusted(_source_of(transaction, row)))
+        relation = to_relation(row, _source_of(transaction, row))
         if shred:
             transaction.erase(TABLE, row, "shred")
         elif row["forgotten"] is None:

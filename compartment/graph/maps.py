@@ -46,13 +46,14 @@ def neighbourhood(session: Session, chosen: Selection, entity: str | None, limit
                 keys[start, end].append(key)
         newest = [key for pair in keys.values() for key in pair[-_RELATIONS_A_PAIR:]]
         rows = snapshot.db.execute(
-            f"SELECT r.*, m.quarantined {source} AND r.key IN (SELECT value FROM json_each(:keys)) "
+            f"SELECT r.*, m.quarantined, m.project {source} "
+            "AND r.key IN (SELECT value FROM json_each(:keys)) "
             "ORDER BY r.key DESC",
             {**values, "keys": json.dumps(newest)},
         ).fetchall()
     relations = [
         replace(
-            to_relation(row, bool(row["quarantined"])),
+            to_relation(row, row),
             subject=names[row["subject_folded"]],
             object=names[row["object_folded"]],
         )

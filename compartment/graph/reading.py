@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from compartment.arguments import cursor_parts, require_between
 from compartment.graph.records import Entity, Relation
 from compartment.graph.table import fold, fold_predicate, to_relation
+from compartment.known_projects import Scope
 from compartment.memory.table import find_memory
 from compartment.records import DateLike, Page
 from compartment.session import Session
@@ -23,6 +24,15 @@ _CONDITIONS = {
     "namespace": "r.namespace = :namespace",
     "reach": "r.namespace IN (SELECT value FROM json_each(:reach))",
 }
+_IN_SCOPE = (
+    ":inverted != ("
+    "(m.project IS NULL OR :projects IS NULL OR m.project IN (SELECT value FROM json_each(:projects))) "
+    "AND (:namespaces IS NULL OR r.namespace IN (SELECT value FROM json_each(:namespaces))))"
+)
+
+
+def _listed(labels: frozenset[str] | None) -> str | None:
+    return None if labels is None else json.dumps(sorted(labels))
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,7 @@ class Selection:
     as_of: DateLike | None = None
     memory: str | None = None
     namespace: str | None = None
+    scope: Scope | None = None
 
     def sql(self, snapshot: Snapshot) -> tuple[str, dict[str, object]]:
         """Return the FROM and WHERE of the chosen relations, `r`, and their sources, `m`, with its values."""
@@ -41,12 +52,16 @@ class Selection:
             "day": None if self.as_of is None else parse_day(self.as_of, snapshot.now).isoformat(),
             "memory": self.memory and find_memory(snapshot, self.memory)["id"],
             "namespace": self.namespace and normalise(self.namespace),
-            "reach": None if snapshot.namespaces is None else json.dumps(sorted(snapshot.namespaces)),
+            "reach": _listed(snapshot.namespaces),
         }
         conditions = [
             "r.forgotten IS NULL AND m.forgotten IS NULL AND (m.expires IS NULL OR m.expires > :now)",
             *(_CONDITIONS[name] for name, value in values.items() if value is not None),
         ]
+        if self.scope:
+            conditions.append(_IN_SCOPE)
+            values |= {"projects": _listed(self.scope.projects), "namespaces": _listed(self.scope.namespaces)}
+            values["inverted"] = self.scope.inverted
         source = "FROM relations AS r LEFT JOIN memories AS m ON m.id = r.memory"
         return f"{source} WHERE {' AND '.join(conditions)}", {**values, "now": snapshot.micros}
 
@@ -58,11 +73,12 @@ def relations(session: Session, chosen: Selection, limit: int | None, cursor: st
         source, values = chosen.sql(snapshot)
         total = snapshot.db.execute(f"SELECT count(*) {source}", values).fetchone()[0]
         rows = snapshot.db.execute(
-            f"SELECT r.*, m.quarantined {source} AND r.key < :before ORDER BY r.key DESC LIMIT :count",
+            f"SELECT r.*, m.quarantined, m.project {source} AND r.key < :before "
+            "ORDER BY r.key DESC LIMIT :count",
             {**values, "before": before, "count": limit + 1 if limit else -1},
         ).fetchall()
     following = str(rows[-2]["key"]) if limit and len(rows) > limit else None
-    return Page((to_relation(row, bool(row["quarantined"])) for row in rows[:limit]), total, following)
+    return Page((to_relation(row, row) for row in rows[:limit]), total, following)
 
 
 def entities(session: Session, chosen: Selection, containing: str | None, limit: int | None) -> list[Entity]:

@@ -10,7 +10,7 @@ __all__ = ["Entity", "Neighbourhood", "Relation", "TagMap"]
 
 @dataclass(frozen=True)
 class Relation:
-    """It held from `valid_from` to `valid_to`, both included. It is `quarantined` if its `memory` is."""
+    """It held from `valid_from` through `valid_to`. Its `memory` gives `quarantined` and `project`."""
 
     id: str
     subject: str
@@ -23,6 +23,7 @@ class Relation:
     agent: str | None
     created: datetime
     quarantined: bool
+    project: str | None
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,8 @@ def name_columns(subject: str, predicate: str, object: str) -> dict[str, str]:
     return columns
 
 
-def to_relation(row: Row, quarantined: bool) -> Relation:
+def to_relation(row: Row, source: Row | None) -> Relation:
+    """`source` has the `quarantined` and `project` of the memory that it comes from."""
     return Relation(
         id=row["id"],
         subject=row["subject"],
@@ -47,5 +48,6 @@ def to_relation(row: Row, quarantined: bool) -> Relation:
         namespace=row["namespace"],
         agent=row["agent"],
         created=from_micros(row["created"]),
-        quarantined=quarantined,
+        quarantined=bool(source and source["quarantined"]),
+        project=source["project"] if source else None,
     )

@@ -70,7 +70,7 @@ def read(
         "AND namespace = coalesce(?, namespace)"
     )
     with session.read() as snapshot:
-        values = [alerts_only, project is None, as_json(labels_of(snapshot, project)), namespace]
+        values = [alerts_only, not project, as_json(labels_of(snapshot, project)), namespace]
         rows = snapshot.select(VERDICTS, where, values, "ORDER BY created DESC, key DESC")
         ids = [row["id"] for row in rows]
         if cursor and cursor not in ids:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from compartment.operations import Capability, operation
+from compartment.paths import StrPath
 from compartment.projects import absolute_if_folder
 from compartment.records import Page
 from compartment.scope.records import Project
@@ -23,12 +24,12 @@ class Projects(Capability, name="projects"):
 
         return labels.describe(self._session, project)
 
-    def relabel(self, old: str, new: str) -> Project:
+    def relabel(self, old: StrPath, new: StrPath) -> Project:
         """Give a project another label. If `new` is another project or a folder, the two become one.
 
         The old label goes on meaning it, so that nothing is split off by a merge or an older program.
         """
-        return self._relabel(old, absolute_if_folder(old), absolute_if_folder(new))
+        return self._relabel(str(old), absolute_if_folder(old), absolute_if_folder(new))
 
     @operation("owner")
     def _relabel(self, typed: str, old: str, new: str) -> Project:

@@ -17,7 +17,7 @@ from compartment.scope.personal import HEADS
 
 CHOICE = re.compile(r"\{(.*?)\}")
 # Taking a project's fact as personal tells it to every other project, so the bar is set by that error alone.
-TOLERATED_LEAKS = 0.01
+TOLERATED_LEAKS = 0.02
 
 
 def wordings(line):
@@ -42,7 +42,7 @@ def examples(embedder, held_out):
 def fit(name):
     embedder = shared_embedder(find_model(name))
     vectors, personal, lines = examples(embedder, held_out=False)
-    head = LogisticRegression(C=10, max_iter=1000)
+    head = LogisticRegression(C=3, max_iter=1000)
     unseen = cross_val_predict(
         head, vectors, personal, groups=lines, cv=GroupKFold(10), method="decision_function"
     )

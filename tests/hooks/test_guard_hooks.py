@@ -59,3 +59,14 @@ def test_the_brief_has_the_agent_s_unfinished_handoffs(unlocked, hook, folder):
 def test_a_call_that_is_too_large_to_check_is_left_to_the_user(path, hook):
     reply = hook("pre-tool", tool_name="Bash", tool_input={"command": "git push --force #" + "x" * 2**25})
     assert reply["hookSpecificOutput"]["permissionDecision"] == "ask"
+
+
+def test_hooks_tell_an_agent_with_a_token_nothing_and_still_guard_it(unlocked, hook, monkeypatch):
+    vault = compartment.connect(unlocked)
+    vault.store("Prefers short answers.", kind="opinion")
+    vault.guard.add("Never force-push.", pattern="--force", action="deny")
+    assert "short answers" in str(hook("session-start"))
+    monkeypatch.setenv("COMPARTMENT_TOKEN", "cmpt_any")
+    assert hook("session-start").keys() == {"systemMessage"}
+    assert hook("prompt", prompt="Do I prefer short answers?") == {}
+    assert "deny" in str(hook("pre-tool", tool_name="Bash", tool_input={"command": "git push --force"}))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 LOCKED = "Compartment is locked, so nothing is recalled, captured or guarded. Run `compartment unlock`."
 WAKING = "Compartment is unlocking from the keyring, and will recall from your first prompt on."
+CONFINED = "COMPARTMENT_TOKEN confines this agent, so Compartment's hooks neither recall nor capture."
 
 # These tools are given a forbidden command in order to ask about it.
 _QUOTING_TOOLS = ("drift_check", "guard_add")
@@ -33,7 +34,9 @@ def respond(arguments: list[str]) -> None:
     note_run(call.vault, call.host, call.event)
     try:
         call.read_input()
-        reply = HANDLERS[call.event](call)
+        # Hooks act as the owner, which would carry a confined agent past its token. Rules still bind it.
+        confined = "COMPARTMENT_TOKEN" in os.environ and call.event != "pre-tool"
+        reply = _when_confined(call) if confined else HANDLERS[call.event](call)
     except TooLarge:
         if call.event != "pre-tool":
             raise
@@ -43,6 +46,10 @@ def respond(arguments: list[str]) -> None:
     if reply:
         sys.stdout.buffer.write(json.dumps(reply, ensure_ascii=False).encode() + b"\n")
         sys.stdout.buffer.flush()
+
+
+def _when_confined(call: Call) -> Reply:
+    return {"systemMessage": CONFINED} if call.event == "session-start" else None
 
 
 def _when_locked(call: Call) -> Reply:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from compartment.records import Memory, Page
+from compartment.operations import table
+from compartment.records import Page
 from compartment_integrations.mcp.tools import Call
 
 T = TypeVar("T")
@@ -35,14 +36,14 @@ def search(call: Call) -> Scoped[list[Any]]:
     return Scoped(hits, _note(len(rest), " or more" if len(rest) == _MOST_COUNTED else ""))
 
 
-def list_memories(call: Call) -> Scoped[Page[Memory]]:
-    arguments = dict(call.arguments)
+def listing(call: Call, operation: str | None = None) -> Scoped[Page[Any]]:
+    """Run a tool's listing, or another operation in its place. A `project` that is named is a filter."""
+    row, arguments = table()[operation or str(call.tool.operation)], dict(call.arguments)
     if arguments.pop("everywhere", False) or "project" in arguments:
-        return Scoped(call.vault.list(**arguments))
+        return Scoped(row.call(call.vault, arguments))
     arguments["project"] = call.project
-    page = call.vault.list(**arguments, scope="here")
-    arguments.update(limit=1, cursor=None)
-    rest = call.vault.list(**arguments, scope="elsewhere")
+    page = row.call(call.vault, arguments | {"scope": "here"})
+    rest = row.call(call.vault, arguments | {"scope": "elsewhere", "limit": 1, "cursor": None})
     return Scoped(page, _note(rest.total))
 
 

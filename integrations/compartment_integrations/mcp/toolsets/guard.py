@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from compartment.guard.records import Anchor, Verdict
 from compartment.guard.wording import anchor_notes, effect_of_feedback, headline, verdict_notes
 from compartment.records import Page
-from compartment.text.display import one_line
+from compartment.text.display import one_line, origin_notes
 from compartment.text.frame import frame
 from compartment.text.secrets import mask_secrets
 from compartment_integrations.mcp.lines import namespace_note, page_text, record_line
@@ -13,6 +15,7 @@ from compartment_integrations.mcp.tools import LIMIT, PROJECT, Call, Tool, ToolS
 
 _MOST_MATCHES = 10
 _RULE_CHARS = 200
+_WHOSE = replace(PROJECT, description='Default: this folder\'s. "" for all')
 
 
 def _anchor_line(anchor: Anchor) -> str:
@@ -30,15 +33,16 @@ def _checked(verdict: Verdict, call: Call) -> str:
     return "\n".join(lines)
 
 
-def _verdict_line(verdict: Verdict) -> str:
-    line = record_line(str(verdict.id), verdict.text, *verdict_notes(verdict))
+def _verdict_line(verdict: Verdict, call: Call) -> str:
+    origin = origin_notes(verdict.project, verdict.namespace, call.labels)
+    line = record_line(str(verdict.id), verdict.text, *verdict_notes(verdict), *origin)
     return line + "".join(
         f" Rule: {one_line(mask_secrets(match.anchor.text), _RULE_CHARS)}" for match in verdict.rules[:1]
     )
 
 
 def _timeline(page: Page[Verdict], call: Call) -> str:
-    return page_text(page, _verdict_line, "verdicts")
+    return page_text(page, lambda verdict: _verdict_line(verdict, call), "verdicts")
 
 
 _TOOLS = [
@@ -53,7 +57,7 @@ _TOOLS = [
         "drift_history",
         "guard.history",
         "List past alerts and checks with their feedback, the newest first.",
-        {"alerts_only": "", "namespace": "", "limit": LIMIT, "cursor": ""},
+        {"alerts_only": "", "project": _WHOSE, "namespace": "", "limit": LIMIT, "cursor": ""},
         _timeline,
     ),
     Tool(

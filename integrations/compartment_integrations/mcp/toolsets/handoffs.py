@@ -12,22 +12,23 @@ from compartment.handoffs.naming import EvidenceLike, Verbatim, is_bare_id, name
 from compartment.handoffs.records import Finding, Handoff, State
 from compartment.handoffs.wording import notes_on, particulars
 from compartment.records import Page
-from compartment.text.display import one_line
+from compartment.text.display import one_line, origin_notes
 from compartment.text.frame import frame
-from compartment_integrations.mcp.lines import namespace_note, page_text, record_line
+from compartment_integrations.mcp.lines import page_text, record_line
 from compartment_integrations.mcp.tools import LIMIT, PROJECT, Call, Parameter, Tool, ToolSet
 
 _MOST_FINDINGS = 50
 _PARTICULAR_CHARS = 20_000
 
 
-def _line(handoff: Handoff) -> str:
-    return record_line(handoff.id, handoff.title, *notes_on(handoff), namespace_note(handoff.namespace))
+def _line(handoff: Handoff, call: Call) -> str:
+    origin = origin_notes(handoff.project, handoff.namespace, call.labels)
+    return record_line(handoff.id, handoff.title, *notes_on(handoff), *origin)
 
 
 def _whole(handoff: Handoff, call: Call) -> str:
     lines = (f"{name}: {one_line(value, _PARTICULAR_CHARS)}" for name, value in particulars(handoff))
-    return frame([_line(handoff), *lines])
+    return frame([_line(handoff, call), *lines])
 
 
 def _brief(handoff: Handoff, call: Call) -> str:
@@ -35,7 +36,7 @@ def _brief(handoff: Handoff, call: Call) -> str:
 
 
 def _listed(page: Page[Handoff], call: Call) -> str:
-    return page_text(page, _line, "handoffs")
+    return page_text(page, lambda handoff: _line(handoff, call), "handoffs")
 
 
 def _findings(findings: list[Finding], call: Call) -> str:

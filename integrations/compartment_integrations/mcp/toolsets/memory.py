@@ -11,14 +11,13 @@ from compartment.graph.records import Relation
 from compartment.keeper.control import lock
 from compartment.operations import table
 from compartment.records import Hit, Memory, Status, Stored
-from compartment.text.display import one_line
+from compartment.text.display import one_line, origin_notes
 from compartment.text.frame import frame
 from compartment.text.secrets import mask_secrets
 from compartment_integrations.mcp import scope
 from compartment_integrations.mcp.lines import (
     LINE_CHARS,
     memory_line,
-    namespace_note,
     page_text,
     record_line,
 )
@@ -185,14 +184,14 @@ def _locked(was_unlocked: bool, call: Call) -> str:
     return f"{state}. Only the user can unlock it, with `compartment unlock`."
 
 
-def _relation_line(relation: Relation) -> str:
+def _relation_line(relation: Relation, call: Call) -> str:
     return record_line(
         relation.id,
         f"{relation.subject} → {relation.predicate} → {relation.object}",
         relation.valid_from and f"from {relation.valid_from}",
         relation.valid_to and f"to {relation.valid_to}",
         relation.memory and f"memory {relation.memory[:8]}",
-        namespace_note(relation.namespace),
+        *origin_notes(relation.project, relation.namespace, call.labels),
         quarantined=relation.quarantined,
     )
 
@@ -278,7 +277,7 @@ _TOOLS = [
         "The memories stored last, newest first.",
         {"limit": replace(LIMIT, default=10), "namespace": "", "everywhere": _EVERYWHERE},
         scope.noted(_memories),
-        run=scope.list_memories,
+        run=lambda call: scope.listing(call, "memory.list"),
     ),
     Tool(
         "memory_list",
@@ -295,7 +294,7 @@ _TOOLS = [
             "cursor": "",
         },
         scope.noted(lambda page, call: page_text(page, lambda it: memory_line(it, call.labels), "memories")),
-        run=scope.list_memories,
+        run=scope.listing,
     ),
     Tool(
         "memory_history",
@@ -355,10 +354,12 @@ _TOOLS = [
             "predicate": "",
             "as_of": "Only what held on this date",
             "namespace": "",
+            "everywhere": _EVERYWHERE,
             "limit": LIMIT,
             "cursor": "",
         },
-        lambda page, call: page_text(page, _relation_line, "relations"),
+        scope.noted(lambda page, call: page_text(page, lambda it: _relation_line(it, call), "relations")),
+        run=scope.listing,
     ),
     Tool(
         "memory_unlink",
