@@ -17,7 +17,7 @@ from compartment.scope.personal import HEADS
 
 CHOICE = re.compile(r"\{(.*?)\}")
 # Taking a project's fact as personal tells it to every other project, so the bar is set by that error alone.
-TOLERATED_LEAKS = 0.02
+TOLERATED_LEAKS = 0.01
 
 
 def wordings(line):

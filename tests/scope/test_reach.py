@@ -105,7 +105,7 @@ def test_over_mcp_an_agent_keeps_to_its_scope_and_hears_of_the_rest(unlocked, re
     ("text", "personal"),
     [
         ("The user's daughter is called Nora.", True),
-        ("I live in Utrecht.", True),
+        ("The user has a nut allergy.", True),
         ("Prefers tabs.", False),
         ("The user's session expires after an hour.", False),
         ("The client is based in Utrecht.", False),
