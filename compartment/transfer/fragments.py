@@ -86,7 +86,7 @@ def _was_ended_by_the_user(snapshot: Snapshot, row: Row) -> bool:
 def _parts(text: str) -> set[str]:
     """Return each sentence and each entry of a list, with and without the labels before it."""
     sentences = split_sentences(text)
-    parts = set()
+    parts: set[str] = set()
     for unit in {text, *sentences, *(entry for sentence in sentences for entry in sentence.split("; "))}:
         labelled = unit.split(": ", 8)
         parts.update(": ".join(labelled[start:]) for start in range(len(labelled)))

@@ -227,6 +227,8 @@ def _why_not(piece: Piece, text: str) -> str | None:
         return "It is a heading with nothing under it"
     if not any(map(str.isalnum, text)):
         return "It has no words"
+    if piece.kind == "paragraph" and not piece.context and all(map(_TAG.fullmatch, text.split())):
+        return "It is only tags"
     if piece.kind != "passage" and (_ONLY_A_LINK.match(piece.text) or _INDEX_ENTRY.match(piece.text)):
         return "It is a link, not a fact"
     return None
