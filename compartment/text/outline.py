@@ -89,7 +89,11 @@ def _flat(block: Block) -> str:
         return introduce([block.text], flatten(block.children)) if block.children else block.text
     if block.kind == "table":
         return _in_a_row(f"({row.text})" for row in block.children)
-    return _in_a_row(map(_among_others, block.children))
+    items = [_among_others(item) for item in block.children]
+    if block.kind == "list":
+        # After a full stop, the second item under "Never:" would read as an order.
+        items[:-1] = (item if item.endswith("..") else item.removesuffix(".") for item in items[:-1])
+    return _in_a_row(items)
 
 
 def _among_others(item: Block) -> str:

@@ -87,10 +87,16 @@ def _parts(text: str) -> set[str]:
     """Return each sentence and each entry of a list, with and without the labels before it."""
     sentences = split_sentences(text)
     parts: set[str] = set()
-    for unit in {text, *sentences, *(entry for sentence in sentences for entry in sentence.split("; "))}:
+    for unit in {text, *sentences, *(entry for sentence in sentences for entry in _entries(sentence))}:
         labelled = unit.split(": ", 8)
         parts.update(": ".join(labelled[start:]) for start in range(len(labelled)))
     return {*parts, *(_TAGS.sub("", part) for part in parts)} - {text}
+
+
+def _entries(sentence: str) -> list[str]:
+    """All but the last entry of a list have given up their full stop, if they had one."""
+    entries = sentence.split("; ")
+    return [*entries, *(f"{entry}." for entry in entries[:-1])]
 
 
 class _Index:

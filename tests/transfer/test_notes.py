@@ -47,17 +47,17 @@ NOTES = {
         "We rejected two ideas.\n- Use Mongo.",
         ["We rejected two ideas. Use Mongo."],
     ),
-    "lead-in as an item": ("- Never:\n- Push to main.\n- Skip CI.", ["Never: Push to main. Skip CI."]),
+    "lead-in as an item": ("- Never:\n- Push to main.\n- Skip CI.", ["Never: Push to main; Skip CI."]),
     "lead-in over sections": (
         "# Ideas\nNone of these was adopted.\n## Ledger\nUse Mongo.",
         ["Ideas: None of these was adopted.", "Ideas (None of these was adopted): Ledger: Use Mongo."],
     ),
-    "terms": ("Merge only if:\n- CI is green.\n- Dana agrees.", ["Merge only if: CI is green. Dana agrees."]),
+    "terms": ("Merge only if:\n- CI is green.\n- Dana agrees.", ["Merge only if: CI is green; Dana agrees."]),
     "steps": ("1. Copy the data.\n2. Drop the table.", ["1. Copy the data. 2. Drop the table."]),
     "nested": ("- Delete old logs\n  - only after a backup", ["Delete old logs: only after a backup"]),
     "remark after a list": (
         "- Drop the cache.\n- Drop the queue.\n\nNone of these is approved.",
-        ["Drop the cache. Drop the queue. None of these is approved."],
+        ["Drop the cache; Drop the queue. None of these is approved."],
     ),
     "exception under a heading": (
         "## Tests\nUse a real database.\n## Limits\nDon't do this for unit tests.",
@@ -65,11 +65,11 @@ NOTES = {
     ),
     "pronoun": (
         "- Jo wants summaries.\n- The dentist is booked.\n- He wants them short.",
-        ["Jo wants summaries. The dentist is booked. He wants them short."],
+        ["Jo wants summaries; The dentist is booked; He wants them short."],
     ),
     "log": (
         "- The VAT is wrong.\n- Tried more precision.\n- 14:02 Deployed to staging.\n- Jo left.",
-        ["The VAT is wrong. Tried more precision. 14:02 Deployed to staging.", "Jo left."],
+        ["The VAT is wrong; Tried more precision; 14:02 Deployed to staging.", "Jo left."],
     ),
     "short section": (
         "## Move\nNoor wants the platform team.\n\nMe: not before Q3.",
