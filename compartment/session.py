@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -14,6 +14,8 @@ from compartment.search import hnsw
 from compartment.search.catalogue import Catalogue, Collection
 from compartment.search.index import Index
 from compartment.search.view import View
+from compartment.storage.bin import Wait
+from compartment.storage.connection import Row
 from compartment.storage.transactions import Snapshot, Transaction
 from compartment.text.cleaning import clean_label
 from compartment.threads import Crew
@@ -48,6 +50,24 @@ class Session:
         """Yield a transaction, durable once the block ends. It holds up every other writer: keep it short."""
         with self.engine.database.write() as db:
             yield Transaction(db, self.now(), self.caller.writable, self.caller.agent, self.engine.tables)
+
+    def sweep(self, wait: Wait, erase: Callable[[Transaction, Row], object], *, asked: bool = False) -> int:
+        """Have each record erased that has waited long enough, and return how many that was."""
+        with self.read() as snapshot:
+            due = wait.needs_look(snapshot.db, snapshot.micros, asked=asked)
+        erased = 0
+        while due:
+            with self.write() as transaction:
+                wait.look(transaction.db, transaction.micros)
+                ids, before = wait.due(transaction.db, transaction.micros, asked=asked), erased
+                # One at a time: erasing one may take another with it.
+                for row in (row for id in ids for row in transaction.select(wait.table, "id = ?", [id])):
+                    erase(transaction, row)
+                    erased += 1
+            due = erased > before
+        if erased:
+            self.engine.database.checkpoint(wait=False)
+        return erased
 
     @contextmanager
     def browse(self, collection: Collection) -> Iterator[tuple[Catalogue, Snapshot]]:

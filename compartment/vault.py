@@ -89,7 +89,7 @@ class Vault(Memories, Namespaces, Accounting, Reindexing, Trust, Upkeep):
 
         # Importing the rest takes about as long as deriving the key.
         with Crew(1) as pool:
-            pool.submit(importlib.import_module, "compartment.memory.forgetting")
+            pool.submit(importlib.import_module, "compartment.memory.chores")
             database = Database.open(Path(vault_path(path)), passphrase, keyfile)
         from compartment.engine import Engine
 
@@ -97,15 +97,13 @@ class Vault(Memories, Namespaces, Accounting, Reindexing, Trust, Upkeep):
 
     @classmethod
     def _on(cls, engine: Engine, agent: str | None) -> Self:
-        from compartment.memory.forgetting import sweep
+        from compartment.memory.chores import sweep_at_close
         from compartment.memory.shredding import finish_owed
         from compartment.session import Session
 
         try:
             session = Session(engine, Caller(agent))
-            # A vault that cannot be swept just now must still open, to be read or rescued.
-            with suppress(DiskFull, FileUnusable, VaultDamaged):
-                sweep(session)
+            sweep_at_close(session)
             with suppress(Busy, DiskFull, FileUnusable, VaultDamaged):
                 finish_owed(session, opening=True)
         except BaseException:

@@ -191,10 +191,10 @@ class Memories(Capability, name="memory"):
 
     @operation("owner")
     def expire(self) -> Swept:
-        """Erase what has waited 30 days in the bin. Opening a vault and the keeper do this too."""
+        """Erase what has waited 30 days in the bin. The keeper does this too, as does closing after a write."""
         from compartment.memory import forgetting, shredding
 
-        erased = forgetting.sweep(self._session)
+        erased = forgetting.sweep(self._session, asked=True)
         shredding.scrub(self._session)
         return Swept(erased, self.status().in_bin)
 

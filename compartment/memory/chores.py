@@ -1,12 +1,35 @@
-"""What the keeper does for memories when it is idle."""
+"""What is done for memories unasked: by an idle keeper, or when a program closes the vault."""
 
 from __future__ import annotations
 
+from contextlib import suppress
+
+from compartment.errors import VaultError
 from compartment.memory.forgetting import sweep
 from compartment.memory.shredding import finish_owed
 from compartment.session import Session
+from compartment.storage.changes import revision
 
 
 def run(session: Session) -> None:
     sweep(session)
     finish_owed(session)
+
+
+def sweep_at_close(session: Session) -> None:
+    """Have the bin swept only if the vault gets written to: one that is just read may be a backup."""
+    opened_at = _revision(session)
+
+    def sweep_if_written() -> None:
+        # A vault that cannot be swept just now must still close.
+        with suppress(VaultError):
+            if _revision(session) != opened_at:
+                sweep(session)
+
+    session.engine.before_close.append(sweep_if_written)
+
+
+def _revision(session: Session) -> int | None:
+    with suppress(VaultError), session.read() as snapshot:
+        return revision(snapshot.db)
+    return None

@@ -12,7 +12,8 @@ from compartment.errors import Conflict, Forbidden, InvalidInput
 from compartment.memory.drafts import Drafter
 from compartment.memory.staleness import checked, renewals
 from compartment.memory.table import TABLE, encode_tags, find_memory, to_memory
-from compartment.memory.writing import live_twins, refuse_reference
+from compartment.memory.twins import live_twins, next_stamp
+from compartment.memory.writing import refuse_reference
 from compartment.records import DateLike, Kind, Memory
 from compartment.session import Session
 from compartment.storage.connection import Row
@@ -65,8 +66,15 @@ def edit(
                 f"A quarantined write cannot change the trusted memory {row['id'][:8]}.",
                 "Store it as a quarantined memory of its own.",
             )
+        wanted = dict(row) | changes | ({} if text is None else {"text": text, "digest": digest(text)})
+        stamp = next_stamp(transaction, wanted)
+        if row["superseded_by"] is None and any(wanted[it] != row[it] for it in ("text", "project")):
+            _refuse_twin(transaction, wanted)
+        if wanted["project"] != row["project"]:
+            # To the other project it is as good as stored now, even if the text was once erased there.
+            changes |= {"confirmed": row["confirmed"], "changed": stamp}
         if text is not None and text != row["text"]:
-            row = _reword(transaction, row, text, passages)
+            row = _reword(transaction, row, text, passages, stamp)
             # A new wording speaks of the sources as they are now.
             if row["depends_on"] in renewed:
                 changes["depends_on"] = renewed[row["depends_on"]]
@@ -75,24 +83,25 @@ def edit(
     return checked(session, [to_memory(row)])[0]
 
 
-def _reword(transaction: Transaction, row: Row, text: str, passages: list[Passage]) -> Row:
+def _refuse_twin(transaction: Transaction, wanted: dict[str, Any]) -> None:
+    for twin in live_twins(transaction, wanted["namespace"], wanted["text"], wanted["project"]):
+        if twin["key"] != wanted["key"]:
+            raise Conflict(f"Memory {twin['id'][:8]} already says that.", "Forget this one instead.")
+
+
+def _reword(transaction: Transaction, row: Row, text: str, passages: list[Passage], stamp: int) -> Row:
     """The old record, passages and all, steps back under a new id, and a new record takes its id."""
     if row["superseded_by"] is not None:
         raise Conflict(
             f"Memory {row['id'][:8]} was replaced by {row['superseded_by'][:8]}.",
             "Edit that one: history is not reworded.",
         )
-    if twins := [
-        twin for twin in live_twins(transaction, row["namespace"], text) if twin["key"] != row["key"]
-    ]:
-        raise Conflict(f"Memory {twins[0]['id'][:8]} already says that.", "Forget this one instead.")
     transaction.update(TABLE, row, earlier_wording(dict(row)), "revise")
     reworded = {
         **{column: value for column, value in dict(row).items() if column != "key"},
-        **next_wording(dict(row), transaction.micros),
+        **next_wording(dict(row), stamp),
         "text": text,
         "digest": digest(text),
         "auto_tags": "[]",
-        "changed": max(transaction.micros, row["changed"] + 1),
     }
     return transaction.insert(TABLE, reworded, "edit", passages)

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
-from datetime import timedelta
+from functools import partial
 
 from compartment.errors import Conflict, InvalidInput
+from compartment.memory.erased_texts import ErasedTexts
 from compartment.memory.filters import Filter, in_state
-from compartment.memory.shredding import finish_shred
+from compartment.memory.shredding import finish_shred, shred_memory
 from compartment.memory.table import MEMORIES, TABLE, is_binned, is_live, to_memory
-from compartment.memory.writing import live_twins, refuse_reference
+from compartment.memory.twins import ended_at, followers, is_folded, live_twins, next_stamp, spare, told_at
+from compartment.memory.writing import refuse_reference
 from compartment.records import Memory
 from compartment.session import Session
+from compartment.storage.bin import Wait
 from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros
-from compartment.storage.transactions import Snapshot, Transaction
+from compartment.storage.transactions import Transaction
 
 BIN_DAYS = 30
-_SWEEP_BATCH = 500
 
 
 def forget(session: Session, id: str, shred: bool) -> Memory:
@@ -40,8 +41,8 @@ def forget_many(session: Session, chosen: Filter, shred: bool, dry_run: bool) ->
     with session.write() as transaction:
         rows = transaction.by_keys(TABLE, keys)
         ids = {row["id"] for row in rows}
-        # Earlier wordings go with their memory.
-        rows = [row for row in rows if row["revision_of"] not in ids]
+        # Earlier wordings and folded twins go with their memory.
+        rows = [row for row in rows if (row["twin_of"] if is_folded(row) else row["revision_of"]) not in ids]
         for row in () if dry_run else rows:
             _discard(transaction, row, shred)
     if shred and not dry_run:
@@ -59,60 +60,68 @@ def restore(session: Session, id: str) -> Memory:
             )
         binned = is_binned(row, transaction)
         comes_alive = not binned or row["superseded_by"] is None
-        if comes_alive and (twins := live_twins(transaction, row["namespace"], row["text"])):
+        twins = live_twins(transaction, row["namespace"], row["text"], row["project"])
+        if comes_alive and twins:
             raise Conflict(f"Memory {twins[0]['id'][:8]} already says the same as {short}.", "Use that one.")
-        if not binned:
-            return to_memory(
-                transaction.update(TABLE, row, {"superseded_by": None, "revision_of": None}, "restore")
-            )
-        for wording in _earlier_wordings(transaction, row):
-            if wording["forgotten"] == row["forgotten"]:
-                _take_out_of_bin(transaction, wording)
-        return to_memory(_take_out_of_bin(transaction, row))
+        stamp = {"state_changed": max(next_stamp(transaction, dict(row)), row["state_changed"] + 1)}
+        if binned:
+            for follower in followers(transaction, row):
+                if follower["forgotten"] == row["forgotten"]:
+                    _take_out_of_bin(transaction, follower, _following(follower))
+            row = _take_out_of_bin(transaction, row, stamp)
+            spare(transaction, row, row["state_changed"])
+        else:
+            alive = dict.fromkeys(("superseded_by", "revision_of", "twin_of"))
+            row = transaction.update(TABLE, row, alive | stamp, "restore")
+    return to_memory(row)
 
 
-def sweep(session: Session) -> int:
+def sweep(session: Session, *, asked: bool = False) -> int:
     """Erase all records that have waited out their time in the bin, and return how many were memories."""
-    erased: Counter[str] = Counter()
-    for table in (name for name, layout in session.engine.tables.items() if "forgotten" in layout.columns):
-        # Looking first spares the usual case, that nothing is due, a wait for the write lock.
-        while _is_anything_due(session, table):
-            with session.write() as transaction:
-                for row in _due(transaction, table, _SWEEP_BATCH):
-                    transaction.erase(table, row)
-                    erased[table] += 1
-    if erased:
-        session.engine.database.checkpoint(wait=False)
-    return erased[TABLE]
+    now = to_micros(session.now())
+    for table, layout in session.engine.tables.items():
+        if "forgotten" in layout.columns and table != TABLE:
+            wait = Wait(table, "forgotten IS NOT NULL", now, BIN_DAYS)
+            session.sweep(wait, partial(_sweep_record, table), asked=asked)
+    wait = Wait(TABLE, "forgotten IS NOT NULL OR expires <= :until", now, BIN_DAYS)
+    return session.sweep(wait, _sweep_memory, asked=asked)
+
+
+def _sweep_record(table: str, transaction: Transaction, row: Row) -> None:
+    transaction.sweep(table, row)
+
+
+def _sweep_memory(transaction: Transaction, row: Row) -> None:
+    erased, line = ErasedTexts(transaction.db), [row, *followers(transaction, row)]
+    for told in line:
+        if told["forgotten"] is not None:
+            erased.add(transaction, told, ended_at(transaction, told), shredded=False)
+    for told in reversed(line):
+        transaction.sweep(TABLE, told)
 
 
 def _discard(transaction: Transaction, row: Row, shred: bool) -> Row:
     if shred:
-        transaction.erase(TABLE, row, "shred")
+        shred_memory(transaction, row)
         return row
-    for record in (*_earlier_wordings(transaction, row), row):
-        if record["forgotten"] is None:
-            record = transaction.update(TABLE, record, {"forgotten": transaction.micros}, "forget")
-    return record
+    binned = {"forgotten": transaction.micros}
+    for follower in followers(transaction, row):
+        if follower["forgotten"] is None:
+            transaction.update(TABLE, follower, binned | _following(follower), "forget")
+    if row["forgotten"] is not None:
+        return row
+    # Later than its last storing, whatever the clock says, or a twin in another vault would outlive it.
+    stamp = max(transaction.micros, row["state_changed"] + 1, told_at(row) + 1)
+    return transaction.update(TABLE, row, binned | {"state_changed": stamp}, "forget")
 
 
-def _take_out_of_bin(transaction: Transaction, row: Row) -> Row:
+def _following(row: Row) -> dict[str, int]:
+    """A twin only follows its memory, which must not outweigh its rewording in another vault."""
+    return {"state_changed": row["state_changed"] + 1} if is_folded(row) else {}
+
+
+def _take_out_of_bin(transaction: Transaction, row: Row, stamp: dict[str, int]) -> Row:
     expired = row["expires"] is not None and row["expires"] <= transaction.micros
     return transaction.update(
-        TABLE, row, {"forgotten": None, **({"expires": None} if expired else {})}, "restore"
+        TABLE, row, {"forgotten": None, **stamp, **({"expires": None} if expired else {})}, "restore"
     )
-
-
-def _earlier_wordings(snapshot: Snapshot, row: Row) -> list[Row]:
-    return snapshot.select(TABLE, "revision_of = ?", [row["id"]])
-
-
-def _is_anything_due(session: Session, table: str) -> bool:
-    with session.read() as snapshot:
-        return bool(_due(snapshot, table, 1))
-
-
-def _due(snapshot: Snapshot, table: str, limit: int) -> list[Row]:
-    cutoff = to_micros(snapshot.now - timedelta(days=BIN_DAYS))
-    condition = "forgotten <= ?1 OR expires <= ?1" if table == TABLE else "forgotten <= ?1"
-    return snapshot.select(table, condition, [cutoff], f"LIMIT {limit}")

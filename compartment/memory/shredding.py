@@ -1,4 +1,4 @@
-"""What follows a shred's commit: writing the file anew, now or, if that was cut short, later."""
+"""Shredding: erasing a text wherever a memory holds it, then writing the file anew, now or later."""
 
 from __future__ import annotations
 
@@ -7,11 +7,51 @@ from contextlib import suppress
 
 from compartment.errors import Busy, DiskFull, VaultError
 from compartment.files import file_errors
+from compartment.memory.erased_texts import ErasedTexts, stored_at
+from compartment.memory.table import TABLE, is_live
+from compartment.memory.twins import followers, spare, twins_of
 from compartment.session import Session
+from compartment.storage.connection import Row
 from compartment.storage.scrubbing import SCRUB, owed_through
+from compartment.storage.transactions import Transaction
+from compartment.text.cleaning import normalise
 
 # If the system ended a rewrite for want of RAM, it would end every open that tried it again.
 _MAX_BYTES_AT_OPENING = 100_000_000
+
+
+def shred_memory(transaction: Transaction, row: Row) -> None:
+    """Erase a memory and its wordings, with their copies in history and the bin. Then call `finish_shred`."""
+    erased, line = ErasedTexts(transaction.db), [row, *followers(transaction, row)]
+    stamps = [max(transaction.micros, *map(stored_at, [it, *twins_of(transaction, it)])) for it in line]
+    for told, stamp in zip(line, stamps, strict=True):
+        erased.add(transaction, told, stamp, shredded=True)
+    transaction.erase(TABLE, row, "shred")
+    for told, stamp in zip(line, stamps, strict=True):
+        spare(transaction, told, stamp)
+        # No tombstones: another vault may have reworded its twin, which is no copy of this text then.
+        for twin in twins_of(transaction, told):
+            if not is_live(twin, transaction):
+                transaction.drop(TABLE, twin, "shred")
+        for original in _split_from(transaction, told):
+            shred_memory(transaction, original)
+
+
+def _split_from(transaction: Transaction, piece: Row) -> list[Row]:
+    """Return the replaced memories that were split into this text among others."""
+    place = [piece["namespace"], piece["project"], piece["digest"]]
+    replaced = "namespace = ? AND project IS ? AND superseded_by IS NOT NULL"
+    listed = transaction.select(
+        TABLE, f"{replaced} AND pieces IS NOT NULL AND ? IN (SELECT value FROM json_each(pieces))", place
+    )
+    # Pieces have their original's age, which is all that tells those of format 1.
+    as_old = transaction.select(
+        TABLE,
+        f"{replaced} AND digest != ? AND created = ? AND revision_of IS NULL",
+        [*place, piece["created"]],
+    )
+    holding = [row for row in as_old if normalise(piece["text"]) in normalise(row["text"])]
+    return list({row["key"]: row for row in (*listed, *holding)}.values())
 
 
 def finish_shred(session: Session) -> None:

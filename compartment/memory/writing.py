@@ -15,15 +15,19 @@ from compartment.memory.drafts import Draft, Drafter
 from compartment.memory.neighbours import Neighbour, find_neighbours
 from compartment.memory.staleness import checked, renewals
 from compartment.memory.table import TABLE, encode_tags, find_memory, is_live, to_memory
+from compartment.memory.twins import next_stamp, same_text
 from compartment.records import Stored
 from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.passages import Passage
+from compartment.storage.stamps import AtLeast
 from compartment.storage.transactions import Snapshot, Transaction
-from compartment.text.cleaning import clean_tags, digest, normalise
+from compartment.text.cleaning import clean_tags, digest
 from compartment.text.opinions import same_matter
 
 _MAX_RELATED = 3
+#: What stays of a quarantined memory when a trusted source says the same.
+_FIRST_TELLING = ("namespace", "text", "digest", "discovered", "created", "confirmed")
 
 
 def draft_items(
@@ -75,13 +79,6 @@ def _with_staleness(session: Session, stored: Stored) -> Stored:
     return Stored(memory, stored.status, stored.replaced, related)
 
 
-def live_twins(snapshot: Snapshot, namespace: str, text: str) -> list[Row]:
-    """Return the user's own live memories that have this very text, a trusted one first."""
-    rows = snapshot.select(TABLE, "digest = ? AND namespace = ? AND pack IS NULL", [digest(text), namespace])
-    twins = [row for row in rows if is_live(row, snapshot) and normalise(row["text"]) == normalise(text)]
-    return sorted(twins, key=lambda row: row["quarantined"])
-
-
 def refuse_reference(row: Row) -> None:
     if row["pack"] is not None:
         raise Forbidden(
@@ -98,13 +95,13 @@ def _store_one(
     renewed: Mapping[str, str | None],
 ) -> tuple[int, Stored]:
     named = {row["key"]: row for row in (_named(transaction, draft, id) for id in draft.supersedes or ())}
-    twins = live_twins(transaction, draft.namespace, draft.text)
+    twins = _repeated(transaction, draft)
     if twins:
         row = _confirm(transaction, twins[0], draft, renewed)
     else:
-        row = transaction.insert(
-            TABLE, draft.columns(transaction.agent, transaction.micros), "store", passages
-        )
+        columns = draft.columns(transaction.agent, transaction.micros)
+        columns["changed"] = next_stamp(transaction, columns)
+        row = transaction.insert(TABLE, columns, "store", passages)
     others = [
         other
         for other in (transaction.by_keys(TABLE, list(near)) if near else ())
@@ -129,6 +126,20 @@ def _store_one(
     )
 
 
+def _repeated(snapshot: Snapshot, draft: Draft) -> list[Row]:
+    """Return the live memories that a draft says again, the one to confirm first.
+
+    A memory without a project is known in each, and a quarantined one has no project that can be believed.
+    """
+    rows = [
+        row
+        for row in same_text(snapshot, draft.namespace, draft.text)
+        if is_live(row, snapshot)
+        and (row["project"] in (draft.project, None) or (row["quarantined"] and not draft.quarantined))
+    ]
+    return sorted(rows, key=lambda row: (row["quarantined"], row["project"] != draft.project))
+
+
 def _named(transaction: Transaction, draft: Draft, id: str) -> Row:
     """Return a memory that the caller says to replace, if it can be."""
     old = find_memory(transaction, id)
@@ -145,7 +156,7 @@ def _named(transaction: Transaction, draft: Draft, id: str) -> Row:
             "Store it without `supersedes`.",
         )
     # Sending the same call twice is no conflict.
-    twins = live_twins(transaction, draft.namespace, draft.text)
+    twins = _repeated(transaction, draft)
     if old["superseded_by"] not in (None, *(twin["id"] for twin in twins)):
         raise Conflict(
             f"Memory {short} was already replaced by {old['superseded_by'][:8]}.",
@@ -169,19 +180,24 @@ def _confirm(transaction: Transaction, row: Row, draft: Draft, renewed: Mapping[
     """Take in a repeat. An untrusted one changes nothing in a trusted memory, not even its freshness."""
     if draft.quarantined and not row["quarantined"]:
         return row
-    changes = {
-        "confirmed": max(transaction.micros, row["confirmed"] + 1),
-        "quarantined": draft.quarantined,
-        "tags": encode_tags(clean_tags(json.loads(row["tags"]) + draft.tags)),
-        "source": row["source"] or draft.source,
-        "project": row["project"] or draft.project,
-        "importance": row["importance"] if draft.importance is None else draft.importance,
-        "expires": draft.expires or row["expires"],
-        "depends_on": draft.depends_on or renewed.get(row["depends_on"], row["depends_on"]),
-    }
+    changes: dict[str, Any] = {"confirmed": max(transaction.micros, row["confirmed"] + 1)}
     if row["quarantined"] and not draft.quarantined:
-        # What an untrusted source attached must not ride into trust, least of all an expiry.
-        changes |= {"source": draft.source, "expires": draft.expires, "depends_on": draft.depends_on}
+        # Nothing that an untrusted source attached may ride into trust.
+        columns = draft.columns(transaction.agent, transaction.micros)
+        changes |= {column: value for column, value in columns.items() if column not in _FIRST_TELLING}
+        changes["changed"] = next_stamp(transaction, columns)
+        return transaction.update(TABLE, row, changes, "confirm")
+    # Only what the repeat says gets a stamp, or a merge would take the rest for decisions too.
+    given = {
+        "source": None if row["source"] else draft.source,
+        "importance": draft.importance,
+        "depends_on": draft.depends_on or renewed.get(row["depends_on"]),
+        # Another copy of the vault may have come to trust the memory.
+        "changed": 0 if draft.quarantined else None,
+    }
+    changes |= {column: value for column, value in given.items() if value is not None}
+    changes["tags"] = encode_tags(clean_tags(json.loads(row["tags"]) + draft.tags))
+    changes["expires"] = AtLeast(draft.expires)
     return transaction.update(TABLE, row, changes, "confirm")
 
 

@@ -5,24 +5,38 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Collection, Mapping
+from functools import cache
 from typing import Any
 
-Record = dict[str, Any]
+from compartment.storage.stamps import Record as Record
+from compartment.storage.stamps import join_fields
 
 #: The columns that `state_changed` stamps, in a table that has it.
-STATE_COLUMNS = frozenset({"superseded_by", "revision_of", "forgotten"}) | frozenset(
+STATE_COLUMNS = frozenset({"superseded_by", "revision_of", "twin_of", "forgotten"}) | frozenset(
     {"state", "claimant", "claimed", "closed", "note", "evidence", "citations"}  # of a handoff
 )
-#: The columns that `wording` stamps, in a table that has it. `changed` stamps all the others.
+#: The columns that `wording` stamps, in a table that has it.
 WORDING_COLUMNS = frozenset({"text", "digest"})
 
 _OWN_STAMPS = {"state_changed": STATE_COLUMNS, "wording": WORDING_COLUMNS, "tagged": frozenset({"auto_tags"})}
+
+# In microseconds: more than merges add to a stamp by folding twins, and less than lies between two decisions.
+_ABOVE_FOLDING = 100
+
+
+def stamp_of(column: str, columns: Collection[str]) -> str:
+    """Return the column that stamps another. Under `changed`, a table with `stamps` goes field by field."""
+    own = (stamp for stamp, stamped in _OWN_STAMPS.items() if column == stamp or column in stamped)
+    return next((stamp for stamp in own if stamp in columns), "changed")
 
 
 def join(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Record:
     """Take each group of columns from the copy with the later stamp. The values themselves break a tie."""
     joined: Record = {}
-    for stamp, columns in _groups(ours.keys()).items():
+    for stamp, columns in _groups(tuple(ours)).items():
+        if "stamps" in columns:
+            joined |= join_fields(ours, theirs, columns)
+            continue
         one, other = ([copy[column] for column in columns] for copy in (ours, theirs))
         if ours[stamp] != theirs[stamp]:
             winner = one if ours[stamp] > theirs[stamp] else other
@@ -47,15 +61,13 @@ def next_wording(record: Mapping[str, Any], micros: int) -> Record:
     stamp = max(micros, int(record["wording"][:16] or "0", 16) + 1)
     return {
         "wording": f"{stamp:016x}{os.urandom(4).hex()}",
-        # Enough to outweigh a merge that set the record aside as a repeat, but nobody's decision.
-        "state_changed": record["state_changed"] + 2,
+        "state_changed": record["state_changed"] + _ABOVE_FOLDING,
     }
 
 
-def _groups(columns: Collection[str]) -> dict[str, list[str]]:
-    groups = {
-        stamp: sorted(stamped.intersection(columns) | {stamp})
-        for stamp, stamped in _OWN_STAMPS.items()
-        if stamp in columns
-    }
-    return {**groups, "changed": sorted(set(columns).difference(*groups.values()))}
+@cache
+def _groups(columns: tuple[str, ...]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for column in sorted(columns):
+        groups.setdefault(stamp_of(column, columns), []).append(column)
+    return groups

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from compartment.errors import AmbiguousId, Forbidden, NotFound
 from compartment.storage import changes
+from compartment.storage.bin import REMAINS, is_in_bin, note, remains_of, with_remains
 from compartment.storage.connection import Connection, Row
 from compartment.storage.instants import to_micros
-from compartment.storage.joining import STATE_COLUMNS
+from compartment.storage.joining import stamp_of
 from compartment.storage.layout import RecordTable
 from compartment.storage.passages import Passage, delete_passages, insert_passages
+from compartment.storage.stamps import Stamps
 
 
 def new_id() -> str:
@@ -22,8 +24,13 @@ def new_id() -> str:
 
 
 def is_erased(db: Connection, table: str, id: str | None) -> bool:
+    """Say whether a record has a tombstone, which nothing outweighs."""
     found = db.execute("SELECT 1 FROM tombstones WHERE record_table = ? AND id = ?", (table, id))
     return found.fetchone() is not None
+
+
+def is_held(db: Connection, table: str, id: str | None) -> bool:
+    return db.execute(f"SELECT 1 FROM {table} WHERE id = ?", (id,)).fetchone() is not None
 
 
 class Snapshot:
@@ -96,14 +103,14 @@ class Transaction(Snapshot):
         return self._logged(table, key, action)
 
     def update(self, table: str, row: Row, values: Mapping[str, Any], action: str) -> Row:
-        """Change columns of a record. Searchable text cannot change under its key: remove and insert."""
+        """Change columns of a record. Searchable text cannot change under its key: remove and insert.
+
+        A stamp among the `values` stands in for the clock. With `"changed": 0`, fields get the least stamp
+        that outdates their old values, and so lose a merge to whatever was decided elsewhere meanwhile.
+        """
         self._confine(dict(row))
         self._confine(values)
-        apart = STATE_COLUMNS if "state_changed" in self.tables[table].columns else frozenset()
-        own = {**dict.fromkeys(apart, "state_changed"), "auto_tags": "tagged"}
-        stamps = {own.get(column, "changed") for column in values}
-        # A stamp grows even when the clock goes back.
-        values = {**{stamp: max(self.micros, row[stamp] + 1) for stamp in sorted(stamps)}, **values}
+        values = self._stamped(self.tables[table].columns, row, values)
         assignments = ", ".join(f"{column} = ?" for column in values)
         self.db.execute(f"UPDATE {table} SET {assignments} WHERE key = ?", (*values.values(), row["key"]))
         return self._logged(table, row["key"], action)
@@ -128,18 +135,54 @@ class Transaction(Snapshot):
             "ON CONFLICT DO UPDATE SET erased = min(erased, excluded.erased)",
             (table, id, erased),
         )
-        for other, column in self.tables[table].dependants:
-            # One at a time: erasing one may take another with it.
-            while dependant := self.db.execute(
-                f"SELECT * FROM {other} WHERE {column} = ? LIMIT 1", (id,)
-            ).fetchone():
-                self._unconfined().erase(other, dependant, action)
+        note(self.db, table, id, None)
+        for other, dependant in self._dependants(table, id):
+            self._unconfined().erase(other, dependant, action)
+
+    def drop(self, table: str, row: Row, action: str) -> None:
+        """Remove a record and its dependants without tombstones, so that another version may yet arrive."""
+        self.remove(table, row, action)
+        note(self.db, table, row["id"], None)
+        for other, dependant in self._dependants(table, row["id"]):
+            self._unconfined().drop(other, dependant, action)
+
+    def sweep(self, table: str, row: Row, action: str = "erase") -> None:
+        """Remove a record and its dependants from the bin, leaving remains that say what was known of it."""
+        record = self.tables[table].record(row)
+        if not with_remains(self.db, table, record)[1]:
+            self.insert(REMAINS, remains_of(table, record), action)
+        self.remove(table, row, action)
+        note(self.db, table, row["id"], None)
+        for other, dependant in self._dependants(table, row["id"]):
+            self._unconfined().sweep(other, dependant, action)
 
     def log(
         self, action: str, table: str | None = None, id: str | None = None, key: int | None = None
     ) -> None:
         """Add to the audit log. An entry that names a table but no key makes its indexes reload."""
         changes.append(self.db, changes.Change(self.micros, self.agent, action, table, id, key))
+
+    def _stamped(self, columns: Sequence[str], row: Row, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        stamps = {column: stamp_of(column, columns) for column in values if column != "id"}
+        # A stamp grows even when the clock goes back.
+        stamped = {
+            stamp: max(self.micros, row[stamp] + 1) for stamp in stamps.values() if stamp not in values
+        }
+        stamped |= values
+        fields = {column: values[column] for column, stamp in stamps.items() if column != stamp == "changed"}
+        if not fields or "stamps" not in columns or "stamps" in values:
+            return stamped
+        at, noted = values.get("changed", self.micros), Stamps(dict(row))
+        noted.decide(fields, at)
+        stamped["changed"] = max(at, row["changed"] + 1)
+        return stamped | noted.columns(dict(row) | stamped)
+
+    def _dependants(self, table: str, id: str) -> Iterator[tuple[str, Row]]:
+        for other, column in self.tables[table].dependants:
+            # One at a time: removing one may take another with it.
+            query = f"SELECT * FROM {other} WHERE {column} = ? LIMIT 1"
+            while dependant := self.db.execute(query, (id,)).fetchone():
+                yield other, dependant
 
     def _unconfined(self) -> Transaction:
         """What depends on an erased record goes with it, in whichever namespace it is."""
@@ -148,6 +191,8 @@ class Transaction(Snapshot):
     def _logged(self, table: str, key: int, action: str) -> Row:
         row: Row = self.db.execute(f"SELECT * FROM {table} WHERE key = ?", (key,)).fetchone()
         self.log(action, table, row["id"], key)
+        if "forgotten" in self.tables[table].columns:
+            note(self.db, table, row["id"], self.micros if is_in_bin(dict(row), self.micros) else None)
         return row
 
     def _confine(self, values: Mapping[str, Any]) -> None:

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from compartment.errors import InvalidInput
+from compartment.memory.erased_texts import ErasedTexts
+from compartment.memory.table import TABLE as MEMORIES
+from compartment.memory.twins import is_folded
 from compartment.session import Session
-from compartment.storage.connection import Connection, DriverError, Row, connect_in_memory
+from compartment.storage.bin import is_in_bin, with_remains
+from compartment.storage.connection import DriverError, Row, connect_in_memory
 from compartment.storage.joining import Record, earlier_wording, join
 from compartment.storage.layout import RecordTable
 from compartment.storage.passages import Passage
-from compartment.storage.transactions import Transaction, is_erased
+from compartment.storage.transactions import Snapshot, Transaction, is_erased, is_held
 from compartment.upkeep.reference import is_outdated
 
-#: "erased": the record, or one that it depends on, has a tombstone here, so it was left out.
+#: "erased": the record, its text or a record that it depends on was erased here, so it was left out.
 Outcome = Literal["added", "updated", "unchanged", "erased"]
 #: Finds the passages of a record where it comes from, to spare embedding it again.
 PassageSource = Callable[[str], list[Passage] | None]
@@ -63,14 +67,14 @@ def apply_records(
         records = [form.complete(row, position) for position, row in enumerate(rows)]
         while True:
             with session.read() as snapshot:
-                plans = _Planner(snapshot.db, session.engine.tables, form).plan(records)
+                plans = _Planner(snapshot, session.engine.tables, form).plan(records)
             steps = [step for plan in plans for step in plan if step.outcome in ("added", "updated")]
             if dry_run or not steps:
                 return [_outcome(plan) for plan in plans]
             _embed(session, steps, records, embedded, passages_of)
             try:
                 with session.write() as transaction:
-                    planner = _Planner(transaction.db, transaction.tables, form)
+                    planner = _Planner(transaction, transaction.tables, form)
                     return [_write(transaction, planner, record, embedded, action) for record in records]
             except _MovedOn:
                 continue
@@ -89,8 +93,10 @@ class _Form:
 
     def complete(self, row: Mapping[str, Any], position: int) -> Record:
         try:
-            return self.table.record(self._stored(row))
-        except (DriverError, OverflowError, UnicodeError) as error:
+            record = self.table.record(self._stored(row))
+            # This reads its stamps, and writes them in their one form.
+            return join(record, record)
+        except (DriverError, OverflowError, ValueError, TypeError, AttributeError) as error:
             unfit = UnfitRecord(f"This is no valid record of `{self.table.name}`: {error}.")
             unfit.position = position
             raise unfit from None
@@ -117,16 +123,13 @@ class _Form:
 class _Planner:
     """Works out what records would change, as if the steps planned so far had been taken."""
 
-    def __init__(self, db: Connection, tables: Mapping[str, RecordTable], form: _Form) -> None:
+    def __init__(self, snapshot: Snapshot, tables: Mapping[str, RecordTable], form: _Form) -> None:
         self.table = form.table
-        self._db = db
+        self._snapshot = snapshot
+        self._db = snapshot.db
         self._form = form
-        self._parents = [
-            (parent.name, column)
-            for parent in tables.values()
-            for dependant, column in parent.dependants
-            if dependant == self.table.name
-        ]
+        self._tables = tables
+        self._erased_texts = ErasedTexts(snapshot.db) if self.table.name == MEMORIES else None
         self._planned: dict[str, Record] = {}
 
     def plan(self, records: Sequence[Record]) -> list[list[_Step]]:
@@ -142,10 +145,12 @@ class _Planner:
             return
         ours = self._planned.get(id) or (held and self.table.record(held))
         record = join(ours, theirs) if ours else theirs
-        named = [(parent, record[column]) for parent, column in self._parents]
+        swept = False
+        if "forgotten" in record and not ours:
+            record, swept = after_sweeps(self._snapshot, self._tables, name, record, self._planned)
         if record == ours:
             yield _Step("unchanged", held, record)
-        elif any(is_erased(self._db, *other) for other in [(name, id), *named]):
+        elif swept or self._is_shredded(record, ours):
             yield _Step("erased", held, record)
             return
         else:
@@ -156,6 +161,44 @@ class _Planner:
         if ours and "wording" in ours and ours["wording"] != theirs["wording"]:
             loser = min(ours, theirs, key=lambda copy: copy["wording"])
             yield from self._steps(loser | earlier_wording(loser))
+
+    def _is_shredded(self, record: Record, ours: Record | None) -> bool:
+        named = [(self.table.name, record["id"]), *parents_of(self._tables, self.table.name, record)]
+        if any(is_erased(self._db, *other) for other in named):
+            return True
+        if not self._erased_texts or (ours and ours["digest"] == record["digest"]):
+            return False
+        return self._erased_texts.condemns(record)
+
+
+def parents_of(tables: Mapping[str, RecordTable], table: str, record: Record) -> list[tuple[str, str]]:
+    """Return the table and id of each record with which this one would be erased."""
+    return [
+        (parent.name, record[column])
+        for parent in tables.values()
+        for dependant, column in parent.dependants
+        if dependant == table and record[column] is not None
+    ]
+
+
+def after_sweeps(
+    snapshot: Snapshot,
+    tables: Mapping[str, RecordTable],
+    table: str,
+    record: Record,
+    coming: Container[str] = (),
+) -> tuple[Record, bool]:
+    """Return a record with what sweeps knew of it, and whether their erasure stands.
+
+    It stands if they had seen all of the record, and this vault's clock agrees that it belongs in the bin.
+    """
+    record, seen = with_remains(snapshot.db, table, record)
+    if not seen or is_in_bin(record, snapshot.micros):
+        return record, seen
+    leaders = parents_of(tables, table, record)
+    if table == MEMORIES and is_folded(record):
+        leaders.append((table, record["twin_of"]))
+    return record, not all(id in coming or is_held(snapshot.db, name, id) for name, id in leaders)
 
 
 def _wording(row: Row) -> _Wording:

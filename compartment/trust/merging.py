@@ -14,17 +14,19 @@ from compartment import files
 from compartment.engine import Engine
 from compartment.errors import FormatTooNew, InvalidInput, VaultMissing, WrongPassphrase
 from compartment.memory.shredding import finish_shred
+from compartment.memory.table import TABLE as MEMORIES
 from compartment.operations import Progress, no_progress
 from compartment.paths import StrPath, vault_path
 from compartment.session import Session
-from compartment.storage.changes import revision
 from compartment.storage.connection import Connection, Row, require_good_pages
 from compartment.storage.database import Database
 from compartment.storage.layout import record_tables
 from compartment.storage.passages import Passage
-from compartment.storage.transactions import is_erased
-from compartment.trust.applying import apply_records
+from compartment.storage.stamps import Record
+from compartment.storage.transactions import is_erased, is_held
+from compartment.trust.applying import apply_records, parents_of
 from compartment.trust.backups import copy_of
+from compartment.trust.erasures import BOOKKEEPING, Erasures
 from compartment.trust.records import Merged
 from compartment.trust.settling import settle
 from compartment.trust.sources import batches, passages_for
@@ -32,8 +34,12 @@ from compartment.upkeep.reference import take_out_outdated
 
 _ACTION = "merge"
 
-#: A record's table and id, and when it was erased.
-_Tombstone = tuple[str, str, int]
+#: A memory comes before its folded twins, and both before their earlier wordings.
+_LEADERS_FIRST = (
+    "revision_of IS NULL AND twin_of IS NULL",
+    "revision_of IS NULL AND twin_of IS NOT NULL",
+    "revision_of IS NOT NULL",
+)
 
 
 @contextmanager
@@ -94,24 +100,31 @@ class _Merge:
             source.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
             for table in [*self._tables, "tombstones"]
         )
-        self._counts: dict[str, Counter[str]] = {name: Counter() for name in ("added", "updated", "erased")}
-        self._orphans: list[_Tombstone] = []
+        self._added, self._updated = Counter[str](), Counter[str]()
+        self._erasures = Erasures(session, _ACTION)
+        self._left_out: set[tuple[str, str]] = set()
+        self._orphans: list[tuple[str, str, int]] = []
 
     def run(self) -> Merged:
         # Erasures come last: a record that the other vault detached from an erased one must survive it.
         for table in self._tables:
-            for batch in self._batches(f"SELECT * FROM {table} ORDER BY key"):
-                self._take_records(table, batch)
+            for part in _LEADERS_FIRST if table == MEMORIES else ["1"]:
+                for batch in self._batches(f"SELECT * FROM {table} WHERE {part} ORDER BY key"):
+                    self._take_records(table, batch)
         for batch in self._batches("SELECT record_table, id, erased FROM tombstones"):
-            self._bury([(table, id, erased) for table, id, erased in batch])
+            self._erasures.bury([(table, id, erased) for table, id, erased in batch])
             self._advance(len(batch))
-        for orphan in self._orphans:
-            self._bury([orphan])
+        self._erasures.bury(self._orphans)
+        self._erasures.follow_shreds()
+        self._erasures.follow_sweeps()
         take_out_outdated(self._session, _ACTION)
         folded = settle(self._session, _ACTION)
-        if self._counts["erased"] and not self._dry_run:
+        if self._erasures.counts and not self._dry_run:
             finish_shred(self._session)
-        added, updated, erased = (dict(+counts) for counts in self._counts.values())
+        added, updated, erased = (
+            {table: count for table, count in counts.items() if count and table not in BOOKKEEPING}
+            for counts in (self._added, self._updated, self._erasures.counts)
+        )
         return Merged(added, updated, erased, folded, self._dry_run)
 
     def _batches(self, query: str) -> Iterator[list[Row]]:
@@ -126,38 +139,34 @@ class _Merge:
 
     def _take_records(self, table: str, batch: list[Row]) -> None:
         passages_of = partial(self._passages, self._session.engine.model(), table)
-        rows = [dict(row) for row in batch]
+        rows = self._not_left_out(table, [dict(row) for row in batch])
         outcomes = apply_records(
             self._session, table, rows, action=_ACTION, passages_of=None if self._dry_run else passages_of
         )
-        for outcome in ("added", "updated"):
-            self._counts[outcome][table] += outcomes.count(outcome)
+        self._added[table] += outcomes.count("added")
+        self._updated[table] += outcomes.count("updated")
         with self._session.read() as snapshot:
-            self._orphans += [
-                (table, row["id"], snapshot.micros)
-                for row, outcome in zip(rows, outcomes, strict=True)
-                if outcome == "erased" and not is_erased(snapshot.db, table, row["id"])
-            ]
+            for row, outcome in zip(rows, outcomes, strict=True):
+                if outcome != "erased" or is_erased(snapshot.db, table, row["id"]):
+                    continue
+                if any(is_erased(snapshot.db, *parent) for parent in self._parents(table, row)):
+                    self._orphans.append((table, row["id"], snapshot.micros))
+                elif not is_held(snapshot.db, table, row["id"]):
+                    self._left_out.add((table, row["id"]))
         self._advance(len(batch))
 
-    def _bury(self, tombstones: list[_Tombstone]) -> None:
+    def _not_left_out(self, table: str, rows: list[Record]) -> list[Record]:
+        """What depends on a record that was swept, or whose text was shredded, stays out with it."""
         with self._session.read() as snapshot:
-            news = [
-                (table, id, erased)
-                for table, id, erased in tombstones
-                if table in self._tables and not is_erased(snapshot.db, table, id)
+            return [
+                row
+                for row in rows
+                if self._left_out.isdisjoint(self._parents(table, row))
+                or is_held(snapshot.db, table, row["id"])
             ]
-        if not news:
-            return
-        with self._session.write() as transaction:
-            transaction.log(_ACTION)
-            before = revision(transaction.db)
-            for table, id, erased in news:
-                for row in transaction.select(table, "id = ?", [id]):
-                    transaction.remove(table, row, "shred")
-                transaction.bury(table, id, erased, "shred")
-            logged = transaction.db.execute("SELECT record_table FROM changes WHERE revision > ?", (before,))
-            self._counts["erased"].update(table for (table,) in logged)
+
+    def _parents(self, table: str, row: Record) -> list[tuple[str, str]]:
+        return parents_of(self._session.engine.tables, table, row)
 
     def _advance(self, count: int) -> None:
         self._done += count

@@ -10,30 +10,71 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from compartment.memory.table import TABLE, encode_tags, is_live
+from compartment.memory.erased_texts import ErasedTexts, stored_at
+from compartment.memory.table import TABLE, is_live
+from compartment.memory.twins import ended_at, is_folded, told_at
 from compartment.session import Session
 from compartment.storage.connection import Row
+from compartment.storage.stamps import Record, Stamps
 from compartment.storage.transactions import Snapshot, Transaction
 from compartment.text.cleaning import normalise
 
 _BATCH = 200
+_FOLDED = "twin_of IS NOT NULL AND twin_of = superseded_by"
+#: The fields that a memory does not simply take from the twin that decided them last.
+_OWN_RULES = frozenset({"project", "pieces", "quarantined", "expires", "confirmed"})
 
 
 def settle(session: Session, action: str) -> int:
-    """Leave one live memory for each text, and return how many repeats went into its history."""
+    """Leave at most one live memory for each text, and return how many went into a twin's history."""
     _break_rings(session, action)
-    _bin_wordings(session, action)
+    _unfold(session, action)
+    _bin_forgotten_texts(session, action)
     with session.read() as snapshot:
         repeated = snapshot.db.execute(
-            f"SELECT digest FROM {TABLE} WHERE superseded_by IS NULL AND forgotten IS NULL "
-            "GROUP BY digest HAVING count(*) > count(DISTINCT namespace)"
+            f"SELECT digest FROM {TABLE} GROUP BY digest HAVING count(*) > count(DISTINCT namespace)"
         ).fetchall()
     folded = 0
     for start in range(0, len(repeated), _BATCH):
         with session.write() as transaction:
             for (digest,) in repeated[start : start + _BATCH]:
                 folded += sum(_fold(transaction, twins, action) for twins in _twins(transaction, digest))
+    _bin_followers(session, action)
     return folded
+
+
+def _unfold(session: Session, action: str) -> None:
+    with session.read() as snapshot:
+        keys = [row["key"] for row in snapshot.select(TABLE, _FOLDED) if _stands_alone(snapshot, row)]
+    for key in keys:
+        with session.write() as transaction:
+            for row in filter(is_folded, transaction.by_keys(TABLE, [key])):
+                _set_state(transaction, row, action, superseded_by=None, twin_of=None, forgotten=None)
+
+
+def _stands_alone(snapshot: Snapshot, twin: Row) -> bool:
+    """Say whether another vault has stored or trusted a folded twin since its memory lost that standing."""
+    if (leader := _leader(snapshot, twin)) is None:
+        return True
+    if end := ended_at(snapshot, leader):
+        return stored_at(twin) > max(end, stored_at(leader))
+    trust, doubt = (Stamps(dict(row)).of("quarantined") for row in (twin, leader))
+    return bool(leader["quarantined"] and not twin["quarantined"] and trust > doubt)
+
+
+def _leader(snapshot: Snapshot, twin: Row) -> Row | None:
+    """Return the memory that a twin was folded into in the end, unless that is gone."""
+    return next((row for row in _successors(snapshot, twin) if not is_folded(row)), None)
+
+
+def _successors(snapshot: Snapshot, row: Row) -> Iterator[Row]:
+    seen = {None, row["id"]}
+    while row["superseded_by"] not in seen:
+        if not (found := snapshot.select(TABLE, "id = ?", [row["superseded_by"]])):
+            return
+        row = found[0]
+        seen.add(row["id"])
+        yield row
 
 
 def _break_rings(session: Session, action: str) -> None:
@@ -48,7 +89,7 @@ def _break_rings(session: Session, action: str) -> None:
             if {row["id"]: row["superseded_by"] for row in rows} == ring:
                 chosen = ring[max(rows, key=lambda row: (row["state_changed"], row["id"]))["id"]]
                 (row,) = (row for row in rows if row["id"] == chosen)
-                _set_state(transaction, row, action, superseded_by=None, revision_of=None)
+                _set_state(transaction, row, action, superseded_by=None, revision_of=None, twin_of=None)
 
 
 def _rings(snapshot: Snapshot) -> Iterator[dict[str, str]]:
@@ -64,12 +105,28 @@ def _rings(snapshot: Snapshot) -> Iterator[dict[str, str]]:
             yield dict(list(line.items())[list(line).index(id) :])
 
 
-def _bin_wordings(session: Session, action: str) -> None:
-    """A memory that one vault forgot takes along the wordings that only the other knew."""
+def _bin_forgotten_texts(session: Session, action: str) -> None:
+    """A memory that was forgotten and swept takes along the twins that had been learned by then."""
+    with session.read() as snapshot:
+        erased = ErasedTexts(snapshot.db)
+        query = f"SELECT * FROM {TABLE} WHERE superseded_by IS NULL AND forgotten IS NULL AND pack IS NULL"
+        due = [
+            (row, forgotten)
+            for row in (snapshot.db.execute(query) if erased else ())
+            if (forgotten := erased.latest(row, shredded=False)) and told_at(row) < forgotten
+        ]
+    for row, forgotten in due:
+        with session.write() as transaction:
+            if transaction.by_keys(TABLE, [row["key"]]) == [row]:
+                _set_state(transaction, row, action, forgotten=forgotten)
+
+
+def _bin_followers(session: Session, action: str) -> None:
+    """A memory that one vault forgot takes along the wordings and twins that only the other knew."""
     query = (
-        f"SELECT wording.*, memory.forgotten AS due FROM {TABLE} AS wording "
-        f"JOIN {TABLE} AS memory ON memory.id = wording.revision_of "
-        f"WHERE wording.forgotten IS NULL AND memory.forgotten IS NOT NULL LIMIT {_BATCH}"
+        f"SELECT follower.*, memory.forgotten AS due FROM {TABLE} AS memory JOIN {TABLE} AS follower "
+        "ON follower.superseded_by = memory.id AND memory.id IN (follower.revision_of, follower.twin_of) "
+        f"WHERE follower.forgotten IS NULL AND memory.forgotten IS NOT NULL LIMIT {_BATCH}"
     )
     while True:
         with session.write() as transaction:
@@ -82,28 +139,61 @@ def _bin_wordings(session: Session, action: str) -> None:
 
 def _twins(snapshot: Snapshot, digest: int) -> list[list[Row]]:
     groups = defaultdict(list)
-    for row in snapshot.select(TABLE, "digest = ?", [digest], "ORDER BY quarantined, created, id"):
-        if is_live(row, snapshot):
-            groups[row["namespace"], row["pack"], normalise(row["text"])].append(row)
+    order = "ORDER BY quarantined, created, id"
+    for row in snapshot.select(TABLE, "digest = ? AND revision_of IS NULL", [digest], order):
+        groups[row["namespace"], row["project"], row["pack"], normalise(row["text"])].append(row)
     return [twins for twins in groups.values() if len(twins) > 1]
 
 
 def _fold(transaction: Transaction, twins: list[Row], action: str) -> int:
-    """The first trusted telling stays. As its earlier wordings, the others are also shredded with it."""
-    first, *others = twins
-    peers = [twin for twin in twins if twin["quarantined"] == first["quarantined"]]
-    expiries = [peer["expires"] for peer in peers]
-    gathered = {
-        "tags": encode_tags(list(dict.fromkeys(tag for peer in peers for tag in json.loads(peer["tags"])))),
-        "confirmed": max(peer["confirmed"] for peer in peers),
-        "importance": max(peer["importance"] for peer in peers),
-        "expires": None if None in expiries else max(expiries),
-    }
-    if any(first[column] != value for column, value in gathered.items()):
-        transaction.update(TABLE, first, {**gathered, "changed": first["changed"] + 1}, action)
-    for other in others:
-        _set_state(transaction, other, action, superseded_by=first["id"], revision_of=first["id"])
-    return len(others)
+    """What ended one twin ends those told before it. Of the rest, the first trusted telling stays."""
+    ended = sorted(twins, key=lambda twin: (ended_at(transaction, twin), twin["id"]), reverse=True)
+    first, folded = None, 0
+    for twin in (twin for twin in twins if is_live(twin, transaction)):
+        if leader := next((other for other in ended if _ends(transaction, other, twin)), first):
+            _set_state(transaction, twin, action, superseded_by=leader["id"], twin_of=leader["id"])
+            folded += 1
+        else:
+            first = twin
+    if first:
+        rows = transaction.by_keys(TABLE, [twin["key"] for twin in twins])
+        own = [dict(row) for row in rows if is_folded(row) and _leader(transaction, row) == first]
+        record = transaction.tables[TABLE].record(first)
+        if own and (gathered := _gathered(record, own)) != record:
+            transaction.update(TABLE, first, gathered, action)
+    return folded
+
+
+def _ends(snapshot: Snapshot, ended: Row, twin: Row) -> bool:
+    return (
+        told_at(twin) < ended_at(snapshot, ended)
+        and ended["quarantined"] <= twin["quarantined"]
+        and twin["id"] not in (row["id"] for row in _successors(snapshot, ended))
+    )
+
+
+def _gathered(first: Record, twins: list[Record]) -> Record:
+    """Return a memory with its twins' terms: their storing counts as a repeat, and their edits as its own."""
+    memory, stamps = dict(first), Stamps(first)
+    noted = [(twin, Stamps(twin)) for twin in twins]
+    for twin, theirs in noted:
+        if twin["quarantined"] and theirs.fields.get("quarantined", 0) > stamps.of("quarantined"):
+            memory["quarantined"], stamps.fields["quarantined"] = 1, theirs.of("quarantined")
+    peers = [(twin, theirs) for twin, theirs in noted if twin["quarantined"] <= memory["quarantined"]]
+    edited = max(it.fields.get("expires", 0) for it in (stamps, *(theirs for _, theirs in peers)))
+    stamps.fields["expires"] = max(edited, stamps.of("expires"))
+    lives = (life for _, theirs in peers for life in theirs.lives)
+    stamps.lengthen([(max(at, stamps.of("expires")), end) for at, end in lives if at >= edited])
+    for twin, theirs in peers:
+        stamps.take_tags(theirs)
+        memory["confirmed"] = max(memory["confirmed"], twin["confirmed"])
+        stamps.fields["confirmed"] = max(stamps.of("confirmed"), stored_at(twin))
+        if "importance" not in stamps.fields:
+            memory["importance"] = max(memory["importance"], twin["importance"])
+        for field in (theirs.fields.keys() & memory.keys()) - _OWN_RULES:
+            if theirs.of(field) > stamps.of(field):
+                memory[field], stamps.fields[field] = twin[field], theirs.of(field)
+    return memory | stamps.columns(memory)
 
 
 def _set_state(transaction: Transaction, row: Row, action: str, **values: Any) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -11,7 +12,8 @@ from compartment.errors import Conflict, InvalidInput, NotOneClaim
 from compartment.known_settings import definition, read_setting
 from compartment.memory.filters import Filter
 from compartment.memory.table import TABLE, find_memory, is_live
-from compartment.memory.writing import live_twins, refuse_reference
+from compartment.memory.twins import live_twins, next_stamp
+from compartment.memory.writing import refuse_reference
 from compartment.operations import Progress
 from compartment.session import Session
 from compartment.storage.connection import Row
@@ -100,7 +102,7 @@ def _replace(transaction: Transaction, key: int, pieces: list[str], passages: li
         # A piece that is known already is not stored twice, unless its twin is less trusted or ends sooner.
         twins = [
             twin
-            for twin in live_twins(transaction, original["namespace"], piece)
+            for twin in live_twins(transaction, original["namespace"], piece, original["project"])
             if twin["quarantined"] <= original["quarantined"]
             and twin["expires"] in (None, original["expires"])
         ]
@@ -109,6 +111,8 @@ def _replace(transaction: Transaction, key: int, pieces: list[str], passages: li
             "text": piece,
             "digest": digest(piece),
         }
+        values["changed"] = next_stamp(transaction, values)
         ids.append((twins[0] if twins else transaction.insert(TABLE, values, "atomize", prepared))["id"])
-    transaction.update(TABLE, original, {"superseded_by": ids[0]}, "atomize")
+    digests = json.dumps([digest(piece) for piece in pieces])
+    transaction.update(TABLE, original, {"superseded_by": ids[0], "pieces": digests}, "atomize")
     return True
