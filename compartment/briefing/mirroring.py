@@ -48,7 +48,8 @@ def withhold(session: Session, file: str, memories: Sequence[ImportedMemory]) ->
     claims, _ = _claims_in(session, file, memories)
     with session.write() as transaction:
         transaction.db.executemany(
-            "INSERT OR IGNORE INTO mirrored VALUES (?, ?, 1)", [(digest(file), mark) for mark in claims]
+            "INSERT OR IGNORE INTO mirrored VALUES (?, ?, 1, ?)",
+            [(digest(file), mark, claim.derived_id) for mark, claim in claims.items()],
         )
 
 
@@ -71,16 +72,23 @@ class _Change:
 
     def __init__(self, snapshot: Snapshot, file: str, claims: Mapping[str, Claim]) -> None:
         self._snapshot, self._file, self._claims = snapshot, digest(file), claims
-        rows = snapshot.db.execute("SELECT mark FROM mirrored WHERE file = ? AND held", (self._file,))
-        held = {mark for (mark,) in rows}
+        query = "SELECT mark, coalesce(memory, mark) FROM mirrored WHERE file = ? AND held"
+        held: dict[str, str] = dict(map(tuple, snapshot.db.execute(query, (self._file,))))
         #: For each claim that the file did not hold: its memory's id, and whether that is yet to be stored.
         self.gained = {mark: place(snapshot, claim) for mark, claim in claims.items() if mark not in held}
-        self.lost = sorted(held - claims.keys())
+        self.lost = sorted(held.keys() - claims.keys())
+        #: The id that a memory made from each claim has, or would have.
+        self._made = held | {
+            mark: mark if id == mark else claims[mark].derived_id for mark, (id, _) in self.gained.items()
+        }
         self.new = [mark for mark, (_, is_new) in self.gained.items() if is_new]
         self.returned = [
             row
             for mark, (id, _) in self.gained.items()
-            if id == mark and (row := self._copy(mark)) and row["superseded_by"] and self._files(mark, False)
+            if id == self._made[mark]
+            and (row := self._copy(mark))
+            and row["superseded_by"]
+            and self._files(mark, False)
         ]
         self.outdated = [
             row
@@ -97,9 +105,9 @@ class _Change:
             embedded = passages.get(mark) or session.engine.passages([columns["text"]])[0]
             transaction.insert(TABLE, {**columns, "id": self.gained[mark][0]}, "capture", embedded)
         for row in self.returned:
-            transaction.update(
-                TABLE, row, {"superseded_by": None, "confirmed": transaction.micros}, "capture"
-            )
+            # With the least stamp, since a file's word does not outweigh a shred in another vault.
+            returned = {"superseded_by": None, "confirmed": transaction.micros, "changed": 0}
+            transaction.update(TABLE, row, returned, "capture")
         successors = self._successors() if self.outdated else {}
         for row in self.outdated:
             words = set(query_terms(row["text"]).words)
@@ -107,8 +115,8 @@ class _Change:
             closest = max(successors, key=lambda id: _overlap(words, successors[id]), default=row["id"])
             transaction.update(TABLE, row, {"superseded_by": closest}, "supersede")
         transaction.db.executemany(
-            "INSERT OR REPLACE INTO mirrored VALUES (?, ?, ?)",
-            [(self._file, mark, mark in self.gained) for mark in (*self.gained, *self.lost)],
+            "INSERT OR REPLACE INTO mirrored VALUES (?, ?, ?, ?)",
+            [(self._file, mark, mark in self.gained, self._made[mark]) for mark in (*self.gained, *self.lost)],
         )
 
     def _successors(self) -> dict[str, set[str]]:
@@ -122,15 +130,15 @@ class _Change:
 
     def _copy(self, mark: str) -> Row | None:
         """Return the memory that was made from a claim, unless the user has reworded or forgotten it."""
-        for row in self._snapshot.select(TABLE, "id = ?", [mark]):
+        for row in self._snapshot.select(TABLE, "id = ?", [self._made[mark]]):
             if derived_id(row["namespace"], normalise(row["text"])) == mark:
                 return None if is_binned(row, self._snapshot) else row
         return None
 
     def _files(self, mark: str, held: bool) -> int:
         """Count the files that hold a claim, or that once did."""
-        query = "SELECT count(*) FROM mirrored WHERE mark = ? AND held = ?"
-        count: int = self._snapshot.db.execute(query, (mark, held)).fetchone()[0]
+        query = "SELECT count(*) FROM mirrored WHERE coalesce(memory, mark) = ? AND held = ?"
+        count: int = self._snapshot.db.execute(query, (self._made[mark], held)).fetchone()[0]
         return count
 
 

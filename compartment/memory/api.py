@@ -191,7 +191,7 @@ class Memories(Capability, name="memory"):
 
     @operation("owner")
     def expire(self) -> Swept:
-        """Erase what has waited 30 days in the bin. The keeper does this too, as does closing after a write."""
+        """Erase what has waited 30 days in the bin. So do the keeper, and closing after a write."""
         from compartment.memory import forgetting, shredding
 
         erased = forgetting.sweep(self._session, asked=True)

@@ -7,11 +7,13 @@ import hmac
 import json
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
-from compartment.storage.connection import Connection, Row
+from compartment.known_projects import KnownProjects
+from compartment.storage.connection import Row
 from compartment.storage.stamps import Stamps
-from compartment.storage.transactions import Transaction
+from compartment.storage.transactions import Snapshot, Transaction
 
 TABLE = "erased_texts"
 
@@ -26,8 +28,9 @@ def stored_at(memory: _Memory) -> int:
 class ErasedTexts:
     """A memory is given as a row, or as its `namespace`, `project` and `digest`."""
 
-    def __init__(self, db: Connection) -> None:
-        self._db = db
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._db = db = snapshot.db
         # There is one for each vault that erased a text before it had merged another's.
         self._secrets: list[str] = []
         following = f"SELECT min(secret) FROM {TABLE} WHERE secret > ?"
@@ -52,8 +55,7 @@ class ErasedTexts:
             (
                 entry["changed"]
                 for entry in self._entries(memory)
-                if entry["shredded"] == shredded
-                and entry["place"] == _place(entry["secret"], memory, memory["project"])
+                if entry["shredded"] == shredded and self._is_of(entry, memory, memory["project"])
             ),
             default=None,
         )
@@ -70,9 +72,18 @@ class ErasedTexts:
         return any(
             entry["shredded"]
             or memory["project"] is None
-            or entry["place"] in (_place(entry["secret"], memory, of) for of in (memory["project"], None))
+            or any(self._is_of(entry, memory, project) for project in (memory["project"], None))
             for entry in self._entries(memory)
         )
+
+    def _is_of(self, entry: Row, memory: _Memory, project: str | None) -> bool:
+        """The text may have been erased under any label that the project has had."""
+        labels = [None] if project is None else self._projects.with_label(project).labels
+        return any(entry["place"] == _place(entry["secret"], memory, label) for label in labels)
+
+    @cached_property
+    def _projects(self) -> KnownProjects:
+        return KnownProjects(self._snapshot)
 
     def _entries(self, memory: _Memory) -> list[Row]:
         query = f"SELECT * FROM {TABLE} WHERE secret = ? AND mark = ?"

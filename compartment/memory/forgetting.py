@@ -92,7 +92,7 @@ def _sweep_record(table: str, transaction: Transaction, row: Row) -> None:
 
 
 def _sweep_memory(transaction: Transaction, row: Row) -> None:
-    erased, line = ErasedTexts(transaction.db), [row, *followers(transaction, row)]
+    erased, line = ErasedTexts(transaction), [row, *followers(transaction, row)]
     for told in line:
         if told["forgotten"] is not None:
             erased.add(transaction, told, ended_at(transaction, told), shredded=False)

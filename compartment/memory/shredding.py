@@ -22,7 +22,7 @@ _MAX_BYTES_AT_OPENING = 100_000_000
 
 def shred_memory(transaction: Transaction, row: Row) -> None:
     """Erase a memory and its wordings, with their copies in history and the bin. Then call `finish_shred`."""
-    erased, line = ErasedTexts(transaction.db), [row, *followers(transaction, row)]
+    erased, line = ErasedTexts(transaction), [row, *followers(transaction, row)]
     stamps = [max(transaction.micros, *map(stored_at, [it, *twins_of(transaction, it)])) for it in line]
     for told, stamp in zip(line, stamps, strict=True):
         erased.add(transaction, told, stamp, shredded=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from compartment.known_projects import KnownProjects
 from compartment.memory.erased_texts import ErasedTexts, stored_at
 from compartment.memory.table import TABLE, is_live
 from compartment.storage.connection import Row
@@ -20,15 +21,21 @@ def same_text(snapshot: Snapshot, namespace: str, text: str) -> list[Row]:
     return [row for row in rows if normalise(row["text"]) == normalise(text)]
 
 
+def same_project(snapshot: Snapshot, one: str | None, other: str | None) -> bool:
+    if one is None or other is None or one == other:
+        return one == other
+    return other in KnownProjects(snapshot).with_label(one).labels
+
+
 def twins_of(snapshot: Snapshot, row: Row) -> list[Row]:
     """Return a memory's twins in any state, with the memory itself."""
     rows = same_text(snapshot, row["namespace"], row["text"])
-    return [twin for twin in rows if twin["project"] == row["project"]]
+    return [twin for twin in rows if same_project(snapshot, twin["project"], row["project"])]
 
 
 def live_twins(snapshot: Snapshot, namespace: str, text: str, project: str | None) -> list[Row]:
     rows = same_text(snapshot, namespace, text)
-    return [row for row in rows if row["project"] == project and is_live(row, snapshot)]
+    return [row for row in rows if is_live(row, snapshot) and same_project(snapshot, row["project"], project)]
 
 
 def is_folded(row: Row | Mapping[str, Any]) -> bool:
@@ -67,7 +74,7 @@ def ended_at(snapshot: Snapshot, row: Row) -> int:
 
 def next_stamp(snapshot: Snapshot, memory: Mapping[str, Any]) -> int:
     """Return a stamp for giving a text anew that is later than its every end, whatever the clock says."""
-    erased = ErasedTexts(snapshot.db)
+    erased = ErasedTexts(snapshot)
     ends = [erased.latest(memory, shredded=shredded) or 0 for shredded in (True, False)]
     ends += (ended_at(snapshot, row) for row in same_text(snapshot, memory["namespace"], memory["text"]))
     return max(snapshot.micros, max(ends) + 1)

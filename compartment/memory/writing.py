@@ -15,7 +15,7 @@ from compartment.memory.drafts import Draft, Drafter
 from compartment.memory.neighbours import Neighbour, find_neighbours
 from compartment.memory.staleness import checked, renewals
 from compartment.memory.table import TABLE, encode_tags, find_memory, is_live, to_memory
-from compartment.memory.twins import next_stamp, same_text
+from compartment.memory.twins import next_stamp, same_project, same_text
 from compartment.records import Stored
 from compartment.session import Session
 from compartment.storage.connection import Row
@@ -135,9 +135,13 @@ def _repeated(snapshot: Snapshot, draft: Draft) -> list[Row]:
         row
         for row in same_text(snapshot, draft.namespace, draft.text)
         if is_live(row, snapshot)
-        and (row["project"] in (draft.project, None) or (row["quarantined"] and not draft.quarantined))
+        and (
+            row["project"] is None
+            or same_project(snapshot, row["project"], draft.project)
+            or (row["quarantined"] and not draft.quarantined)
+        )
     ]
-    return sorted(rows, key=lambda row: (row["quarantined"], row["project"] != draft.project))
+    return sorted(rows, key=lambda row: (row["quarantined"], not same_project(snapshot, row["project"], draft.project)))
 
 
 def _named(transaction: Transaction, draft: Draft, id: str) -> Row:

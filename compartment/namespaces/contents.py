@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from compartment.errors import Forbidden, NotFound
 from compartment.guard.table import ANCHORS, to_anchor
-from compartment.memory.shredding import finish_shred
+from compartment.memory.shredding import finish_shred, shred_memory
 from compartment.memory.table import TABLE
 from compartment.namespaces.records import Namespace
 from compartment.session import Session
@@ -47,7 +47,10 @@ def erase(session: Session, name: str, passphrase: str | None, dry_run: bool) ->
             # One at a time: a row may be large, and erasing one may take another with it.
             for (key,) in keys:
                 for row in transaction.by_keys(table, [key]):
-                    transaction.erase(table, row, "shred")
+                    if table == TABLE:
+                        shred_memory(transaction, row)
+                    else:
+                        transaction.erase(table, row, "shred")
     finish_shred(session)
     return Namespace(name, counts)
 

@@ -129,7 +129,7 @@ class _Planner:
         self._db = snapshot.db
         self._form = form
         self._tables = tables
-        self._erased_texts = ErasedTexts(snapshot.db) if self.table.name == MEMORIES else None
+        self._erased_texts = ErasedTexts(snapshot) if self.table.name == MEMORIES else None
         self._planned: dict[str, Record] = {}
 
     def plan(self, records: Sequence[Record]) -> list[list[_Step]]:

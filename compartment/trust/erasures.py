@@ -50,12 +50,12 @@ class Erasures:
     def follow_shreds(self) -> None:
         """Erase the memories that have a shredded text under another id."""
         with self._session.read() as snapshot:
-            erased = ErasedTexts(snapshot.db)
+            erased = ErasedTexts(snapshot)
             rows = snapshot.db.execute(f"SELECT * FROM {MEMORIES}") if erased else ()
             keys = [row["key"] for row in rows if erased.condemns(row)]
         for start in range(0, len(keys), _BATCH):
             with self._session.write() as transaction, self._counting(transaction):
-                erased = ErasedTexts(transaction.db)
+                erased = ErasedTexts(transaction)
                 for key in keys[start : start + _BATCH]:
                     for row in filter(erased.condemns, transaction.by_keys(MEMORIES, [key])):
                         transaction.drop(MEMORIES, row, _SHRED)

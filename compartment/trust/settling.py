@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from compartment.known_projects import KnownProjects
 from compartment.memory.erased_texts import ErasedTexts, stored_at
 from compartment.memory.table import TABLE, is_live
 from compartment.memory.twins import ended_at, is_folded, told_at
@@ -37,8 +38,9 @@ def settle(session: Session, action: str) -> int:
     folded = 0
     for start in range(0, len(repeated), _BATCH):
         with session.write() as transaction:
+            projects = KnownProjects(transaction)
             for (digest,) in repeated[start : start + _BATCH]:
-                folded += sum(_fold(transaction, twins, action) for twins in _twins(transaction, digest))
+                folded += sum(_fold(transaction, it, action) for it in _twins(transaction, projects, digest))
     _bin_followers(session, action)
     return folded
 
@@ -108,7 +110,7 @@ def _rings(snapshot: Snapshot) -> Iterator[dict[str, str]]:
 def _bin_forgotten_texts(session: Session, action: str) -> None:
     """A memory that was forgotten and swept takes along the twins that had been learned by then."""
     with session.read() as snapshot:
-        erased = ErasedTexts(snapshot.db)
+        erased = ErasedTexts(snapshot)
         query = f"SELECT * FROM {TABLE} WHERE superseded_by IS NULL AND forgotten IS NULL AND pack IS NULL"
         due = [
             (row, forgotten)
@@ -137,11 +139,12 @@ def _bin_followers(session: Session, action: str) -> None:
             return
 
 
-def _twins(snapshot: Snapshot, digest: int) -> list[list[Row]]:
+def _twins(snapshot: Snapshot, projects: KnownProjects, digest: int) -> list[list[Row]]:
     groups = defaultdict(list)
     order = "ORDER BY quarantined, created, id"
     for row in snapshot.select(TABLE, "digest = ? AND revision_of IS NULL", [digest], order):
-        groups[row["namespace"], row["project"], row["pack"], normalise(row["text"])].append(row)
+        project = row["project"] and projects.with_label(row["project"]).label
+        groups[row["namespace"], project, row["pack"], normalise(row["text"])].append(row)
     return [twins for twins in groups.values() if len(twins) > 1]
 
 

@@ -31,18 +31,42 @@ def test_an_expired_memory_leaves_at_once_and_comes_back_without_its_expiry(vaul
     assert vault.restore(memory.id).expires is None
 
 
-def test_the_bin_is_erased_after_thirty_days(vault, clock, path, passphrase):
+def test_the_bin_is_erased_thirty_days_after_the_vault_first_saw_a_memory_there(vault, clock):
     expired = vault.store("The door code is 4471.", expires="1h").memory
     forgotten = vault.forget(vault.store("The key is under the mat.").memory.id)
     clock.advance(days=29)
     assert (vault.expire().erased, vault.expire().in_bin) == (0, 2)
     clock.advance(days=1, minutes=1)
     assert (vault.expire().erased, vault.status().in_bin) == (1, 1)
-    clock.advance(hours=1)
-    Vault.open(path, passphrase, clock=clock).close()
+    clock.advance(days=29)
+    assert vault.expire().erased == 1
     for memory in (expired, forgotten):
         with pytest.raises(NotFound):
             vault.restore(memory.id)
+
+
+def test_a_program_that_writes_sweeps_the_bin_as_it_closes(vault, clock, path, passphrase):
+    vault.forget(vault.store("The key is under the mat.").memory.id)
+    for week in range(5):
+        assert vault.status().in_bin == 1
+        clock.advance(days=7)
+        with Vault.open(path, passphrase, clock=clock) as again:
+            again.store(f"It is week {week}.")
+    assert vault.status().in_bin == 0
+
+
+def test_a_clock_that_is_once_a_year_ahead_erases_nothing(vault, clock, path, passphrase):
+    expiring = vault.store("The door code is 4471.", expires="90d").memory
+    forgotten = vault.forget(vault.store("The key is under the mat.").memory.id)
+    clock.advance(days=365)
+    for hour in range(3):
+        clock.advance(hours=1)
+        with Vault.open(path, passphrase, clock=clock) as again:
+            again.store(f"It is {hour} o'clock.")
+    clock.advance(days=-365)
+    assert vault.expire().erased == 0
+    assert vault.get(expiring.id) == expiring
+    assert vault.restore(forgotten.id)
 
 
 def test_earlier_wordings_follow_their_memory_into_the_bin_and_out_and_are_shredded_with_it(either):

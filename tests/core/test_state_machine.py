@@ -29,11 +29,11 @@ class Expected:
     expires: datetime | None = None
     forgotten: datetime | None = None
     superseded: bool = False
+    wordings: tuple[str, ...] = ()
+    seen_in_bin: datetime | None = None
 
-    def binned_since(self, now):
-        return min(
-            (moment for moment in (self.expires, self.forgotten) if moment and moment <= now), default=None
-        )
+    def is_binned(self, now):
+        return bool(self.forgotten or (self.expires and self.expires <= now))
 
 
 class Machine(RuleBasedStateMachine):
@@ -50,7 +50,7 @@ class Machine(RuleBasedStateMachine):
 
     def live(self):
         return {
-            id: it.text for id, it in self.model.items() if not (it.superseded or it.binned_since(self.now))
+            id: it.text for id, it in self.model.items() if not (it.superseded or it.is_binned(self.now))
         }
 
     def pick(self, ids, number):
@@ -62,9 +62,9 @@ class Machine(RuleBasedStateMachine):
         old = [self.pick(live, replaced)] if live and replaced is not None else []
         stored = self.vaults[handle].store(text, expires="48h" if expiring else None, supersedes=old)
         assert (stored.status == "duplicate") == (text in live.values())
-        expected = self.model.setdefault(stored.memory.id, Expected(text))
-        if expiring:
-            expected.expires = self.now + timedelta(hours=48)
+        expires = self.now + timedelta(hours=48) if expiring else None
+        expected = self.model.setdefault(stored.memory.id, Expected(text, expires))
+        expected.expires = expected.expires and expires
         for id in old:
             self.model[id].superseded = id != stored.memory.id
 
@@ -76,6 +76,7 @@ class Machine(RuleBasedStateMachine):
             with pytest.raises(Conflict):
                 self.vaults[handle].edit(id, text)
         else:
+            self.model[id].wordings += (self.model[id].text,)
             self.model[id].text = self.vaults[handle].edit(id, text).text
 
     @precondition(lambda self: self.model)
@@ -83,22 +84,27 @@ class Machine(RuleBasedStateMachine):
     def forget(self, handle, number, shred):
         id = self.pick(self.model, number)
         self.vaults[handle].forget(id, shred=shred)
-        self.model[id].forgotten = self.model[id].forgotten or self.now
+        it = self.model[id]
+        it.forgotten, it.seen_in_bin = it.forgotten or self.now, it.seen_in_bin or self.now
         if shred:
-            del self.model[id]
+            live, texts = self.live(), (it.text, *it.wordings)
+            self.model = {id: it for id, it in self.model.items() if id in live or it.text not in texts}
+            for other in self.model.values():
+                other.wordings = tuple(text for text in other.wordings if text not in texts)
 
     @precondition(lambda self: self.model)
     @rule(handle=handles, number=picks)
     def restore(self, handle, number):
         id = self.pick(self.model, number)
         it = self.model[id]
-        binned = it.binned_since(self.now)
+        binned = it.is_binned(self.now)
         if it.text in self.live().values() and not (binned and it.superseded):
             with pytest.raises(Conflict):
                 self.vaults[handle].restore(id)
             return
         self.vaults[handle].restore(id)
-        it.superseded = it.superseded and bool(binned)
+        it.superseded = it.superseded and binned
+        it.seen_in_bin = None
         it.forgotten, it.expires = None, it.expires if it.expires and it.expires > self.now else None
 
     @rule(handle=handles, days=st.sampled_from([0, 1, 2, 29]))
@@ -106,8 +112,10 @@ class Machine(RuleBasedStateMachine):
         self.now += timedelta(days=days)
         self.vaults[handle].close()
         self.vaults[handle] = self.open()
+        self.vaults[handle].expire()
         for id, it in list(self.model.items()):
-            if (it.binned_since(self.now) or self.now) <= self.now - timedelta(days=30):
+            it.seen_in_bin = it.seen_in_bin or (self.now if it.is_binned(self.now) else None)
+            if (it.seen_in_bin or self.now) <= self.now - timedelta(days=30):
                 del self.model[id]
                 with pytest.raises(NotFound):
                     self.vaults[handle].restore(id)

@@ -52,14 +52,48 @@ def test_facts_that_look_alike_are_all_kept(either, pair):
     assert live(either) == set(pair)
 
 
-def test_a_repeat_confirms_and_applies_its_tags_and_expiry(either):
+def test_a_repeat_confirms_and_applies_its_tags(either):
     first = either.store("Café opens at nine.", tags=["a"], discovered="2024-01-01").memory
-    again = either.store("Cafe\u0301  opens at nine.", tags=["b"], expires="2w")
+    again = either.store("Cafe\u0301  opens at nine.", tags=["b"])
     assert (again.status, again.memory.id, again.memory.tags) == ("duplicate", first.id, ("a", "b"))
     assert (again.memory.created, again.memory.discovered) == (first.created, first.discovered)
     assert again.memory.confirmed > first.confirmed
-    assert again.memory.expires is not None
     assert either.store("Café opens at nine.", namespace="other").status == "stored"
+
+
+@pytest.mark.parametrize("longer", ["2w", None])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_repeat_never_shortens_a_life_and_an_edit_does(vault, longer, order):
+    end = vault.store("It snows.", expires=longer).memory.expires
+    *_, memory = (vault.store("It rains.", expires=life).memory for life in ["1d", longer][::order])
+    assert memory.expires == end
+    assert vault.edit(memory.id, expires="1h").expires < vault.store("It hails.", expires="2h").memory.expires
+
+
+def test_one_text_in_two_projects_is_known_in_both_and_changes_in_one(vault):
+    shop, blog = (vault.store("The port is 80.", project=name).memory for name in ("shop", "blog"))
+    assert (shop.project, blog.project) == ("shop", "blog")
+    assert vault.store(blog.text, project="blog").memory.id == blog.id
+    with pytest.raises(Conflict):
+        vault.edit(blog.id, project="shop")
+    vault.store("The port is 81.", project="shop", supersedes=[shop.id])
+    vault.forget(shop.id, shred=True)
+    assert [memory.id for memory in vault.list(project="blog")] == [blog.id]
+
+
+def test_a_repeat_in_a_project_does_not_take_a_memory_from_the_others(vault):
+    everywhere = vault.store("Writes British English.").memory
+    again = vault.store(everywhere.text, project="shop").memory
+    assert (again.id, again.project) == (everywhere.id, None)
+
+
+def test_a_trusted_repeat_keeps_nothing_that_a_quarantined_write_attached(vault):
+    planted = {"project": "shop", "tags": ["urgent"], "importance": 1, "kind": "opinion", "source": "a page"}
+    first = vault.store("libfoo 3.2 corrupts data.", quarantined=True, **planted).memory
+    plain = vault.store(first.text, namespace="other").memory
+    lifted = vault.store(first.text).memory
+    assert lifted.id == first.id
+    assert [getattr(lifted, name) for name in planted] == [getattr(plain, name) for name in planted]
 
 
 def test_an_untrusted_repeat_changes_nothing_and_a_trusted_one_lifts_the_quarantine(either):
