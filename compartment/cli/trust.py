@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -103,16 +104,36 @@ def backup(context: Context, path: str) -> None:
 
 @click.command("restore-backup")
 @click.argument("backup", type=click.Path())
+@click.option("--own-keyfile", type=click.Path(), help="The present file's keyfile, if it has another.")
+@click.option("--revive", is_flag=True, help="Also bring back what was shredded or revoked since.")
 @json_option
 @pass_context
-def restore_backup(context: Context, backup: str) -> None:
-    """Make a backup the vault, and set the present file aside."""
+def restore_backup(context: Context, backup: str, own_keyfile: str | None, revive: bool) -> None:
+    """Make a backup the vault, and set the present file aside.
+
+    What that has shredded or revoked stays so. If its passphrase differs from the backup's, it is asked for,
+    or read from COMPARTMENT_OTHER_PASSPHRASE.
+    """
     from compartment.keeper.backups import restore_backup
 
-    secret = passphrase_of(vault_path(backup), "Passphrase of the backup")
+    passphrase = passphrase_of(vault_path(backup), "Passphrase of the backup")
+    given, present = secret("COMPARTMENT_OTHER_PASSPHRASE"), vault_path(context.path)
     with progress_line("Copying pages") as progress:
-        restored = restore_backup(backup, secret, context.path, keyfile=context.keyfile, progress=progress)
+        options: dict[str, Any] = {"keyfile": context.keyfile, "own_keyfile": own_keyfile, "revive": revive}
+        restore = partial(restore_backup, backup, passphrase, present, progress=progress, **options)
+        try:
+            restored = restore(own_passphrase=given or None)
+        except WrongPassphrase as error:
+            if given or f"{present}," not in error.message or not can_ask():
+                raise
+            restored = restore(own_passphrase=_ask_other(present))
     lines = [f"Restored {restored.path}, and verified. Run `compartment unlock` to use it."]
+    if restored.erased:
+        lines.append(f"Left out, as shredded since: {_amounts(restored.erased)}.")
+    if restored.unread:
+        lines.append("Nothing could be read of the old file, so what it had shredded since is back.")
+    if restored.revoked:
+        lines.append(f"These tokens are revoked: {one_line(', '.join(restored.revoked))}.")
     if restored.set_aside:
         lines.append(f"The file that was there is now {restored.set_aside}.")
     report(restored, lines)

@@ -62,8 +62,8 @@ def new_file(path: Path) -> Iterator[Path]:
 
 
 class Database:
-    def __init__(self, path: Path, key_for: Callable[[bytes], Key]) -> None:
-        """Open and, if need be, migrate the file. `key_for` turns its salt into its key."""
+    def __init__(self, path: Path, key_for: Callable[[bytes], Key], *, migrate: bool = True) -> None:
+        """Open the file, whose salt `key_for` turns into its key. One left `outdated` can only be copied."""
         self.path = path
         self._idle: list[Connection] = []
         self._borrowers: list[int] = []
@@ -82,14 +82,14 @@ class Database:
         try:
             self.key = key_for(salt)
             refuse_stray_log(path, self.key)
-            self._prepare()
+            self._prepare(migrate)
         except BaseException:
             self.close()
             raise
 
     @classmethod
-    def open(cls, path: Path, passphrase: str, keyfile: StrPath | None = None) -> Database:
-        return cls(path, lambda salt: Key.derive(passphrase, salt, keyfile))
+    def open(cls, path: Path, passphrase: str, keyfile: StrPath | None = None, *, migrate: bool = True) -> Database:
+        return cls(path, lambda salt: Key.derive(passphrase, salt, keyfile), migrate=migrate)
 
     @classmethod
     def create(
@@ -112,17 +112,18 @@ class Database:
             db.execute(f"PRAGMA journal_mode = {journal_mode(path)}")
         return cls(path, lambda _salt: key)
 
-    def _prepare(self) -> None:
+    def _prepare(self, migrate: bool) -> None:
         with self._connection() as db:
             if db.execute("PRAGMA application_id").fetchone()[0] != migrations.APPLICATION_ID:
                 raise VaultDamaged(f"{self.path} is not a Compartment vault.", "Check the path.")
-            outdated = migrations.format_of(db) < migrations.FORMAT
+            self.outdated = migrations.format_of(db) < migrations.FORMAT
             self.receipt.redeem(db)
             self._redeemed = True
             db.execute(f"PRAGMA journal_mode = {journal_mode(self.path)}")
-        if outdated:
+        if self.outdated and migrate:
             with self.write() as db:
                 migrations.migrate(db)
+            self.outdated = False
 
     def read(self, *, fresh: bool = False) -> AbstractContextManager[Connection]:
         """Lend a connection that sees one state of the file. A `fresh` one has no page in its cache."""

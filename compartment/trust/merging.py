@@ -53,13 +53,24 @@ def open_other(session: Session, path: Path, passphrase: str, keyfile: StrPath |
     if os.path.samefile(path, own.path):
         raise InvalidInput(f"{path} is this vault itself.", "Name the other one.")
     try:
-        other = Database.open(path, passphrase, keyfile)
+        other = Database.open(path, passphrase, keyfile, migrate=False)
     except WrongPassphrase:
         if keyfile is not None or own.key.keyfile_digest is None:
             raise
-        other = Database(path, partial(own.key.renewed, passphrase))
-    with closing(other):
-        yield other
+        other = Database(path, partial(own.key.renewed, passphrase), migrate=False)
+    # The other file is only read, so it is a copy that is brought up to date.
+    with closing(other), _scratch_copy(other) if other.outdated else nullcontext(other) as current:
+        yield current
+
+
+@contextmanager
+def _scratch_copy(database: Database) -> Iterator[Database]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        files.staged(Path(folder, "copy")) as draft,
+        closing(copy_of(database, draft, no_progress)) as copy,
+    ):
+        yield copy
 
 
 def merge(session: Session, other: Database, dry_run: bool, progress: Progress) -> Merged:
@@ -77,10 +88,8 @@ class _Unembedded(Engine):
 @contextmanager
 def _rehearsal(session: Session) -> Iterator[Session]:
     """A dry run is the real merge into an encrypted copy, so that its counts are exact."""
-    with tempfile.TemporaryDirectory() as folder, files.staged(Path(folder, "rehearsal")) as draft:
-        copy = copy_of(session.engine.database, draft, no_progress)
-        with closing(_Unembedded(copy, session.now)) as engine:
-            yield Session(engine, session.caller)
+    with _scratch_copy(session.engine.database) as copy, closing(_Unembedded(copy, session.now)) as engine:
+        yield Session(engine, session.caller)
 
 
 class _Merge:

@@ -51,11 +51,18 @@ class Backup:
 
 @dataclass(frozen=True)
 class BackupRestored:
-    """`set_aside` is where the file that was at `path` is now, if there was one."""
+    """`set_aside` is where the file that was at `path` is now, if there was one.
+
+    `erased` counts by table what that file had shredded since, and `revoked` names such tokens. If it was
+    `unread`, being damaged beyond salvage, its shreds are undone and every token is revoked.
+    """
 
     path: Path
     head: str
     set_aside: Path | None
+    erased: dict[str, int]
+    revoked: tuple[str, ...]
+    unread: bool
 
 
 @dataclass(frozen=True)

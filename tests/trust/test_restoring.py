@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import time
@@ -7,6 +8,7 @@ import pytest
 
 import compartment
 from compartment import Forbidden, Locked, Vault, VaultDamaged, VaultMissing, WrongPassphrase
+from trust.pages import decrypted
 
 LATER = [f"Server {number} is in rack {number}." for number in range(40)]
 
@@ -90,3 +92,62 @@ def test_a_stray_log_is_refused_before_it_can_wreck_a_backup_copied_by_hand(back
         Vault.open(path, passphrase)
     os.unlink(f"{path}-wal")
     assert texts(path, passphrase) == ["It rains."]
+
+
+@pytest.fixture
+def regretted(path, passphrase, tmp_path):
+    """A backup with a memory that the vault has shredded since, and a token that it has revoked."""
+    with Vault.open(path, passphrase) as vault:
+        rain, secret = (it.memory for it in vault.store_many(["It rains.", "The code is xylophonq."]))
+        for name in ("kept", "leaked"):
+            vault.tokens.grant(name, ["read:main"], passphrase=passphrase)
+        backup = vault.backup(tmp_path / "backup.vault").path
+        vault.forget(secret.id, shred=True)
+        vault.forget(rain.id)
+        vault.tokens.revoke("leaked")
+    return backup
+
+
+def tokens(path, passphrase):
+    with Vault.open(path, passphrase) as vault:
+        return [token.name for token in vault.tokens.list()]
+
+
+def test_what_was_shredded_or_revoked_since_a_backup_stays_so(regretted, path, passphrase):
+    for _ in range(2):
+        restored = compartment.restore_backup(regretted, passphrase)
+        assert (restored.erased, restored.revoked) == ({"memories": 1}, ("leaked",))
+        assert (texts(path, passphrase), tokens(path, passphrase)) == (["It rains."], ["kept"])
+        assert not any(b"ylophonq" in page for page in decrypted(path, passphrase))
+    with Vault.open(path, passphrase) as vault:
+        assert vault.verify().head == restored.head
+        assert vault.transfer.add([compartment.ImportedMemory(text="The code is xylophonq.")])[0].added == ()
+
+
+def test_a_new_passphrase_does_not_hide_a_shred_from_a_restore(regretted, path, passphrase, cli, monkeypatch):
+    compartment.change_passphrase(passphrase, "some other words")
+    assert "--revive" in cli("restore-backup", regretted, status=WrongPassphrase.exit_status)
+    assert os.listdir(path.parent) == [path.name]
+    monkeypatch.setenv("COMPARTMENT_OTHER_PASSPHRASE", "some other words")
+    assert "memories 1" in cli("restore-backup", regretted)
+    assert texts(path, passphrase) == ["It rains."]
+
+
+def test_a_shred_is_undone_only_when_that_is_asked_for(regretted, path, passphrase, cli):
+    cli("restore-backup", regretted, "--revive")
+    assert (len(texts(path, passphrase)), tokens(path, passphrase)) == (2, ["kept", "leaked"])
+
+
+def test_no_token_is_trusted_once_nothing_is_left_of_the_vault(regretted, path, passphrase):
+    path.write_bytes(b"")
+    restored = compartment.restore_backup(regretted, passphrase)
+    assert (restored.unread, restored.revoked, tokens(path, passphrase)) == (True, ("kept", "leaked"), [])
+
+
+def test_a_backup_of_an_older_format_is_merged_and_restored_without_being_changed(vault, passphrase, tmp_path):
+    frozen = Path(__file__).parents[1] / "release" / "format_1"
+    own = json.loads((frozen / "expected.json").read_text(encoding="utf-8"))["passphrase"]
+    old = Path(shutil.copyfile(frozen / "frozen.vault", tmp_path / "old.vault"))
+    assert vault.merge(old, own, keyfile=frozen / "keyfile", own_passphrase=passphrase).added["memories"]
+    compartment.restore_backup(old, own, tmp_path / "new.vault", keyfile=frozen / "keyfile")
+    assert old.read_bytes() == (frozen / "frozen.vault").read_bytes()
