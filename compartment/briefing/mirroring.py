@@ -116,7 +116,10 @@ class _Change:
             transaction.update(TABLE, row, {"superseded_by": closest}, "supersede")
         transaction.db.executemany(
             "INSERT OR REPLACE INTO mirrored VALUES (?, ?, ?, ?)",
-            [(self._file, mark, mark in self.gained, self._made[mark]) for mark in (*self.gained, *self.lost)],
+            [
+                (self._file, mark, mark in self.gained, self._made[mark])
+                for mark in (*self.gained, *self.lost)
+            ],
         )
 
     def _successors(self) -> dict[str, set[str]]:

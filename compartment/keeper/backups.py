@@ -33,4 +33,6 @@ def restore_backup(
     source, vault = Path(vault_path(backup)), Path(vault_path(path))
     # Who gives the old file's passphrase also says whether it has a keyfile.
     own = (own_passphrase, own_keyfile) if own_passphrase else (passphrase, own_keyfile or keyfile)
-    return restore(source, vault, (passphrase, keyfile), own, revive, lambda: lock(vault), progress or no_progress)
+    return restore(
+        source, vault, (passphrase, keyfile), own, revive, lambda: lock(vault), progress or no_progress
+    )

@@ -141,7 +141,9 @@ def _repeated(snapshot: Snapshot, draft: Draft) -> list[Row]:
             or (row["quarantined"] and not draft.quarantined)
         )
     ]
-    return sorted(rows, key=lambda row: (row["quarantined"], not same_project(snapshot, row["project"], draft.project)))
+    return sorted(
+        rows, key=lambda row: (row["quarantined"], not same_project(snapshot, row["project"], draft.project))
+    )
 
 
 def _named(transaction: Transaction, draft: Draft, id: str) -> Row:

@@ -88,7 +88,9 @@ class Database:
             raise
 
     @classmethod
-    def open(cls, path: Path, passphrase: str, keyfile: StrPath | None = None, *, migrate: bool = True) -> Database:
+    def open(
+        cls, path: Path, passphrase: str, keyfile: StrPath | None = None, *, migrate: bool = True
+    ) -> Database:
         return cls(path, lambda salt: Key.derive(passphrase, salt, keyfile), migrate=migrate)
 
     @classmethod

@@ -113,7 +113,7 @@ def _take_claims(
         id, is_new = place(state, claim)
         ids.append(id)
         if is_new:
-            added.append(claim.mark)
+            added.append(claim.derived_id)
         if is_new and isinstance(state, Transaction):
             # Only a claim whose twin went away since the first look has no passages yet.
             text = claim.columns["text"]

@@ -9,10 +9,14 @@ from typing import Any
 from compartment.arguments import require_between
 from compartment.errors import InvalidInput
 from compartment.memory.drafts import Draft
+from compartment.memory.erased_texts import ErasedTexts
 from compartment.memory.table import TABLE, is_live
+from compartment.memory.twins import same_project, same_text
 from compartment.session import Session
+from compartment.storage.bin import outlines
 from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros
+from compartment.storage.stamps import Stamps
 from compartment.storage.transactions import Snapshot, is_erased
 from compartment.text.claims import shape_fault, split_claims
 from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest, normalise
@@ -41,6 +45,11 @@ class Claim:
         """The id that follows from what the claim says."""
         history = [self.columns["superseded_by"]] if self.is_history else []
         return derived_id(self.columns["namespace"], normalise(self.columns["text"]), *history)
+
+    @property
+    def derived_id(self) -> str:
+        """The id of a memory that is made from it. One text in two projects makes two memories."""
+        return derived_id(self.mark, self.columns["project"]) if self.columns["project"] else self.mark
 
 
 def claims_of(session: Session, snapshot: Snapshot, memory: ImportedMemory, limit: int) -> list[Claim]:
@@ -76,9 +85,15 @@ def claims_of(session: Session, snapshot: Snapshot, memory: ImportedMemory, limi
         # With an old stamp, the import loses a later merge to whatever was done to this memory elsewhere.
         # The 1 tells it from a fragment.
         columns |= {"superseded_by": successor, "changed": min(told or 0, snapshot.micros) + 1}
+        # Nobody stored it just now, so it does not outweigh a shred in another vault either.
+        stamps = Stamps(columns)
+        stamps.fields["confirmed"] = 0
+        columns |= stamps.columns(columns)
         claims.append(Claim(columns, None if claims else id, told))
     if not claims:
         raise InvalidInput("It has no words.", "")
+    if len(claims) > 1 and _is_withdrawn(snapshot, claims[0], clean_text(memory.text)):
+        raise InvalidInput("You forgot or shredded it.", "Store it, if you want it back.")
     if (
         id
         and memory.subject
@@ -98,21 +113,40 @@ def claims_of(session: Session, snapshot: Snapshot, memory: ImportedMemory, limi
 
 def place(snapshot: Snapshot, claim: Claim) -> tuple[str, bool]:
     """Return the id of the memory that stands, or is to stand, for the claim, and whether it is new."""
-    text, mark = normalise(claim.columns["text"]), claim.mark
-    rows = snapshot.select(
-        TABLE, "digest = ? AND namespace = ? AND pack IS NULL", [digest(text), claim.columns["namespace"]]
-    )
-    twins = [row for row in rows if normalise(row["text"]) == text]
+    twins = _twins(snapshot, claim, claim.columns["text"])
     for twin in sorted(twins, key=lambda row: (row["id"] != claim.id, not is_live(row, snapshot))):
         if _stands_for(twin, claim, snapshot):
             return twin["id"], False
-    for id in (claim.id, mark):
-        if id is not None and is_erased(snapshot.db, TABLE, id):
-            return id, False
+    id = claim.derived_id
+    for known in filter(None, (claim.id, id, claim.mark)):
+        is_swept = outlines(snapshot.db, TABLE, known) and not is_held(snapshot, TABLE, known)
+        if is_swept or is_erased(snapshot.db, TABLE, known):
+            return known, False
+    if ErasedTexts(snapshot).bars(claim.columns):
+        return id, False
     if claim.id is not None and not is_held(snapshot, TABLE, claim.id):
         return claim.id, True
     # Other tools reword a memory under its old id.
-    return mark, not is_held(snapshot, TABLE, mark)
+    return id, not is_held(snapshot, TABLE, id)
+
+
+def _twins(snapshot: Snapshot, claim: Claim, text: str) -> list[Row]:
+    """Only what is in another project than the claim cannot stand for it."""
+    project = claim.columns["project"]
+    return [
+        row
+        for row in same_text(snapshot, claim.columns["namespace"], text)
+        if None in (project, row["project"]) or same_project(snapshot, project, row["project"])
+    ]
+
+
+def _is_withdrawn(snapshot: Snapshot, claim: Claim, whole: str) -> bool:
+    """Say whether the text that a claim was cut from was shredded or forgotten as one memory."""
+    twins = _twins(snapshot, claim, whole)
+    if any(is_live(twin, snapshot) for twin in twins):
+        return False
+    barred = ErasedTexts(snapshot).bars(claim.columns | {"digest": digest(whole)})
+    return barred or any(twin["forgotten"] is not None for twin in twins)
 
 
 def _stands_for(twin: Row, claim: Claim, snapshot: Snapshot) -> bool:

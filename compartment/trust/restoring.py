@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
@@ -21,13 +21,13 @@ from compartment.paths import StrPath
 from compartment.session import Session
 from compartment.storage.database import Database
 from compartment.storage.stamps import Record
+from compartment.text.dates import local_time
 from compartment.trust.applying import apply_records
 from compartment.trust.auditing import follow_chain
-from compartment.trust.erasures import Erasures
-from compartment.trust.wreck import Wreck, open_wreck
-from compartment.text.dates import local_time
 from compartment.trust.backups import verified_copy
+from compartment.trust.erasures import Erasures
 from compartment.trust.records import BackupRestored
+from compartment.trust.wreck import open_wreck
 
 _ACTION = "restore-backup"
 #: Erasures that are no shred: going back to a backup is a way to undo them.
@@ -78,7 +78,7 @@ def restore(
 
 @dataclass(frozen=True)
 class _Withdrawn:
-    """What a vault has shredded, and the ids of the tokens that it has revoked, unless they are unreadable."""
+    """What a vault has shredded, and the ids of the tokens that it has revoked, if those can be read."""
 
     tombstones: list[tuple[str, str, int]]
     texts: list[Record]
@@ -94,15 +94,23 @@ def _withdrawn_in(vault: Path, credential: Credential) -> _Withdrawn | None:
             revoked = wreck.query("SELECT record_id FROM changes WHERE action = 'revoke'")
             has_texts = wreck.query("SELECT 1 FROM sqlite_sequence WHERE name = ?", erased_texts.TABLE) != []
             return _Withdrawn(
-                [(table, id, erased) for table, id, erased in wreck.tombstones() if (table, id) not in spared],
-                [dict(row) for row in (wreck.rows(erased_texts.TABLE) if has_texts else ()) if row["shredded"]],
+                [
+                    (table, id, erased)
+                    for table, id, erased in wreck.tombstones()
+                    if (table, id) not in spared
+                ],
+                [
+                    dict(row)
+                    for row in (wreck.rows(erased_texts.TABLE) if has_texts else ())
+                    if row["shredded"]
+                ],
                 None if revoked is None else {id for (id,) in revoked},
             )
     except WrongPassphrase:
         raise WrongPassphrase(
-            f"The passphrase does not open {vault}, so what it has shredded or revoked since cannot be known.",
-            "Give its own passphrase too (`own_passphrase`, or COMPARTMENT_OTHER_PASSPHRASE). If that is lost "
-            "or the file's first page is damaged, pass `revive` (--revive) to take the backup as it is.",
+            f"The passphrase does not open {vault}, so what it has shredded or revoked since is unknown.",
+            "Give its own passphrase too (`own_passphrase`, or COMPARTMENT_OTHER_PASSPHRASE). If that is "
+            "lost or the file's first page damaged, pass `revive` (--revive) to take the backup as it is.",
         ) from None
     except (VaultDamaged, VaultEmpty, VaultMissing):
         return None

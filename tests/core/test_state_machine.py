@@ -49,9 +49,7 @@ class Machine(RuleBasedStateMachine):
             vault.close()
 
     def live(self):
-        return {
-            id: it.text for id, it in self.model.items() if not (it.superseded or it.is_binned(self.now))
-        }
+        return {id: it.text for id, it in self.model.items() if not (it.superseded or it.is_binned(self.now))}
 
     def pick(self, ids, number):
         return list(ids)[number % len(ids)]

@@ -100,7 +100,7 @@ def regretted(path, passphrase, tmp_path):
     with Vault.open(path, passphrase) as vault:
         rain, secret = (it.memory for it in vault.store_many(["It rains.", "The code is xylophonq."]))
         for name in ("kept", "leaked"):
-            vault.tokens.grant(name, ["read:main"], passphrase=passphrase)
+            vault.tokens.grant(name, scopes=["read:main"], passphrase=passphrase)
         backup = vault.backup(tmp_path / "backup.vault").path
         vault.forget(secret.id, shred=True)
         vault.forget(rain.id)
@@ -144,7 +144,9 @@ def test_no_token_is_trusted_once_nothing_is_left_of_the_vault(regretted, path, 
     assert (restored.unread, restored.revoked, tokens(path, passphrase)) == (True, ("kept", "leaked"), [])
 
 
-def test_a_backup_of_an_older_format_is_merged_and_restored_without_being_changed(vault, passphrase, tmp_path):
+def test_a_backup_of_an_older_format_is_merged_and_restored_without_being_changed(
+    vault, passphrase, tmp_path
+):
     frozen = Path(__file__).parents[1] / "release" / "format_1"
     own = json.loads((frozen / "expected.json").read_text(encoding="utf-8"))["passphrase"]
     old = Path(shutil.copyfile(frozen / "frozen.vault", tmp_path / "old.vault"))

@@ -54,8 +54,7 @@ class MemoryLoader:
     def take(self, record: Record, file: str) -> None:
         if isinstance(record, ExportedRow):
             if self._joins_memories is None:
-                status = self._vault.status()
-                self._joins_memories = bool(status.memories or status.superseded)
+                self._joins_memories = bool(self._vault.status().revision)
             self._own.append((record, file))
             # Most of a row is not text to embed, but it may be a large artifact.
             self._grow(sum(len(str(value)) for value in record.fields.values()) // 4)
