@@ -18,9 +18,11 @@ from compartment.vault import Vault
 
 T = TypeVar("T")
 
+_MOST_SHOWN = 20
+
 
 @click.command()
-@click.argument("id", required=False)
+@click.argument("ids", nargs=-1)
 @filter_options
 @project_option("Only those of this project.")
 @click.option("--shred", is_flag=True, help="Erase now and for good, not after 30 days in the bin.")
@@ -29,39 +31,52 @@ T = TypeVar("T")
 @json_option
 @pass_context
 def forget(
-    context: Context, /, id: str | None, shred: bool, yes: bool, dry_run: bool, **filters: Any
+    context: Context, /, ids: tuple[str, ...], shred: bool, yes: bool, dry_run: bool, **filters: Any
 ) -> None:
-    """Forget one memory, or all that meet a filter."""
-    if bool(id) == any(filters.values()):
-        raise click.UsageError("Give either an id or a filter such as --namespace.")
+    """Forget memories by their ids, or all that meet a filter."""
+    if bool(ids) == any(filters.values()):
+        raise click.UsageError("Give either ids or a filter such as --namespace.")
     vault = context.open()
     verb = ("Would shred" if shred else "Would forget") if dry_run else ("Shredded" if shred else "Forgot")
-    if not id:
-        if shred and not (dry_run or yes) and sys.stdin.isatty():
-            _confirm_shredding(vault.forget_many(shred=True, dry_run=True, **filters))
-        count = vault.forget_many(shred=shred, dry_run=dry_run, **filters)
-        report({"count": count, "dry_run": dry_run}, f"{verb} {counted(count, 'memory', 'memories')}.")
-        return
-    if shred and not dry_run:
-        _shred(vault, id)
-        return
-    memory = _preview(vault, id, shred) if dry_run else vault.forget(id)
-    hint = [] if dry_run else [dim(f"For 30 days, `compartment restore {memory.id[:8]}` brings it back.")]
-    report(memory, [f"{verb}: {memory_line(memory)}", *hint])
+    if len(ids) != 1:
+        memories = vault.would_forget(ids, shred=shred, **filters)
+        if memories and not dry_run:
+            if shred and not (yes or ids) and sys.stdin.isatty():
+                _confirm_shredding(memories)
+            # By their ids, so that nothing goes which was stored after they were shown.
+            vault.forget_many([memory.id for memory in memories], shred=shred)
+        _report_many(memories, verb, shred, dry_run)
+    elif shred and not dry_run:
+        _shred(vault, ids[0])
+    elif dry_run:
+        memory = vault.would_forget(ids, shred=True)[0] if shred else vault.get(ids[0])
+        report(memory, f"{verb}: {memory_line(memory)}")
+    else:
+        memory = vault.forget(ids[0])
+        hint = dim(f"For 30 days, `compartment restore {memory.id[:8]}` brings it back.")
+        report(memory, [f"{verb}: {memory_line(memory)}", hint])
 
 
-def _preview(vault: Vault, id: str, shred: bool) -> Memory:
-    """A shred reaches into the bin, which `get` does not."""
-    if shred and not _found(vault.get, id):
-        binned = [memory for memory in vault.list(state="bin") if memory.id.startswith(id.lower())]
-        if len(binned) == 1:
-            return binned[0]
-    return vault.get(id)
+def _report_many(memories: list[Memory], verb: str, shred: bool, dry_run: bool) -> None:
+    result: dict[str, Any] = {"count": len(memories), "dry_run": dry_run, "ids": [it.id for it in memories]}
+    lines = [f"{verb} {counted(len(memories), 'memory', 'memories')}."]
+    # What was shredded is not written to a terminal's history.
+    if dry_run or not shred:
+        result["memories"] = memories
+        lines += _listed(memories, len(memories) if dry_run else _MOST_SHOWN)
+    if memories and not (dry_run or shred):
+        lines.append(dim(f"For 30 days, `compartment restore --together {memories[0].id[:8]}` undoes this."))
+    report(result, lines)
 
 
-def _confirm_shredding(count: int) -> None:
-    if count:
-        click.confirm(f"Erase {counted(count, 'memory', 'memories')} for good?", abort=True, err=True)
+def _listed(memories: list[Memory], most: int) -> list[str]:
+    more = [f"  and {len(memories) - most:,} more"] if len(memories) > most else []
+    return [*(f"  {memory_line(memory)}" for memory in memories[:most]), *more]
+
+
+def _confirm_shredding(memories: list[Memory]) -> None:
+    click.echo("\n".join(_listed(memories, _MOST_SHOWN)), err=True)
+    click.confirm(f"Erase {counted(len(memories), 'memory', 'memories')} for good?", abort=True, err=True)
 
 
 def _shred(vault: Vault, id: str) -> None:
@@ -83,13 +98,21 @@ def _found(read: Callable[[str], T], id: str) -> T | None:
 
 
 @click.command()
-@click.argument("id")
+@click.argument("id", required=False)
+@click.option("--together", is_flag=True, help="Also all that was forgotten with it. Without ID, the latest.")
 @json_option
 @pass_context
-def restore(context: Context, id: str) -> None:
+def restore(context: Context, id: str | None, together: bool) -> None:
     """Bring back a forgotten, expired or replaced memory."""
-    memory = context.open().restore(id)
-    report(memory, f"Restored: {memory_line(memory)}")
+    if together:
+        memories = context.open().undo_forget(id)
+        said = f"Restored {counted(len(memories), 'memory', 'memories')}."
+        report(memories, [said, *_listed(memories, _MOST_SHOWN)])
+    elif id is None:
+        raise click.UsageError("Give an id, or --together to undo the latest `forget`.")
+    else:
+        memory = context.open().restore(id)
+        report(memory, f"Restored: {memory_line(memory)}")
 
 
 @click.command()

@@ -162,9 +162,10 @@ class Memories(Capability, name="memory"):
 
         return forgetting.forget(self._session, id, shred)
 
-    @operation("write")
+    @operation("write", bulk="ids")
     def forget_many(
         self,
+        ids: Iterable[str] = (),
         *,
         tags: Iterable[str] = (),
         namespace: str | None = None,
@@ -176,11 +177,38 @@ class Memories(Capability, name="memory"):
         shred: bool = False,
         dry_run: bool = False,
     ) -> int:
-        """Forget every memory that meets a filter, replaced ones too, and return how many that is."""
+        """Forget these memories or all that meet a filter, replaced ones too, and return how many that is."""
         from compartment.memory import filters, forgetting
 
         chosen = filters.Filter(tags, namespace, kind, agent, project, since, until)
-        return forgetting.forget_many(self._session, chosen, shred, dry_run)
+        return forgetting.forget_many(self._session, [*ids], chosen, shred, dry_run)
+
+    @operation("read", bulk="ids")
+    def would_forget(
+        self,
+        ids: Iterable[str] = (),
+        *,
+        tags: Iterable[str] = (),
+        namespace: str | None = None,
+        kind: Kind | None = None,
+        agent: str | None = None,
+        project: str | None = None,
+        since: DateLike | None = None,
+        until: DateLike | None = None,
+        shred: bool = False,
+    ) -> list[Memory]:
+        """Return the memories that `forget_many` would take."""
+        from compartment.memory import filters, forgetting
+
+        chosen = filters.Filter(tags, namespace, kind, agent, project, since, until)
+        return forgetting.would_forget(self._session, [*ids], chosen, shred)
+
+    @operation("write")
+    def undo_forget(self, id: str | None = None) -> list[Memory]:
+        """Bring back all that one call forgot: the call that took this memory, or else the latest."""
+        from compartment.memory import forgetting
+
+        return forgetting.undo_forget(self._session, id)
 
     @operation("write")
     def restore(self, id: str) -> Memory:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from compartment.errors import Conflict, InvalidInput
+from compartment.errors import Conflict, InvalidInput, NotFound
 from compartment.memory.erased_texts import ErasedTexts
 from compartment.memory.filters import Filter, in_state
 from compartment.memory.shredding import finish_shred, shred_memory
@@ -17,7 +19,7 @@ from compartment.session import Session
 from compartment.storage.bin import Wait
 from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros
-from compartment.storage.transactions import Transaction
+from compartment.storage.transactions import Snapshot, Transaction
 
 BIN_DAYS = 30
 
@@ -32,48 +34,99 @@ def forget(session: Session, id: str, shred: bool) -> Memory:
     return to_memory(row)
 
 
-def forget_many(session: Session, chosen: Filter, shred: bool, dry_run: bool) -> int:
-    if chosen.is_empty():
-        raise InvalidInput("An empty filter would forget everything.", "Name a namespace, a tag or a date.")
-    with session.browse(MEMORIES) as (catalogue, snapshot):
-        mask = replace(chosen, added_tags=False).mask(catalogue, snapshot) & ~catalogue["reference"]
-        keys = catalogue["key"][mask if shred else mask & in_state(catalogue, snapshot, "kept")].tolist()
+def forget_many(session: Session, ids: Sequence[str], chosen: Filter, shred: bool, dry_run: bool) -> int:
+    keys = _keys_meeting(session, ids, chosen, shred)
     with session.write() as transaction:
-        rows = transaction.by_keys(TABLE, keys)
-        ids = {row["id"] for row in rows}
-        # Earlier wordings and folded twins go with their memory.
-        rows = [row for row in rows if (row["twin_of"] if is_folded(row) else row["revision_of"]) not in ids]
-        for row in () if dry_run else rows:
-            _discard(transaction, row, shred)
+        rows = _to_forget(transaction, ids, keys, shred)
+        for key in () if dry_run else [row["key"] for row in rows]:
+            # Read anew: one may have gone with another.
+            for row in transaction.by_keys(TABLE, [key]):
+                _discard(transaction, row, shred)
     if shred and not dry_run:
         finish_shred(session)
     return len(rows)
 
 
+def would_forget(session: Session, ids: Sequence[str], chosen: Filter, shred: bool) -> list[Memory]:
+    keys = _keys_meeting(session, ids, chosen, shred)
+    with session.read() as snapshot:
+        return [*map(to_memory, _to_forget(snapshot, ids, keys, shred))]
+
+
+def undo_forget(session: Session, id: str | None) -> list[Memory]:
+    """What one call put in the bin has one instant in `forgotten`."""
+    with session.write() as transaction:
+        if id is None:
+            last = transaction.select(TABLE, "forgotten IS NOT NULL", tail="ORDER BY forgotten DESC LIMIT 1")
+            if not last:
+                raise NotFound("Nothing that was forgotten is in the bin.", "There is nothing to restore.")
+            instant = last[0]["forgotten"]
+        elif (instant := transaction.find(TABLE, id, "memory")["forgotten"]) is None:
+            raise Conflict(f"Memory {id[:8]} was not forgotten.", "Name one that was.")
+        restored = []
+        for row in _leading(transaction.select(TABLE, "forgotten = ?", [instant], "ORDER BY key")):
+            # What was stored again since is back already.
+            with suppress(Conflict):
+                restored.append(to_memory(_restore(transaction, row)))
+    return restored
+
+
+def _keys_meeting(session: Session, ids: Sequence[str], chosen: Filter, shred: bool) -> list[int]:
+    if ids:
+        if not chosen.is_empty():
+            raise InvalidInput("Both ids and a filter were given.", "Give one or the other.")
+        return []
+    if chosen.is_empty():
+        raise InvalidInput(
+            "An empty filter would forget everything.", "Name ids, a namespace, a tag or a date."
+        )
+    with session.browse(MEMORIES) as (catalogue, snapshot):
+        mask = replace(chosen, added_tags=False).mask(catalogue, snapshot) & ~catalogue["reference"]
+        keys: list[int] = catalogue["key"][
+            mask if shred else mask & in_state(catalogue, snapshot, "kept")
+        ].tolist()
+    return keys
+
+
+def _to_forget(snapshot: Snapshot, ids: Sequence[str], keys: list[int], shred: bool) -> list[Row]:
+    named = {(row := snapshot.find(TABLE, id, "memory"))["key"]: row for id in ids}.values()
+    for row in named:
+        refuse_reference(row)
+    rows = [*named, *snapshot.by_keys(TABLE, keys)]
+    return _leading([row for row in rows if shred or row["forgotten"] is None])
+
+
+def _leading(rows: list[Row]) -> list[Row]:
+    """Leave out the earlier wordings and folded twins that go with one of the others."""
+    ids = {row["id"] for row in rows}
+    return [row for row in rows if (row["twin_of"] if is_folded(row) else row["revision_of"]) not in ids]
+
+
 def restore(session: Session, id: str) -> Memory:
     with session.write() as transaction:
-        row = transaction.find(TABLE, id, "memory")
-        short = row["id"][:8]
-        if is_live(row, transaction):
-            raise Conflict(
-                f"Memory {short} is neither in the bin nor replaced.", "There is nothing to restore."
-            )
-        binned = is_binned(row, transaction)
-        comes_alive = not binned or row["superseded_by"] is None
-        twins = live_twins(transaction, row["namespace"], row["text"], row["project"])
-        if comes_alive and twins:
-            raise Conflict(f"Memory {twins[0]['id'][:8]} already says the same as {short}.", "Use that one.")
-        stamp = {"state_changed": max(next_stamp(transaction, dict(row)), row["state_changed"] + 1)}
-        if binned:
-            for follower in followers(transaction, row):
-                if follower["forgotten"] == row["forgotten"]:
-                    _take_out_of_bin(transaction, follower, _following(follower))
-            row = _take_out_of_bin(transaction, row, stamp)
-            spare(transaction, row, row["state_changed"])
-        else:
-            alive = dict.fromkeys(("superseded_by", "revision_of", "twin_of"))
-            row = transaction.update(TABLE, row, alive | stamp, "restore")
-    return to_memory(row)
+        return to_memory(_restore(transaction, transaction.find(TABLE, id, "memory")))
+
+
+def _restore(transaction: Transaction, row: Row) -> Row:
+    short = row["id"][:8]
+    if is_live(row, transaction):
+        raise Conflict(f"Memory {short} is neither in the bin nor replaced.", "There is nothing to restore.")
+    binned = is_binned(row, transaction)
+    comes_alive = not binned or row["superseded_by"] is None
+    twins = live_twins(transaction, row["namespace"], row["text"], row["project"])
+    if comes_alive and twins:
+        raise Conflict(f"Memory {twins[0]['id'][:8]} already says the same as {short}.", "Use that one.")
+    stamp = {"state_changed": max(next_stamp(transaction, dict(row)), row["state_changed"] + 1)}
+    if binned:
+        for follower in followers(transaction, row):
+            if follower["forgotten"] == row["forgotten"]:
+                _take_out_of_bin(transaction, follower, _following(follower))
+        row = _take_out_of_bin(transaction, row, stamp)
+        spare(transaction, row, row["state_changed"])
+    else:
+        alive = dict.fromkeys(("superseded_by", "revision_of", "twin_of"))
+        row = transaction.update(TABLE, row, alive | stamp, "restore")
+    return row
 
 
 def sweep(session: Session, *, asked: bool = False) -> int:

@@ -14,6 +14,8 @@ CALLS = {
     "memory.edit": lambda it: [{"id": it.memory, "text": "The server is in Bodø.", "tags": ["moved"]}],
     "memory.forget": lambda it: [{"id": it.memory}, {"id": it.binned, "shred": True}],
     "memory.forget_many": lambda it: [{"tags": [it.mark], "dry_run": True}, {"tags": ["ops"], "shred": True}],
+    "memory.would_forget": lambda it: [{"tags": [it.mark]}, {"tags": ["ops"], "shred": True}],
+    "memory.undo_forget": lambda it: [{"id": it.binned}],
     "memory.get": lambda it: [{"id": it.memory}, {"id": it.memory[:6]}],
     "memory.history": lambda it: [{"id": it.memory}],
     "memory.list": lambda it: [{}, {"tags": [it.mark], "limit": 1}, {"state": "bin"}, {"order": "expiring"}],
