@@ -14,6 +14,7 @@ from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros
 from compartment.storage.passages import Passage
+from compartment.storage.stamps import NEVER, AtLeast, Stamps
 from compartment.storage.transactions import Snapshot, Transaction, is_erased
 from compartment.text.cleaning import clean_label
 from compartment.transfer import fragments
@@ -108,12 +109,14 @@ def _take(session: Session, state: Snapshot, entry: _Entry, passages: Mapping[st
 def _take_claims(
     session: Session, state: Snapshot, claims: list[Claim], passages: Mapping[str, list[Passage]]
 ) -> Outcome:
-    ids, added = [], []
+    ids, added, updated = [], [], 0
     for claim in claims:
         id, is_new = place(state, claim)
         ids.append(id)
         if is_new:
             added.append(claim.derived_id)
+        else:
+            updated += _lengthen_life(state, id, claim)
         if is_new and isinstance(state, Transaction):
             # Only a claim whose twin went away since the first look has no passages yet.
             text = claim.columns["text"]
@@ -121,7 +124,24 @@ def _take_claims(
             state.insert(TABLE, {**claim.columns, "id": id}, _ACTION, embedded)
     expires = claims[0].columns["expires"]
     expired = expires is not None and expires <= state.micros
-    return Outcome(tuple(added), known=len(claims) - len(added), expired=expired, id=ids[0])
+    known = len(claims) - len(added) - updated
+    return Outcome(tuple(added), known=known, updated=updated, expired=expired, id=ids[0])
+
+
+def _lengthen_life(state: Snapshot, id: str, claim: Claim) -> bool:
+    """Keep the memory that stands for a claim as long as the claim holds, unless an edit set its expiry."""
+    expires = claim.columns["expires"]
+    if claim.is_history or claim.columns["quarantined"] or (expires is not None and expires <= state.micros):
+        return False
+    shorter = "id = ? AND expires < ? AND forgotten IS NULL AND superseded_by IS NULL"
+    for row in state.select(TABLE, shorter, [id, NEVER if expires is None else expires]):
+        # Format 1 did not note which field a change was to.
+        may_be_edited = row["stamps"] == "{}" and row["changed"] > row["created"] + 1
+        if not (may_be_edited or "expires" in Stamps(dict(row)).fields):
+            if isinstance(state, Transaction):
+                state.update(TABLE, row, {"expires": AtLeast(expires), "changed": 0}, _ACTION)
+            return True
+    return False
 
 
 def _take_relation(session: Session, state: Snapshot, relation: ImportedRelation) -> Outcome:

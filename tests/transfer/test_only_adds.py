@@ -76,6 +76,17 @@ def test_an_import_neither_refreshes_nor_outdates_the_users_own_memories(vault, 
     assert (report.added, report.known, vault.get(mine.id)) == ({"memories": 1}, 1, mine)
 
 
+def test_a_lasting_text_does_not_expire_with_the_memory_that_stands_for_it(vault, file, clock):
+    notes = file("notes.txt", "The gate code is 0417.\nThe wheel squeaks.")
+    vault.store("The gate code is 0417.", expires="1d")
+    wheel = vault.store("The wheel squeaks.", expires="1w").memory
+    vault.edit(wheel.id, expires="1d")
+
+    assert [import_file(vault, notes, dry_run=dry).updated for dry in (True, False, False)] == [1, 1, 0]
+    clock.advance(days=3)
+    assert [memory.text for memory in vault.list()] == ["The gate code is 0417."]
+
+
 def test_what_the_user_has_replaced_does_not_come_back_under_another_id(vault, file):
     old = vault.store("The port is 8443.").memory
     vault.store("The port is 9443.", supersedes=[old.id])
