@@ -33,8 +33,9 @@ def refusal(system: str, python: str) -> str:
     """Return why uv cannot do without building something, or "" if it can."""
     platform, macos = SYSTEMS[system]
     target = ["--python-platform", platform, "--python-version", python]
+    extras = ["--extra", "multilingual", "--extra", "panel"]
     done = subprocess.run(
-        ["uv", "pip", "compile", "-q", "pyproject.toml", "--only-binary", ":all:", *target],
+        ["uv", "pip", "compile", "-q", "pyproject.toml", "--only-binary", ":all:", *extras, *target],
         cwd=PROJECT,
         env={**os.environ, "MACOSX_DEPLOYMENT_TARGET": macos} if macos else None,
         capture_output=True,

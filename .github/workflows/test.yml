@@ -33,8 +33,8 @@ jobs:
           # Ubuntu's default keeps an ordinary user from making the namespaces that these tests run in.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: python -m pip install "uv<1"
-      - run: uv sync --python ${{ matrix.python }} --python-preference only-system
-      - run: uv sync --extra hnsw --python ${{ matrix.python }} --python-preference only-system
+      - run: uv sync --extra multilingual --extra panel --python ${{ matrix.python }} --python-preference only-system
+      - run: uv sync --all-extras --python ${{ matrix.python }} --python-preference only-system
         if: runner.os == 'Linux'
       - run: uv run pytest -n auto
 

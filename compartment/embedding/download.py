@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import http.client
 import os
-import ssl
-import urllib.error
-import urllib.request
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import truststore
+import httpx2
+from huggingface_hub import constants, hf_hub_download
 
 from compartment import files
 from compartment.embedding.manifest import PublishedFile, Source
@@ -21,8 +18,6 @@ from compartment.errors import InvalidInput, ModelUnavailable
 HUB = "https://huggingface.co"
 
 _CHUNK_BYTES = 1 << 20
-_TIMEOUT_SECONDS = 60
-_FRUITLESS_TRIES = 3
 _OFFLINE_REMEDY = (
     "Check the connection and try again, set HF_ENDPOINT to a mirror, "
     "or fetch the files elsewhere and pass their folder with --from."
@@ -32,67 +27,55 @@ _OFFLINE_REMEDY = (
 def obtain(
     source: Source, file: PublishedFile, folder: Path | None, target: Path, progress: Callable[[int], None]
 ) -> None:
-    """Write a file to `target`, from `folder` or else the hub, and refuse it unless it is the pinned one."""
-    origin = os.fspath(folder / file.name) if folder else address(source, file)
-    chunks = _read(origin) if folder else _download(origin, file.size)
+    """Write a file to `target`, from `folder` or else the hub, and refuse it unless it is the pinned one.
+
+    A download passes through a folder beside that of `target`, which the caller clears away.
+    """
+    origin = folder / file.name if folder else _download(source, file, target.parent.with_name("download"))
     digest = hashlib.sha256()
-    with closing(chunks), files.file_errors("write", target), target.open("wb") as copy:
-        for chunk in chunks:
+    with files.open_user_file(origin) as found, files.file_errors("write", target), target.open("wb") as copy:
+        while copy.tell() <= file.size and (chunk := found.read(_CHUNK_BYTES)):
             digest.update(chunk)
-            if copy.tell() + len(chunk) > file.size:
-                break
             copy.write(chunk)
             progress(copy.tell())
         copy.flush()
         os.fsync(copy.fileno())
     if digest.hexdigest() != file.sha256:
         raise ModelUnavailable(
-            f"{origin} is not the file that the publisher released: its SHA-256 differs.",
+            f"{origin if folder else file.name} is not what the publisher released: its SHA-256 differs.",
             f"Take it from revision {source.revision} of {source.repository}." if folder else _OFFLINE_REMEDY,
         )
 
 
-def address(source: Source, file: PublishedFile) -> str:
+def _download(source: Source, file: PublishedFile, folder: Path) -> Path:
     hub = os.environ.get("HF_ENDPOINT", "").strip().rstrip("/") or HUB
     if not hub.startswith(("https://", "http://")):
         raise InvalidInput("HF_ENDPOINT is not a web address.", "Start it with https://, or unset it.")
-    return f"{hub}/{source.repository}/resolve/{source.revision}/{file.name}"
+    try:
+        with _without_telemetry():
+            path = hf_hub_download(
+                source.repository,
+                file.name,
+                revision=source.revision,
+                endpoint=hub,
+                local_dir=folder,
+                # The model is public, so no account of the user's is named to the hub or to a mirror.
+                token=False,
+            )
+    except (OSError, ValueError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+        reason = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
+        raise ModelUnavailable(
+            f"Cannot download {file.name} from {hub}: {reason}.", _OFFLINE_REMEDY
+        ) from error
+    return Path(path)
 
 
-def _read(path: str) -> Generator[bytes, None, None]:
-    with files.open_user_file(path) as file, files.file_errors("read", path):
-        while chunk := file.read(_CHUNK_BYTES):
-            yield chunk
-
-
-def _download(url: str, size: int) -> Generator[bytes, None, None]:
-    """Yield a file's bytes, carrying on from where a connection broke."""
-    received = fruitless = 0
-    while True:
-        before, problem = received, "the connection closed early"
-        try:
-            for chunk in _from_offset(url, received):
-                received += len(chunk)
-                yield chunk
-        except urllib.error.HTTPError as error:
-            error.close()
-            problem = f"the server answered {error.code}"
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            problem = str(getattr(error, "reason", error))
-        if received >= size:
-            return
-        fruitless = 0 if received > before else fruitless + 1
-        if fruitless == _FRUITLESS_TRIES:
-            raise ModelUnavailable(f"Cannot download {url}: {problem}.", _OFFLINE_REMEDY)
-
-
-def _from_offset(url: str, offset: int) -> Iterator[bytes]:
-    request = urllib.request.Request(url, headers={"Range": f"bytes={offset}-"} if offset else {})
-    # Python from python.org has no certificates of its own on macOS, and companies add theirs to the system.
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS, context=context) as response:
-        # A server that knows no ranges starts again from the first byte.
-        skip = 0 if response.status == http.client.PARTIAL_CONTENT else offset
-        while chunk := response.read(_CHUNK_BYTES):
-            yield chunk[skip:]
-            skip = max(0, skip - len(chunk))
+@contextmanager
+def _without_telemetry() -> Iterator[None]:
+    """The library read its variables on import. Its Xet client has reports and a cache of its own."""
+    before = constants.HF_HUB_DISABLE_TELEMETRY, constants.HF_HUB_DISABLE_XET
+    constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_XET = True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY, constants.HF_HUB_DISABLE_XET = before

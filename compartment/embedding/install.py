@@ -13,13 +13,12 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from compartment import files
-from compartment.embedding.download import obtain
 from compartment.embedding.embedder import unit_vectors
 from compartment.embedding.manifest import RECEIPT, TOKENIZER, WEIGHTS, Model, Source
-from compartment.embedding.modernbert import ModernBert
 from compartment.embedding.runtime import Network
 from compartment.embedding.safetensors import Weights
 from compartment.errors import Busy, ModelUnavailable
+from compartment.extras import require_extra
 
 #: The cosine that every probe's vector must have with that of the publisher's float model.
 LEAST_AGREEMENT = 0.995
@@ -39,6 +38,10 @@ def install(
     with files.file_errors("write", model.folder), _workshop(model) as draft:
         if model.state() == "installed":
             return None
+        require_extra("multilingual", f"Installing the {model.name} model")
+        from compartment.embedding.download import obtain
+        from compartment.embedding.modernbert import ModernBert
+
         weights, head = draft / source.weights.name, source.tokenizer.size
         obtain(source, source.tokenizer, folder, draft / TOKENIZER, lambda done: progress(done, source.size))
         obtain(source, source.weights, folder, weights, lambda done: progress(head + done, source.size))

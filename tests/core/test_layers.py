@@ -11,7 +11,7 @@ FRONT_ENDS = [CORE.parent / folder for folder in ("dashboard", "integrations", "
 # From the bottom up. Whatever is not named is a capability.
 LAYERS = [
     {"__version__", "errors", "environment", "paths", "records", "plain", "caller", "cores", "threads"},
-    {"files", "arguments", "bounds", "projects", "text"},
+    {"files", "extras", "arguments", "bounds", "projects", "text"},
     {"storage", "embedding"},
     {"search"},
     {"engine", "session", "operations", "known_settings", "known_projects"},

@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import shutil
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -13,20 +14,25 @@ from compartment.embedding.install import install
 class Hub(BaseHTTPRequestHandler):
     """Serves the publisher's files. The server's `spoil` changes a body, after its length was announced."""
 
-    def do_GET(self):
+    def do_HEAD(self):
         hub = self.server
-        hub.requests.append((self.path, self.headers["Range"]))
+        hub.requests.append((self.command, self.headers))
         file = hub.folder / self.path.removeprefix("/tests/tiny/resolve/abc123/")
         if not file.is_file():
             self.send_error(404)
-            return
-        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if hub.ranges else 0
+            return b""
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         body = file.read_bytes()[start:]
         self.send_response(206 if start else 200)
-        if hub.lengths:
+        self.send_header("X-Repo-Commit", "abc123")
+        self.send_header("ETag", file.stem)
+        if hub.lengths or self.command == "HEAD":
             self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(hub.spoil(body))
+        return body
+
+    def do_GET(self):
+        self.wfile.write(self.server.spoil(self.do_HEAD()))
 
     def log_message(self, *arguments):
         pass
@@ -36,7 +42,7 @@ class Hub(BaseHTTPRequestHandler):
 def hub(tiny, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Hub) as server:
         server.folder, server.requests, server.spoil = tiny.source.notes, [], bytes
-        server.ranges = server.lengths = True
+        server.lengths = True
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -78,21 +84,38 @@ def test_a_missing_model_is_never_fetched_unasked(hub, cli, home):
     assert not (home / "compartment" / "memory.vault").exists()
 
 
-@pytest.mark.parametrize("ranges", [True, False])
-def test_a_broken_connection_is_carried_on(hub, tiny, ranges):
-    hub.ranges = ranges
-    hub.spoil = lambda body: body[:1_500_000] if len(hub.requests) == 2 else body
+def test_a_broken_connection_is_carried_on(hub, tiny):
+    hub.spoil = lambda body: body[:1_500_000] if len(hub.requests) == 4 else body
     install(tiny)
-    assert hub.requests[-1][1] == "bytes=1500000-"
+    assert [method for method, _ in hub.requests] == ["HEAD", "GET", "HEAD", "GET", "GET"]
     assert tiny.state() == "installed"
+
+
+def test_the_hub_learns_of_no_account_and_no_agent(hub, tiny, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_of_the_user")
+    monkeypatch.setenv("AI_AGENT", "cursor")
+    install(tiny)
+    assert len(hub.requests) == 4
+    for _, headers in hub.requests:
+        assert "Authorization" not in headers
+        assert "agent/" not in headers["User-Agent"]
+
+
+def test_without_the_extra_installing_names_it_and_an_installed_model_works(tiny, cli, monkeypatch):
+    with monkeypatch.context() as without:
+        without.setitem(sys.modules, "onnx", None)
+        assert "compartment-vault[multilingual]" in cli("models", "install", "multilingual", status=2)
+    install(tiny, tiny.source.notes)
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    assert "already installed" in cli("models", "install", "multilingual")
 
 
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
         (lambda body: body[:-1] + b"?", "SHA-256 differs"),
-        (lambda body: body + b"more", "SHA-256 differs"),
-        (lambda body: b"", "closed early"),
+        (lambda body: body + b"more", "Cannot download"),
+        (lambda body: b"", "Cannot download"),
     ],
 )
 def test_a_bad_download_leaves_nothing(hub, tiny, spoil, reason):
@@ -104,7 +127,7 @@ def test_a_bad_download_leaves_nothing(hub, tiny, spoil, reason):
 
 def test_a_hub_without_the_model_is_reported_with_the_way_round(hub, tiny, tmp_path):
     hub.folder = tmp_path
-    with pytest.raises(ModelUnavailable, match=r"answered 404.*--from"):
+    with pytest.raises(ModelUnavailable, match=r"404.*--from"):
         install(tiny)
 
 

@@ -11,6 +11,7 @@ import click
 
 from compartment.cli.context import Context, pass_context
 from compartment.errors import VaultError
+from compartment.extras import require_extra
 from compartment.paths import vault_path
 
 
@@ -22,7 +23,6 @@ from compartment.paths import vault_path
 @pass_context
 def panel(context: Context, hidden: bool, theme: str | None, uninstall: bool, home: str | None) -> None:
     """Unlock, lock and connect agents from a small window."""
-    from compartment_tray import desktop
     from compartment_tray.instance import Instance
     from compartment_tray.launchers import Launchers
 
@@ -34,7 +34,9 @@ def panel(context: Context, hidden: bool, theme: str | None, uninstall: bool, ho
         launchers.remove()
         click.echo("The panel no longer starts at login or from the applications menu.")
         return
+    require_extra("panel", "The panel")
     _require_tk()
+    from compartment_tray import desktop
     from compartment_tray.app import App, open_display
 
     root, instance = open_display(), Instance(context.path)

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from compartment import paths
 from compartment.files import file_errors, write_atomically
-from compartment_tray import icons
 
 _NAME = "compartment-panel"
 _RUN_KEY = r"Software\Microsoft\Windows\CurrentVersion\Run"
@@ -71,6 +70,9 @@ class Launchers:
     def _menu_files(self) -> list[_File]:
         if sys.platform in ("win32", "darwin"):
             return []
+        # Removing the entries must work without the `panel` extra.
+        from compartment_tray import icons
+
         picture = io.BytesIO()
         icons.mark(256, unlocked=True).save(picture, "PNG")
         return [
