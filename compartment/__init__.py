@@ -45,7 +45,7 @@ else:
         "compartment.keeper.control": "connect is_unlocked lock unlock",
         "compartment.keeper.passphrase": "change_passphrase",
         "compartment.namespaces.records": "Namespace",
-        "compartment.records": "Hit Memory Page Stats Status Stored Swept",
+        "compartment.records": "Hit Judged Memory Page Question Stats Status Stored Swept",
         "compartment.reindex.records": "Reindexed",
         "compartment.storage.keys": "KdfProfile",
         "compartment.transfer.records": "Exported ImportedMemory ImportedRelation Outcome Skipped",

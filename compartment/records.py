@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -28,7 +28,11 @@ class Page(list[T]):
 
 @dataclass(frozen=True)
 class Memory:
-    """One claim. `discovered` is a local day; the instants are in UTC."""
+    """One claim. `discovered` is a local day; the instants are in UTC.
+
+    `outdated_by` names a newer memory that may have made this live one untrue. `newer_text` is what that one
+    says, or what the live memory says that has taken this one's place.
+    """
 
     id: str
     text: str
@@ -50,16 +54,46 @@ class Memory:
     pack: str | None
     stale: str | None
     depends_on: tuple[str, ...] = ()
+    outdated_by: str | None = None
+    newer_text: str | None = None
 
 
 @dataclass(frozen=True)
 class Stored:
-    """The reply to a write. `related` are live memories that this one may outdate."""
+    """The reply to a write.
+
+    `replaced` went into history. `related` are live memories on the same matter: among them are those that
+    this one may have `outdated`, and those that it `repeats` in other words.
+    """
 
     memory: Memory
     status: Literal["stored", "duplicate"]
     replaced: list[Memory]
     related: list[Memory]
+    outdated: list[Memory] = field(default_factory=list)
+    repeats: list[Memory] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Question:
+    """Does `newer` replace `older`? If the judge was `sure`, it has done so; otherwise both are live."""
+
+    id: str
+    older: Memory
+    newer: Memory
+    sure: bool
+    confidence: float
+    asked: datetime
+
+
+@dataclass(frozen=True)
+class Judged:
+    """How many memories a scan judged, replaced and marked as outdated, and left alone as not English."""
+
+    judged: int
+    replaced: int
+    outdated: int
+    not_english: int
 
 
 @dataclass(frozen=True)
@@ -84,6 +118,7 @@ class Status:
 
     `index` is what finds memories by meaning just now. `index_progress` nears 1 while a graph is built.
     `problems` are what went wrong with nobody asking, such as a chore of the keeper's, each with its remedy.
+    `to_review` counts the unsure changes, and `unjudged` the memories that wait for a scan.
     """
 
     path: Path
@@ -101,6 +136,8 @@ class Status:
     index: Literal["scan", "hnsw"]
     index_progress: float | None
     problems: tuple[str, ...] = ()
+    to_review: int = 0
+    unjudged: int = 0
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 from compartment.caller import MAX_NAME_CHARS, Caller
 from compartment.errors import Busy, DiskFull, FileUnusable, InvalidInput, VaultDamaged
-from compartment.memory.api import Memories
+from compartment.memory.api import Memories, Review
 from compartment.namespaces.api import Namespaces
 from compartment.operations import Backend, Local
 from compartment.paths import StrPath, vault_path
@@ -162,6 +162,10 @@ class Vault(Memories, Namespaces, Accounting, Reindexing, Trust, Upkeep):
     def profile(self, *, project: str | None = None, namespace: str | None = None) -> Profile:
         """Return the standing preferences and recent decisions that hold in a project, or those of all."""
         return self.briefing._profile(project=project, namespace=namespace)
+
+    @property
+    def review(self) -> Review:
+        return Review(self._backend)
 
     @property
     def opinions(self) -> Opinions:

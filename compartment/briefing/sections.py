@@ -8,13 +8,14 @@ from itertools import takewhile
 
 from compartment.records import Memory
 from compartment.text.dates import local_time
-from compartment.text.display import one_line, origin_notes, stale_note
+from compartment.text.display import newer_note, one_line, origin_notes, stale_note
 from compartment.text.frame import frame
 from compartment.text.secrets import MASK, mask_secrets
 
 MAX_BYTES = 2000
 
 _TEXT_BYTES = 600
+_NEWER_BYTES = 300
 _DETAIL_CHARS = 80
 # Text this far beyond an excerpt can show that the excerpt holds part of a credential.
 _CONTEXT_CHARS = 4000
@@ -53,7 +54,9 @@ def memory_line(memory: Memory, own: Container[str], passage: str | None = None)
         MASK in text and MASK not in memory.text and "search shows the credential",
     ]
     notes = "; ".join(one_line(detail, _DETAIL_CHARS) for detail in details if detail)
-    return f"[{memory.id[:8]}] {text} ({notes})"
+    # On one line, so that no cut to the budget can part the two.
+    newer = newer_note(memory, excerpt(memory.newer_text or "", _NEWER_BYTES))
+    return f"[{memory.id[:8]}] {text} ({notes}){newer}"
 
 
 def compose(sections: Iterable[Section], told: set[int]) -> str:

@@ -19,6 +19,8 @@ SECTIONS = {
         "list": "compartment.cli.reading:list_memories",
         "recent": "compartment.cli.reading:recent",
         "history": "compartment.cli.reading:history",
+        "review": "compartment.cli.review:review",
+        "replace": "compartment.cli.review:replace",
         "profile": "compartment.cli.profile:profile",
         "projects": "compartment.cli.projects:projects",
         "edit": "compartment.cli.writing:edit",

@@ -37,6 +37,13 @@ def _index(found: Status) -> str:
     return found.index + building
 
 
+def _unjudged(found: Status) -> str | None:
+    waiting = counted(found.unjudged, "memory", "memories")
+    return (
+        f"{waiting}: in the keeper's idle time, or by `compartment review --scan`" if found.unjudged else None
+    )
+
+
 def _lines(found: Status, locked: bool, advice: str | None) -> list[str]:
     return table(
         [
@@ -46,6 +53,13 @@ def _lines(found: Status, locked: bool, advice: str | None) -> list[str]:
                 "memories",
                 f"{found.memories:,} live, {found.superseded:,} replaced, {found.in_bin:,} in the bin",
             ),
+            (
+                "to review",
+                f"{counted(found.to_review, 'change')}: run `compartment review`"
+                if found.to_review
+                else None,
+            ),
+            ("to judge", _unjudged(found)),
             ("reference", counted(found.reference_facts, "fact") if found.reference_facts else None),
             ("model", f"{found.model} ({found.model_sha256[:12]})"),
             ("index", _index(found)),

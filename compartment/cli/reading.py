@@ -19,6 +19,7 @@ from compartment.cli.showing import hit_lines, memory_card, memory_line
 @filter_options
 @project_option("Favour this project's memories.")
 @click.option("--history", is_flag=True, help="Take in replaced memories.")
+@click.option("--as-of", metavar="DATE", help="Search what was true on this day.")
 @click.option("--thorough", is_flag=True, help="Take a moment longer, for a better order.")
 @click.option("--why", is_flag=True, help="Show why each hit matched.")
 @json_option

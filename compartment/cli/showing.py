@@ -22,7 +22,7 @@ def local_time(instant: datetime | None) -> str | None:
     return f"{local:%Y-%m-%d}" if f"{local:%H%M%S}" == "235959" else f"{local:%Y-%m-%d %H:%M}"
 
 
-def memory_line(memory: Memory, text: str | None = None, *notes: str) -> str:
+def memory_line(memory: Memory, text: str | None = None, *notes: str, with_newer: bool = True) -> str:
     details = [
         str(memory.discovered),
         "opinion" if memory.kind == "opinion" else "",
@@ -33,13 +33,24 @@ def memory_line(memory: Memory, text: str | None = None, *notes: str) -> str:
         f"replaced by {memory.superseded_by[:8]}" if memory.superseded_by else "",
         *notes,
     ]
-    warnings = ["quarantined" if memory.quarantined else "", f"stale: {memory.stale}" if memory.stale else ""]
+    warnings = [
+        "quarantined" if memory.quarantined else "",
+        "may be outdated" if memory.outdated_by else "",
+        f"stale: {memory.stale}" if memory.stale else "",
+    ]
     return (
         f"{click.style(memory.id[:8], fg='cyan')}  "
         + "".join(click.style(f"[{one_line(warning)}] ", fg="yellow") for warning in warnings if warning)
         + one_line(text or memory.text, _LINE_CHARS)
         + dim(f"  ({one_line(', '.join(filter(None, details)))})")
+        + (dim(f"\n{'':8}  newer: {_newer(memory)}") if memory.outdated_by and with_newer else "")
     )
+
+
+def _newer(memory: Memory) -> str | None:
+    if not (memory.outdated_by and memory.newer_text):
+        return None
+    return f"{memory.outdated_by[:8]}  {one_line(memory.newer_text, _LINE_CHARS)}"
 
 
 def hit_lines(hit: Hit, *, explain: bool = False) -> Iterator[str]:
@@ -56,7 +67,18 @@ def stored_lines(stored: Stored) -> Iterator[str]:
     for old in stored.replaced:
         yield f"  replaces {old.id[:8]}  {one_line(old.text, _LINE_CHARS)}"
     for other in stored.related:
-        yield f"  related: {memory_line(other)}"
+        if other in stored.outdated:
+            yield f"  may outdate {other.id[:8]}  {one_line(other.text, _LINE_CHARS)}"
+        else:
+            yield f"  {'repeats' if other in stored.repeats else 'related'}: {memory_line(other)}"
+
+
+def next_steps(results: list[Stored]) -> Iterator[str]:
+    """Say how to settle what the judge left open."""
+    if any(stored.outdated for stored in results):
+        yield "Both are kept. `compartment review` settles it."
+    elif len(results) == 1 and results[0].related and not results[0].repeats:
+        yield f"If this outdates one of those: compartment replace ID {results[0].memory.id[:8]}"
 
 
 def memory_card(memory: Memory) -> list[str]:
@@ -76,6 +98,7 @@ def memory_card(memory: Memory) -> list[str]:
         ("confirmed", local_time(memory.confirmed) if memory.confirmed != memory.created else None),
         ("expires", local_time(memory.expires)),
         ("replaced by", memory.superseded_by),
+        ("may be outdated by", _newer(memory)),
         ("quarantined", "yes: it comes from an untrusted source" if memory.quarantined else None),
         ("depends on", ", ".join(memory.depends_on)),
         ("stale", memory.stale),

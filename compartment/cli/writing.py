@@ -9,7 +9,7 @@ import click
 from compartment.cli.context import Context, pass_context
 from compartment.cli.options import KINDS, project_option, tags_option
 from compartment.cli.output import dim, json_option, report
-from compartment.cli.showing import memory_line, stored_lines
+from compartment.cli.showing import memory_line, next_steps, stored_lines
 from compartment.cli.stdin import text_argument
 from compartment.errors import NotOneClaim
 
@@ -28,7 +28,7 @@ depends_on_option = click.option(
 @click.argument("text")
 @click.option("-s", "--source", help="Where this was learned.")
 @click.option(
-    "--kind", type=KINDS, default="fact", show_default=True, help="Opinions replace; facts accumulate."
+    "--kind", type=KINDS, default="fact", show_default=True, help="An opinion is a preference or a view."
 )
 @tags_option("A tag.")
 @click.option("-n", "--namespace", help="The namespace to store it in.  [default: main]")
@@ -38,7 +38,7 @@ depends_on_option = click.option(
 @click.option("-e", "--expires", metavar="WHEN", help=_EXPIRES_HELP)
 @click.option("--supersedes", metavar="ID", multiple=True, help="A memory that this replaces. Repeatable.")
 @depends_on_option
-@click.option("--keep-both", is_flag=True, help="Replace no opinion, even one on the same matter.")
+@click.option("--keep-both", is_flag=True, help="Replace nothing, whatever this seems to outdate.")
 @click.option("--quarantined", is_flag=True, help="It comes from an untrusted source.")
 @click.option("--agent", default="cli", show_default=True, help="Who is storing it.")
 @click.option("--split", is_flag=True, help="Store a long text or a list as several memories.")
@@ -71,8 +71,7 @@ def store(
             for position, piece in enumerate(refusal.pieces)
         )
     lines = [line for stored in results for line in stored_lines(stored)]
-    if not split and results[0].related:
-        lines.append(dim("If this outdates one of those, run it again with --supersedes ID."))
+    lines += map(dim, next_steps(results))
     report(results if split else results[0], lines)
 
 

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import ctypes
+import json
 import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from pathlib import Path
+from typing import Generic, TypeVar
 
-if TYPE_CHECKING:
-    from compartment.embedding.runtime import Network
+from compartment.embedding.manifest import BUNDLED, WEIGHTS, sha256_of
+from compartment.errors import ModelUnavailable
+
+Network = TypeVar("Network")
 
 
-class OnDemand:
+class OnDemand(Generic[Network]):
     """A network that loads when first asked for and, given `idle_seconds`, is let go when left alone.
 
     Letting go never disturbs a thread that is running it: that thread has a reference of its own.
@@ -58,6 +63,15 @@ class OnDemand:
             else:
                 self._network = None
                 _return_free_memory()
+
+
+def intact_file(model: str, name: str = WEIGHTS, sum_name: str = "sha256") -> Path:
+    """Return a shipped model's file, if it has the sum that the manifest gives."""
+    path = BUNDLED / model / name
+    with suppress(OSError):
+        if sha256_of(path) == json.loads((BUNDLED / "manifest.json").read_bytes())[model][sum_name]:
+            return path
+    raise ModelUnavailable(f"The {model}'s file {path} is missing or damaged.")
 
 
 def _return_free_memory() -> None:

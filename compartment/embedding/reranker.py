@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
 from compartment.embedding.language import is_english
-from compartment.embedding.loading import OnDemand
-from compartment.embedding.manifest import BUNDLED, TOKENIZER, WEIGHTS, sha256_of
-from compartment.errors import ModelUnavailable
+from compartment.embedding.loading import OnDemand, intact_file
+from compartment.embedding.manifest import BUNDLED, TOKENIZER
 
 if TYPE_CHECKING:
     from compartment.embedding.runtime import Network
@@ -50,13 +48,5 @@ def shared_reranker() -> Reranker:
 def _load() -> Network:
     from compartment.embedding.runtime import Network
 
-    weights = BUNDLED / "reranker" / WEIGHTS
-    shipped = json.loads((BUNDLED / "manifest.json").read_bytes())["reranker"]["sha256"]
-    try:
-        intact = sha256_of(weights) == shipped
-    except OSError:
-        intact = False
-    if not intact:
-        raise ModelUnavailable(f"The reranker's file {weights} is missing or damaged.")
     # The two models have the same vocabulary and the same rules.
-    return Network(weights, BUNDLED / "english" / TOKENIZER, MAX_TOKENS)
+    return Network(intact_file("reranker"), BUNDLED / "english" / TOKENIZER, MAX_TOKENS)

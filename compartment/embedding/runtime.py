@@ -25,21 +25,28 @@ _BATCH_TOKENS = 512
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids")
 
 
+def open_session(weights: Path, threads: int | None = None) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads or usable_cores()
+    options.log_severity_level = 4
+    # Otherwise the worker threads go on burning a core after each answer.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    try:
+        return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # The library has no exception class of its own to catch.
+        raise ModelUnavailable(f"The model in {weights.parent} cannot be loaded: {error}") from error
+
+
 class Network:
     """An ONNX transformer with its tokenizer. Safe to share between threads."""
 
     def __init__(self, weights: Path, tokenizer: Path, max_tokens: int, threads: int | None = None) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or usable_cores()
-        options.log_severity_level = 4
-        # Otherwise the worker threads go on burning a core after each answer.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
         self._truncation = Truncation(max_tokens)
         try:
             self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
-            self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # Neither library has an exception class of its own to catch.
+        except Exception as error:  # The library has no exception class of its own to catch.
             raise ModelUnavailable(f"The model in {weights.parent} cannot be loaded: {error}") from error
+        self._session = open_session(weights, threads)
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self._output = [self._session.get_outputs()[0].name]
 

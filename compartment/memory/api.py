@@ -8,9 +8,21 @@ from typing import Any, Literal
 
 from compartment.dependencies.naming import resolve_all, resolve_items
 from compartment.dependencies.records import DependencyLike
-from compartment.operations import Capability, operation, table
+from compartment.operations import Capability, Progress, operation, table
 from compartment.projects import Side, absolute_if_folder
-from compartment.records import DateLike, Hit, Kind, Memory, Page, Stats, Status, Stored, Swept
+from compartment.records import (
+    DateLike,
+    Hit,
+    Judged,
+    Kind,
+    Memory,
+    Page,
+    Question,
+    Stats,
+    Status,
+    Stored,
+    Swept,
+)
 
 
 def _resolve_batch(items: Any) -> Any:
@@ -44,8 +56,8 @@ class Memories(Capability, name="memory"):
     ) -> Stored:
         """Keep one claim. It is on the disk when this returns.
 
-        Facts accumulate, and an opinion replaces one on the same matter. `supersedes` names the ids to
-        replace instead; an empty list keeps all. `expires` is a date or a duration such as "2w".
+        It replaces, or marks as outdated, an older memory that it makes untrue. `supersedes` names the ids
+        to replace instead; an empty list keeps all. `expires` is a date or a duration such as "2w".
         It is recalled as `stale` once something in `depends_on` changes, until it is stored again.
         """
         from compartment.memory import drafts, writing
@@ -91,12 +103,14 @@ class Memories(Capability, name="memory"):
         history: bool = False,
         thorough: bool = False,
         scope: Side = "all",
+        as_of: DateLike | None = None,
     ) -> list[Hit]:
         """Return at most `top_k` memories that fit the query by meaning or wording, best first.
 
         `project` favours and hides nothing; `history` takes in replaced memories. `min_relevance=0` turns
         off the cut that leaves out what is off the subject. `thorough` is slower and more often right.
         `scope="here"` keeps to what an agent in `project` sees by default, and "elsewhere" to the rest.
+        `as_of` searches what was true on that day. A question about the past finds history by itself.
         """
         from compartment.known_projects import side_of_scope
         from compartment.memory import filters, recall, staleness
@@ -104,7 +118,8 @@ class Memories(Capability, name="memory"):
         side = side_of_scope(self._session, scope, project, namespace)
         chosen = filters.Filter(tags, namespace, kind, agent, None, since, until, scope=side)
         hits = recall.search(
-            self._session, recall.Search(query, chosen, top_k, min_relevance, project, history, thorough)
+            self._session,
+            recall.Search(query, chosen, top_k, min_relevance, project, history, thorough, as_of),
         )
         return staleness.checked_hits(self._session, hits)
 
@@ -211,8 +226,15 @@ class Memories(Capability, name="memory"):
         return forgetting.undo_forget(self._session, id)
 
     @operation("write")
+    def replace(self, old_id: str, new_id: str) -> Memory:
+        """Say that one memory replaces another, and return the old one, which is history now."""
+        from compartment.memory import review
+
+        return review.replace(self._session, old_id, new_id)
+
+    @operation("write")
     def restore(self, id: str) -> Memory:
-        """Take a memory out of the bin, dropping a past expiry; or make a replaced one live again."""
+        """Take a memory out of the bin, dropping a past expiry; or undo its being replaced or outdated."""
         from compartment.memory import forgetting
 
         return forgetting.restore(self._session, id)
@@ -270,3 +292,38 @@ class Memories(Capability, name="memory"):
         only = None if side else project
         chosen = filters.Filter(tags, namespace, kind, agent, only, since, until, scope=side)
         return listing.list_memories(self._session, chosen, state, order, limit, cursor, stale)
+
+
+class Review(Capability, name="review"):
+    """The changes that the judge noticed, for a person or an agent to confirm or undo."""
+
+    @operation("write")
+    def answer(self, id: str, yes: bool) -> Memory:
+        """Say whether a question's newer memory replaces its older, for good, and return the older."""
+        from compartment.memory import review
+
+        return review.answer(self._session, id, yes)
+
+    @operation("owner")
+    def scan(self, *, progress: Progress | None = None) -> Judged:
+        """Judge what came by upgrade, import, merge or a large batch. An idle keeper does this too."""
+        from compartment.memory import review
+
+        return review.scan(self._session, progress)
+
+    @operation("read")
+    def list(
+        self,
+        *,
+        namespace: str | None = None,
+        project: str | None = None,
+        scope: Side = "all",
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Page[Question]:
+        """Return the unsure changes, then the sure ones of the last 30 days. `scope` is as in `search`."""
+        from compartment.known_projects import side_of_scope
+        from compartment.memory import review
+
+        side = side_of_scope(self._session, scope, project, namespace)
+        return review.questions(self._session, namespace, side, limit, cursor)

@@ -6,14 +6,18 @@ from contextlib import suppress
 
 from compartment.errors import VaultError
 from compartment.memory.forgetting import sweep
+from compartment.memory.review import scan
 from compartment.memory.shredding import finish_owed
 from compartment.session import Session
 from compartment.storage.changes import revision
+
+_JUDGING_SECONDS = 15
 
 
 def run(session: Session) -> None:
     sweep(session)
     finish_owed(session)
+    scan(session, seconds=_JUDGING_SECONDS)
 
 
 def sweep_at_close(session: Session) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from compartment.engine import Engine, embedder_for, model_in_use
 from compartment.errors import ModelMismatch, ModelUnavailable
+from compartment.memory import review
 from compartment.memory.filters import Filter, in_state, tags_in
 from compartment.memory.table import MEMORIES
 from compartment.records import Stats, Status
@@ -47,6 +48,8 @@ def status(session: Session) -> Status:
             revision=changes.revision(db) if whole else 0,
             index="hnsw" if graph and graph.ready else "scan",
             index_progress=graph.progress if graph and whole else None,
+            to_review=review.unsure(snapshot),
+            unjudged=review.unjudged(snapshot) if whole else 0,
             problems=tuple(_problems(session.engine)) if whole else (),
         )
 

@@ -9,11 +9,11 @@ from typing import Any
 from compartment.arguments import require_between
 from compartment.dependencies.records import DependencyLike
 from compartment.errors import Conflict, Forbidden, InvalidInput
+from compartment.memory import judgements, review
 from compartment.memory.drafts import Drafter
 from compartment.memory.staleness import checked, renewals
-from compartment.memory.table import TABLE, encode_tags, find_memory, to_memory
+from compartment.memory.table import TABLE, encode_tags, find_memory, refuse_reference, to_memory
 from compartment.memory.twins import live_twins, next_stamp
-from compartment.memory.writing import refuse_reference
 from compartment.records import DateLike, Kind, Memory
 from compartment.session import Session
 from compartment.storage.connection import Row
@@ -80,6 +80,12 @@ def edit(
                 changes["depends_on"] = renewed[row["depends_on"]]
         if changes:
             row = transaction.update(TABLE, row, changes, "edit")
+        waiting = judgements.reconcile(transaction)
+    if text is not None or project is not None or quarantined is False:
+        waiting.append(row["key"])
+    review.judge_now(session, waiting)
+    with session.read() as snapshot:
+        (row,) = snapshot.by_keys(TABLE, [row["key"]]) or [row]
     return checked(session, [to_memory(row)])[0]
 
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import partial
 
 from compartment.errors import Conflict, InvalidInput, NotFound
+from compartment.memory import judgements, review
 from compartment.memory.erased_texts import ErasedTexts
 from compartment.memory.filters import Filter, in_state
 from compartment.memory.shredding import finish_shred, shred_memory
-from compartment.memory.table import MEMORIES, TABLE, is_binned, is_live, to_memory
-from compartment.memory.twins import ended_at, followers, is_folded, live_twins, next_stamp, spare, told_at
-from compartment.memory.writing import refuse_reference
+from compartment.memory.table import MEMORIES, TABLE, is_binned, is_live, refuse_reference, to_memory
+from compartment.memory.twins import ended_at, followers, is_folded, next_stamp, spare, told_at
 from compartment.records import Memory
 from compartment.session import Session
 from compartment.storage.bin import Wait
@@ -29,6 +29,8 @@ def forget(session: Session, id: str, shred: bool) -> Memory:
         row = transaction.find(TABLE, id, "memory")
         refuse_reference(row)
         row = _discard(transaction, row, shred)
+        back = judgements.reconcile(transaction)
+    review.judge_now(session, back)
     if shred:
         finish_shred(session)
     return to_memory(row)
@@ -42,6 +44,8 @@ def forget_many(session: Session, ids: Sequence[str], chosen: Filter, shred: boo
             # Read anew: one may have gone with another.
             for row in transaction.by_keys(TABLE, [key]):
                 _discard(transaction, row, shred)
+        back = [] if dry_run else judgements.reconcile(transaction)
+    review.judge_now(session, back)
     if shred and not dry_run:
         finish_shred(session)
     return len(rows)
@@ -68,6 +72,7 @@ def undo_forget(session: Session, id: str | None) -> list[Memory]:
             # What was stored again since is back already.
             with suppress(Conflict):
                 restored.append(to_memory(_restore(transaction, row)))
+        judgements.reconcile(transaction)
     return restored
 
 
@@ -104,18 +109,26 @@ def _leading(rows: list[Row]) -> list[Row]:
 
 def restore(session: Session, id: str) -> Memory:
     with session.write() as transaction:
-        return to_memory(_restore(transaction, transaction.find(TABLE, id, "memory")))
+        row = transaction.find(TABLE, id, "memory")
+        doubted = judgements.doubts(transaction, [row["id"]])
+        if doubted or (row["superseded_by"] and not is_binned(row, transaction)):
+            judgements.vouch_for(transaction, row)
+        if not doubted:
+            _restore(transaction, row)
+        judgements.reconcile(transaction)
+        return review.as_it_is(transaction, row)
 
 
 def _restore(transaction: Transaction, row: Row) -> Row:
     short = row["id"][:8]
     if is_live(row, transaction):
-        raise Conflict(f"Memory {short} is neither in the bin nor replaced.", "There is nothing to restore.")
+        raise Conflict(
+            f"Memory {short} is not in the bin, replaced or outdated.", "There is nothing to restore."
+        )
     binned = is_binned(row, transaction)
     comes_alive = not binned or row["superseded_by"] is None
-    twins = live_twins(transaction, row["namespace"], row["text"], row["project"])
-    if comes_alive and twins:
-        raise Conflict(f"Memory {twins[0]['id'][:8]} already says the same as {short}.", "Use that one.")
+    if comes_alive:
+        review.refuse_twin(transaction, row)
     stamp = {"state_changed": max(next_stamp(transaction, dict(row)), row["state_changed"] + 1)}
     if binned:
         for follower in followers(transaction, row):

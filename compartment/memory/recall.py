@@ -12,22 +12,26 @@ from compartment.known_settings import read_setting
 from compartment.memory.filters import Filter, in_state
 from compartment.memory.freshness import find_rivals
 from compartment.memory.table import MEMORIES, to_memory
-from compartment.records import Hit
+from compartment.memory.timeline import Lines, held_on, in_order, outlook_of
+from compartment.records import DateLike, Hit
 from compartment.search import ranking, reranking
-from compartment.search.arrays import Mask, Rows, Scores
+from compartment.search.arrays import Mask, Rows, Scores, union
 from compartment.search.catalogue import Catalogue
 from compartment.search.query import Query, understand
 from compartment.search.reranking import Contender
 from compartment.search.view import View
 from compartment.session import Session
 from compartment.storage.connection import Row
-from compartment.text.dates import local_day
+from compartment.storage.transactions import Snapshot
+from compartment.text.dates import local_day, parse_day
 from compartment.text.importance import STATEMENT
 from compartment.text.periods import find_period
 
 # How many of the best candidates are checked for word order and for rivals.
 _READ_CLOSELY = 12
 _HANDFUL = 5
+# How many replaced memories may lead a search to what replaced them.
+_SIGNPOSTS = 3
 _AFTER_NARROW_FILTER = 0.3
 _JUST_ABOVE = 1.001
 _IMPORTANCE_WEIGHT = 0.2
@@ -44,6 +48,7 @@ class Search:
     project: str | None
     history: bool
     thorough: bool = False
+    as_of: DateLike | None = None
 
 
 def search(session: Session, request: Search, query: Query | None = None) -> list[Hit]:
@@ -53,31 +58,62 @@ def search(session: Session, request: Search, query: Query | None = None) -> lis
         raise InvalidInput("The query is empty.", "Ask something, or give a filter such as a tag.")
     session.warm_up(MEMORIES)
     query = query or understand(request.query, session.engine.embedder(), local_day(session.now()))
+    outlook = "now" if request.as_of else outlook_of(request.query)
     with session.view(MEMORIES) as view:
         catalogue, snapshot = view.index.catalogue, view.snapshot
-        allowed = request.chosen.mask(catalogue, snapshot)
-        allowed &= in_state(catalogue, snapshot, "kept" if request.history else "live")
+        allowed, replaced = _reach(catalogue, snapshot, request)
         users = allowed & ~catalogue["reference"]
         match = ranking.Match(view, query)
-        own = _rank(view, match, query, users, request)
+        own = _rank(view, match, query, users, request, replaced)
+        lines = Lines(snapshot, catalogue, allowed if outlook == "now" else allowed | replaced)
+        found = [contender.hit for contender in own]
+        neighbours = lines.neighbours(found, outlook)
+        signposts = {hit.memory.id for hit in found if hit.memory.superseded_by and not request.history}
         dated = _naming_the_date(view, query, users, request, own)
         general = []
-        if len(own) < request.top_k and not query.browses and read_setting(snapshot, "reference_facts"):
+        if (
+            len(own) - len(signposts) < request.top_k
+            and not query.browses
+            and read_setting(snapshot, "reference_facts")
+        ):
             general = _rank(view, match, query, allowed & catalogue["reference"], request)
     hits = [
         hit for group in (own, dated, general) for hit in reranking.settle(query, group, request.thorough)
     ]
+    hits = in_order(hits, neighbours, outlook)
+    if outlook == "now" and not request.as_of:
+        hits = [hit for hit in hits if hit.memory.id not in signposts]
     return hits[: request.top_k]
 
 
+def _reach(catalogue: Catalogue, snapshot: Snapshot, request: Search) -> tuple[Mask, Mask]:
+    """Return the memories that a search is among, and the replaced ones outside those."""
+    chosen = request.chosen.mask(catalogue, snapshot)
+    if request.as_of is not None:
+        held = held_on(catalogue, snapshot, parse_day(request.as_of, snapshot.now))
+        return chosen & held, np.zeros_like(chosen)
+    kept = chosen & in_state(catalogue, snapshot, "kept")
+    if request.history:
+        return kept, np.zeros_like(chosen)
+    return kept & ~catalogue["superseded"], kept & catalogue["superseded"] & ~catalogue["reworded"]
+
+
 def _rank(
-    view: View, match: ranking.Match, query: Query, allowed: Mask, request: Search
+    view: View,
+    match: ranking.Match,
+    query: Query,
+    allowed: Mask,
+    request: Search,
+    replaced: Mask | None = None,
 ) -> list[Contender[Hit]]:
+    """A change may share no word with the question, so the best of the `replaced` take part too."""
     catalogue = view.index.catalogue
     if query.browses:
         passages = _browse(view, match, query, allowed, request.top_k)
     else:
         passages = match.shortlist(allowed, lambda: catalogue["day"], request.top_k)
+        if replaced is not None and replaced.any():
+            passages = union([passages, match.candidates(replaced, _SIGNPOSTS)])
     evidence, owners = match.evidence(passages), view.index.owners[passages]
     priors = _priors(catalogue, owners, query, labels_of(view.snapshot, request.project))
     order = ranking.best_of_each(owners, evidence.weighed(priors, query.browses))
@@ -99,7 +135,7 @@ def _rank(
     order = order[(-scores[order]).argsort(kind="stable")]
     least = _least_relevance(view, request, allowed)
     order = order[relevance[order] >= least]
-    order = order[: reranking.needed(request.top_k, request.thorough)]
+    order = order[allowed[owners[order]].cumsum() <= reranking.needed(request.top_k, request.thorough)]
     places = {at: place for place, at in enumerate(order.tolist())}
     return [
         Contender(

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from compartment.dependencies import column
 from compartment.dependencies.inspecting import Inspector
+from compartment.memory.judgements import with_newer
 from compartment.memory.table import TABLE
 from compartment.records import Hit, Memory
 from compartment.session import Session
@@ -17,11 +18,11 @@ _AMONG = "depends_on IS NOT NULL AND {} IN (SELECT value FROM json_each(?))"
 
 
 def checked(session: Session, memories: Iterable[Memory]) -> list[Memory]:
-    """Return the memories with `stale` filled in. Those that depend on nothing cost nothing."""
-    memories = list(memories)
-    if not (ids := [memory.id for memory in memories if memory.depends_on]):
-        return memories
+    """Return the memories with `stale`, `outdated_by` and `newer_text` filled in."""
     with session.read() as snapshot:
+        memories = with_newer(snapshot, list(memories))
+        if not (ids := [memory.id for memory in memories if memory.depends_on]):
+            return memories
         rows = snapshot.select(TABLE, _AMONG.format("id"), [json.dumps(ids)])
     inspector = Inspector(session, quick=True)
     stale = {row["id"]: inspector.stale(row["depends_on"]) for row in rows}

@@ -7,7 +7,7 @@ from datetime import date
 from functools import lru_cache
 
 from compartment.dependencies.column import described
-from compartment.errors import NotFound
+from compartment.errors import Forbidden, NotFound
 from compartment.records import Memory
 from compartment.search.catalogue import Collection
 from compartment.storage.connection import Row
@@ -28,6 +28,7 @@ MEMORIES = Collection(
         "ends": ("coalesce(forgotten, expires) IS NOT NULL", "bool"),
         "importance": ("importance", "float32"),
         "superseded": ("superseded_by IS NOT NULL", "bool"),
+        "reworded": ("revision_of IS NOT NULL", "bool"),
         "quarantined": ("quarantined", "bool"),
         "reference": ("pack IS NOT NULL", "bool"),
     },
@@ -92,3 +93,11 @@ def find_memory(snapshot: Snapshot, id: str) -> Row:
             f"Memory {short} {fate}, and is in the bin.", f"`compartment restore {short}` brings it back."
         )
     return row
+
+
+def refuse_reference(row: Row) -> None:
+    if row["pack"] is not None:
+        raise Forbidden(
+            f"Memory {row['id'][:8]} belongs to the reference pack {row['pack']!r}, which is read-only.",
+            "Store a memory of your own, which ranks above it, or remove the pack.",
+        )

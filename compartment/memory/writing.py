@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import date
 from functools import cache, partial
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from compartment.arguments import conform
-from compartment.errors import Conflict, Forbidden, InvalidInput, VaultError
+from compartment.errors import InvalidInput, VaultError
 from compartment.known_projects import resolve
+from compartment.memory import judgements, review
 from compartment.memory.drafts import Draft, Drafter
-from compartment.memory.neighbours import Neighbour, find_neighbours
+from compartment.memory.rivals import Findings, Subject, judge_in_turn
 from compartment.memory.staleness import checked, renewals
 from compartment.memory.table import TABLE, encode_tags, find_memory, is_live, to_memory
 from compartment.memory.twins import next_stamp, same_project, same_text
@@ -23,9 +25,7 @@ from compartment.storage.passages import Passage
 from compartment.storage.stamps import AtLeast
 from compartment.storage.transactions import Snapshot, Transaction
 from compartment.text.cleaning import clean_tags, digest
-from compartment.text.opinions import same_matter
 
-_MAX_RELATED = 3
 #: What stays of a quarantined memory when a trusted source says the same.
 _FIRST_TELLING = ("namespace", "text", "digest", "discovered", "created", "confirmed")
 
@@ -52,78 +52,84 @@ def draft_items(
 
 
 def store(session: Session, drafts: Sequence[Draft]) -> list[Stored]:
-    """Store all of the drafts or none. All that is slow happens before the transaction."""
+    """Store all of the drafts or none, then judge them. All that is slow happens outside the transaction."""
     passages = session.engine.passages([draft.text for draft in drafts])
-    neighbours = find_neighbours(session, drafts, passages)
-    # A lone draft that has no near neighbour repeats nothing, and need not pay for this look.
-    alone = len(drafts) == 1 and passages[0][0].vector and not any(near.alike for near in neighbours[0])
-    digests = [] if alone else [digest(draft.text) for draft in drafts if not draft.depends_on]
-    renewed = renewals(session, "digest", digests) if digests else {}
-    results = []
-    keys: list[int] = []
+    renewed = renewals(session, "digest", [digest(draft.text) for draft in drafts if not draft.depends_on])
+    at_once = len(drafts) <= review.AT_ONCE
+    written = []
     with session.write() as transaction:
         for position, draft in enumerate(drafts):
-            near = {
-                neighbour.key if neighbour.position is None else keys[neighbour.position]: neighbour
-                for neighbour in neighbours[position]
-            }
             with _blaming(position, len(drafts)):
-                key, stored = _store_one(transaction, draft, passages[position], near, renewed)
-            keys.append(key)
-            results.append(stored)
-    return [_with_staleness(session, stored) for stored in results]
+                written.append(_write(transaction, draft, passages[position], renewed))
+        # After a kill just here the write is not acknowledged, and its repeat is judged.
+        new = [it.subject for it in written if it.subject.again is None]
+        judgements.mark_judged(transaction, [it.key for it in new if at_once or it.apart])
+    if not at_once:
+        return _replies(session, [_reply(it, Findings()) for it in written])
+    replies = []
+    try:
+        for it, findings in zip(written, judge_in_turn(session, [it.subject for it in written]), strict=True):
+            replies.append(_reply(it, findings))
+    except VaultError:
+        # The write stands, so the caller must not be told that it failed.
+        with suppress(VaultError), session.write() as transaction:
+            judgements.mark_unjudged(transaction, [it.key for it in new if not it.apart])
+        replies += (_reply(it, Findings()) for it in written[len(replies) :])
+    return _replies(session, replies)
 
 
-def _with_staleness(session: Session, stored: Stored) -> Stored:
-    memory, *related = checked(session, [stored.memory, *stored.related])
-    return Stored(memory, stored.status, stored.replaced, related)
+class _Written(NamedTuple):
+    row: Row
+    subject: Subject
+    replaced: list[Row]
 
 
-def refuse_reference(row: Row) -> None:
-    if row["pack"] is not None:
-        raise Forbidden(
-            f"Memory {row['id'][:8]} belongs to the reference pack {row['pack']!r}, which is read-only.",
-            "Store a memory of your own, which ranks above it, or remove the pack.",
-        )
-
-
-def _store_one(
-    transaction: Transaction,
-    draft: Draft,
-    passages: list[Passage],
-    near: Mapping[Any, Neighbour],
-    renewed: Mapping[str, str | None],
-) -> tuple[int, Stored]:
-    named = {row["key"]: row for row in (_named(transaction, draft, id) for id in draft.supersedes or ())}
+def _write(
+    transaction: Transaction, draft: Draft, passages: list[Passage], renewed: Mapping[str, str | None]
+) -> _Written:
     twins = _repeated(transaction, draft)
+    named = {row["key"]: row for row in (find_memory(transaction, id) for id in draft.supersedes or ())}
+    for old in named.values():
+        review.require_replaceable(
+            transaction, old, draft.namespace, draft.quarantined, [it["id"] for it in twins]
+        )
     if twins:
         row = _confirm(transaction, twins[0], draft, renewed)
     else:
         columns = draft.columns(transaction.agent, transaction.micros)
         columns["changed"] = next_stamp(transaction, columns)
         row = transaction.insert(TABLE, columns, "store", passages)
-    others = [
-        other
-        for other in (transaction.by_keys(TABLE, list(near)) if near else ())
-        if is_live(other, transaction)
-        and other["namespace"] == draft.namespace
-        and other["key"] != row["key"]
-    ]
-    # A repeat replaces nothing by itself: a rival beside its first telling was kept on purpose.
-    if draft.supersedes is None and not twins:
-        named = {other["key"]: other for other in others if _replaces(draft, other, near[other["key"]])}
     replaced = [
-        transaction.update(TABLE, old, {"superseded_by": row["id"]}, "supersede")
+        judgements.supersede(transaction, old, row)
         for old in named.values()
-        if old["key"] != row["key"] and old["superseded_by"] is None
+        if old["key"] != row["key"]
+        and (old["superseded_by"] is None or judgements.is_retired_by_guess(transaction, old))
     ]
-    related = [other for other in others if other["key"] not in named and near[other["key"]].related]
-    return row["key"], Stored(
-        to_memory(row),
-        "duplicate" if twins else "stored",
-        [to_memory(old) for old in replaced],
-        [to_memory(other) for other in related[:_MAX_RELATED]],
-    )
+    # An untrusted repeat has no say in what is newer.
+    again = (date.min if draft.quarantined else draft.discovered) if twins else None
+    return _Written(row, Subject(row["key"], again, apart=draft.supersedes is not None), replaced)
+
+
+def _reply(written: _Written, findings: Findings) -> Stored:
+    older = list(map(to_memory, findings.older))
+    replaced = [*map(to_memory, written.replaced), *(old for old in older if old.superseded_by)]
+    outdated = [old for old in older if not old.superseded_by]
+    repeats = list(map(to_memory, findings.repeats))
+    others = {it.id: it for it in (*map(to_memory, findings.related), *repeats, *outdated)}
+    related = [it for it in others.values() if it.id not in {old.id for old in replaced}]
+    status: Literal["stored", "duplicate"] = "duplicate" if written.subject.again else "stored"
+    return Stored(to_memory(findings.subject or written.row), status, replaced, related, outdated, repeats)
+
+
+def _replies(session: Session, replies: list[Stored]) -> list[Stored]:
+    """Fill in what is stale or outdated, for all at once."""
+    memories = iter(checked(session, (it for reply in replies for it in (reply.memory, *reply.related))))
+    completed = []
+    for reply in replies:
+        memory, related = next(memories), {it.id: next(memories) for it in reply.related}
+        outdated, repeats = ([related[it.id] for it in part] for part in (reply.outdated, reply.repeats))
+        completed.append(Stored(memory, reply.status, reply.replaced, [*related.values()], outdated, repeats))
+    return completed
 
 
 def _repeated(snapshot: Snapshot, draft: Draft) -> list[Row]:
@@ -143,42 +149,6 @@ def _repeated(snapshot: Snapshot, draft: Draft) -> list[Row]:
     ]
     return sorted(
         rows, key=lambda row: (row["quarantined"], not same_project(snapshot, row["project"], draft.project))
-    )
-
-
-def _named(transaction: Transaction, draft: Draft, id: str) -> Row:
-    """Return a memory that the caller says to replace, if it can be."""
-    old = find_memory(transaction, id)
-    short = old["id"][:8]
-    refuse_reference(old)
-    if old["namespace"] != draft.namespace:
-        raise InvalidInput(
-            f"Memory {short} is in the namespace {old['namespace']!r}, not {draft.namespace!r}.",
-            "Store its replacement in the same namespace.",
-        )
-    if draft.quarantined and not old["quarantined"]:
-        raise Forbidden(
-            f"A quarantined memory cannot replace the trusted memory {short}.",
-            "Store it without `supersedes`.",
-        )
-    # Sending the same call twice is no conflict.
-    twins = _repeated(transaction, draft)
-    if old["superseded_by"] not in (None, *(twin["id"] for twin in twins)):
-        raise Conflict(
-            f"Memory {short} was already replaced by {old['superseded_by'][:8]}.",
-            "Read that one, and supersede it if it is out of date too.",
-        )
-    return old
-
-
-def _replaces(draft: Draft, old: Row, neighbour: Neighbour) -> bool:
-    return (
-        draft.kind == old["kind"] == "opinion"
-        and draft.project == old["project"]
-        and (old["quarantined"] or not draft.quarantined)
-        # An opinion from the past, stored late, does not overrule today's.
-        and draft.discovered.isoformat() >= old["discovered"]
-        and same_matter(draft.text, old["text"], neighbour.similarity)
     )
 
 

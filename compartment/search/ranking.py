@@ -102,6 +102,17 @@ class Match:
             found.append(self._index.vectors.nearest(self._query.vector - self._mean, allowed, count))
         return union(found)
 
+    def nearest(self, records: Mask, count: int) -> tuple[Rows, Scores, Scores]:
+        """Return the passages nearest by either channel, their cosines, and their shares of the words."""
+        allowed, vector, vectors = self._index.passages_of(records), self._query.vector, self._index.vectors
+        found = [self._best_worded(allowed, count)]
+        if vector is not None:
+            # What a write replaces must not hang on which index the machine has.
+            found.append(vectors.nearest(vector, allowed, count, by="scan"))
+        passages = union(found)
+        cosines = np.zeros(len(passages)) if vector is None else np.vecdot(vectors.unit(passages), vector)
+        return passages, cosines, np.minimum(self._coverage[passages] / _ALL_WORDS, 1)
+
     def evidence(self, passages: Rows) -> Evidence:
         cosine, centred, judged = self._cosines(passages)
         coverage = np.minimum(self._coverage[passages] / _ALL_WORDS, 1)

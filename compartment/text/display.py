@@ -6,6 +6,7 @@ import re
 from collections.abc import Container
 
 from compartment.caller import DEFAULT_NAMESPACE
+from compartment.records import Memory
 
 #: Controls, line separators, and the marks that reorder what follows them on a screen.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -29,3 +30,11 @@ def origin_notes(project: str | None, namespace: str, own: Container[str]) -> li
     """Say where a record is from, unless that is the usual namespace and no project or one of `own`."""
     notes = [] if project is None or project in own else [f"from project {project}"]
     return notes if namespace == DEFAULT_NAMESPACE else [*notes, f"namespace {namespace}"]
+
+
+def newer_note(memory: Memory, newer_text: str) -> str:
+    """Return what ends the line of a memory that no longer holds, or may not: the newer one's words."""
+    if not newer_text:
+        return ""
+    lead = f"MAY BE OUTDATED by [{memory.outdated_by[:8]}]" if memory.outdated_by else "NOW"
+    return f" {lead}: {newer_text}"

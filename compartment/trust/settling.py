@@ -12,6 +12,7 @@ from typing import Any
 
 from compartment.known_projects import KnownProjects
 from compartment.memory.erased_texts import ErasedTexts, stored_at
+from compartment.memory.judgements import reconcile
 from compartment.memory.table import TABLE, is_live
 from compartment.memory.twins import ended_at, is_folded, told_at
 from compartment.session import Session
@@ -42,6 +43,8 @@ def settle(session: Session, action: str) -> int:
             for (digest,) in repeated[start : start + _BATCH]:
                 folded += sum(_fold(transaction, it, action) for it in _twins(transaction, projects, digest))
     _bin_followers(session, action)
+    with session.write() as transaction:
+        reconcile(transaction)
     return folded
 
 

@@ -11,9 +11,8 @@ from compartment.arguments import conform, require_between
 from compartment.errors import Conflict, InvalidInput, NotOneClaim
 from compartment.known_settings import definition, read_setting
 from compartment.memory.filters import Filter
-from compartment.memory.table import TABLE, find_memory, is_live
+from compartment.memory.table import TABLE, find_memory, is_live, refuse_reference
 from compartment.memory.twins import live_twins, next_stamp
-from compartment.memory.writing import refuse_reference
 from compartment.operations import Progress
 from compartment.session import Session
 from compartment.storage.connection import Row

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from compartment.errors import Conflict, Forbidden, InvalidInput
 from compartment.memory.filters import Filter
-from compartment.memory.neighbours import Probe, among_stored
+from compartment.memory.judgements import guessed_partners, supersede
+from compartment.memory.rivals import neighbours
 from compartment.memory.table import MEMORIES, TABLE, find_memory, is_live, to_memory
 from compartment.operations import Progress
 from compartment.records import Memory
 from compartment.search.view import View
 from compartment.session import Session
 from compartment.storage.connection import Row
-from compartment.text.opinions import same_matter
 from compartment.upkeep.batches import in_batches, live_keys
 
 
@@ -33,21 +33,10 @@ def overlapping(session: Session, namespace: str | None, progress: Progress | No
 def _with_neighbours(view: View, key: int) -> list[Row]:
     if not (found := view.snapshot.by_keys(TABLE, [key])):
         return []
-    opinion, index = found[0], view.index
-    passage = index.first_passages(index.catalogue.rows_of([key]))
-    vector = index.vectors.unit(passage)[0] if index.vectors.readable(passage)[0] else None
-    probe = Probe(
-        opinion["text"], "opinion", opinion["namespace"], view.passages(passage)[0]["terms"], vector
-    )
-    near = {neighbour.key: neighbour for neighbour in among_stored(view, probe) if neighbour.key}
-    return [opinion] + [
-        row
-        for row in view.snapshot.by_keys(TABLE, [other for other in near if other != key])
-        if row["kind"] == "opinion"
-        and (
-            near[row["key"]].related or same_matter(opinion["text"], row["text"], near[row["key"]].similarity)
-        )
-    ]
+    others = [near.row for near in neighbours(view, found[0]) if near.related]
+    others += guessed_partners(view.snapshot, found[0]["id"])
+    opinions = {row["key"]: row for row in others if row["kind"] == "opinion" and is_live(row, view.snapshot)}
+    return [*found, *opinions.values()]
 
 
 def settle(session: Session, keep: str, retire: list[str], dry_run: bool) -> list[Memory]:
@@ -70,7 +59,5 @@ def settle(session: Session, keep: str, retire: list[str], dry_run: bool) -> lis
                     f"If you trust it, run `compartment edit {kept['id'][:8]} --trusted` first.",
                 )
         if not dry_run:
-            others = [
-                transaction.update(TABLE, row, {"superseded_by": kept["id"]}, "supersede") for row in others
-            ]
+            others = [supersede(transaction, row, kept) for row in others]
     return [to_memory(row) for row in others]

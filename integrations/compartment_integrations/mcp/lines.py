@@ -8,8 +8,9 @@ from typing import TypeVar
 from compartment.caller import DEFAULT_NAMESPACE
 from compartment.cli.showing import local_time
 from compartment.records import Memory, Page
-from compartment.text.display import one_line, origin_notes, stale_note
+from compartment.text.display import newer_note, one_line, origin_notes, stale_note
 from compartment.text.frame import QUARANTINE_WARNING, frame
+from compartment.text.secrets import mask_secrets
 
 T = TypeVar("T")
 
@@ -39,7 +40,7 @@ def memory_line(memory: Memory, own: Container[str], text: str | None = None, *f
         stale_note(memory.stale, _DETAIL_CHARS),
         *flags,
         quarantined=memory.quarantined,
-    )
+    ) + newer_note(memory, one_line(mask_secrets(memory.newer_text or ""), LINE_CHARS))
 
 
 def namespace_note(namespace: str) -> str | None:

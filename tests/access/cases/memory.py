@@ -8,9 +8,15 @@ def furnish(vault, it):
     replaced = store(f"The {it.mark} server is in Oslo.")
     it.memory = store(f"The {it.mark} server is in Bergen.", supersedes=[replaced], expires="2d")
     it.binned = vault.forget(store(f"The {it.mark} build takes nine minutes.")).id
+    it.older = store(f"The {it.mark} office is in Graz.")
+    it.newer = store(f"We moved the {it.mark} office to Linz.")
+    it.question = next(each.id for each in vault.review.list() if each.older.id == it.older)
 
 
 CALLS = {
+    "review.answer": lambda it: [{"id": it.question, "yes": False}, {"id": it.question, "yes": True}],
+    "review.list": lambda it: [{}, {"limit": 1}],
+    "memory.replace": lambda it: [{"old_id": it.older, "new_id": it.newer}],
     "memory.edit": lambda it: [{"id": it.memory, "text": "The server is in Bodø.", "tags": ["moved"]}],
     "memory.forget": lambda it: [{"id": it.memory}, {"id": it.binned, "shred": True}],
     "memory.forget_many": lambda it: [{"tags": [it.mark], "dry_run": True}, {"tags": ["ops"], "shred": True}],
@@ -24,6 +30,8 @@ CALLS = {
     "memory.search": lambda it: [
         {"query": f"where is the {it.mark} server", "min_relevance": 0, "history": True},
         {"query": "7100"},
+        {"query": "where was the office before?"},
+        {"query": "where is the office", "as_of": "2100-01-01"},
         {"query": "which port does staging use", "thorough": True},
         {"query": "", "tags": [it.mark]},
     ],

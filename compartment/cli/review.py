@@ -1,0 +1,111 @@
+"""Commands that settle which memory outdates which."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from compartment.cli.context import Context, pass_context
+from compartment.cli.options import namespace_option, paging_options
+from compartment.cli.output import counted, dim, json_option, progress_line, report, report_page, wants_json
+from compartment.cli.showing import memory_line
+from compartment.errors import Conflict, NotFound
+from compartment.records import Judged, Memory, Question
+from compartment.vault import Vault
+
+_NOTHING = "Nothing to review."
+
+
+@click.command()
+@click.argument("id", required=False)
+@click.argument("answer", type=click.Choice(["yes", "no"]), required=False)
+@click.option("--scan", is_flag=True, help="Judge the memories that came by upgrade, import or merge.")
+@click.option("--list", "listing", is_flag=True, help="List the questions, and ask none.")
+@namespace_option
+@paging_options
+@json_option
+@pass_context
+def review(
+    context: Context,
+    id: str | None,
+    answer: str | None,
+    scan: bool,
+    listing: bool,
+    namespace: str | None,
+    limit: int,
+    cursor: str | None,
+) -> None:
+    """Confirm or undo the changes that were noticed.
+
+    At a terminal it asks about each. `review ID yes` or `review ID no` answers one question.
+    """
+    if bool(id) != bool(answer) or (id and scan):
+        raise click.UsageError("Give a question's id with yes or no, or --scan, or neither.")
+    vault = context.open()
+    if id:
+        older = vault.review.answer(id, answer == "yes")
+        report(older, _outcome(older))
+    elif scan:
+        with progress_line("Judging") as progress:
+            found = vault.review.scan(progress=progress)
+        report(found, _scan_lines(found))
+    elif listing or wants_json() or not sys.stdin.isatty():
+        page = vault.review.list(namespace=namespace, limit=limit, cursor=cursor)
+        lines = [line for question in page for line in (*_question_lines(question), "")]
+        hint = [dim("To answer one: compartment review ID yes (or no)")] if page else []
+        report_page("questions", page, [*lines, *hint], _NOTHING)
+    else:
+        _walk(vault, vault.review.list(namespace=namespace))
+
+
+def _walk(vault: Vault, questions: list[Question]) -> None:
+    if not questions:
+        click.echo(_NOTHING)
+    for number, question in enumerate(questions, 1):
+        click.echo("\n".join([dim(f"{number} of {len(questions)}"), *_question_lines(question)]))
+        choices = click.Choice(["y", "n", "s", "q"], case_sensitive=False)
+        choice = click.prompt(
+            "y: replace, n: keep both, s: skip, q: quit", "s", type=choices, show_choices=False
+        )
+        if choice == "q":
+            return
+        if choice != "s":
+            try:
+                click.echo(_outcome(vault.review.answer(question.id, choice == "y")))
+            except (Conflict, NotFound) as error:
+                # An earlier answer, or an agent, has settled it meanwhile.
+                click.echo(error.message)
+        click.echo()
+
+
+def _question_lines(question: Question) -> Iterator[str]:
+    asked = "This was replaced. Is that right?" if question.sure else "Does the newer replace the older?"
+    yield f"{click.style(question.id[:8], fg='magenta')}  {asked}"
+    yield f"  older  {memory_line(question.older, with_newer=False)}"
+    yield f"  newer  {memory_line(question.newer, with_newer=False)}"
+
+
+def _outcome(older: Memory) -> str:
+    return f"{'Replaced' if older.superseded_by else 'Kept'}: {memory_line(older)}"
+
+
+def _scan_lines(found: Judged) -> Iterator[str]:
+    judged = counted(found.judged, "memory", "memories")
+    yield f"Judged {judged}: {found.replaced:,} replaced, {found.outdated:,} may be outdated."
+    if found.not_english:
+        yield f"{found.not_english:,} are not in English, which is all that the judge reads."
+    if found.replaced or found.outdated:
+        yield dim("`compartment review` goes through them.")
+
+
+@click.command()
+@click.argument("old_id")
+@click.argument("new_id")
+@json_option
+@pass_context
+def replace(context: Context, old_id: str, new_id: str) -> None:
+    """Let one memory replace another, which stays in history."""
+    older = context.open().replace(old_id, new_id)
+    report(older, _outcome(older))

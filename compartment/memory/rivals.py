@@ -1,0 +1,214 @@
+"""Finding the few memories that a new one could outdate, and putting each pair before the judge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+
+from compartment.embedding.judge import Judgement, judge
+from compartment.embedding.language import is_english
+from compartment.known_projects import labels_of
+from compartment.memory import judgements
+from compartment.memory.filters import in_state
+from compartment.memory.table import MEMORIES, TABLE, is_binned
+from compartment.search.arrays import Mask
+from compartment.search.query import Query
+from compartment.search.ranking import Match, best_of_each
+from compartment.search.view import View
+from compartment.session import Session
+from compartment.storage.connection import Row
+from compartment.storage.transactions import Snapshot
+from compartment.text.rivals import share_a_frame, substance
+from compartment.text.terms import query_terms
+
+_MAX_RIVALS = 3
+_MAX_RELATED = 3
+# Nearness is the cosine, on the scale of the English model, plus this much for having all the rare words.
+_WORDING = 0.3
+_ENGLISH_RELATED = 0.6
+_LEAST_NEARNESS = 0.33
+# In a large vault everything has neighbours. A rival leads the one at this place, or is all but the same.
+_CROWD = 5
+_LEAD = 0.15
+_ALL_BUT_THE_SAME = 1.05
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A memory to judge. A repeat was said `again` on some day. One kept `apart` gets no guesses."""
+
+    key: int
+    again: date | None = None
+    apart: bool = False
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A `rival` is near enough to be judged, and a `related` one to be shown to the writer."""
+
+    row: Row
+    rival: bool
+    related: bool
+
+
+@dataclass
+class Findings:
+    """`older` holds the memories that the subject was guessed to outdate, in either tier.
+
+    `subject` is set if a guess has changed anything. It and `older` are then as the guess left them.
+    """
+
+    subject: Row | None = None
+    readable: bool = True
+    older: list[Row] = field(default_factory=list)
+    repeats: list[Row] = field(default_factory=list)
+    related: list[Row] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Pair:
+    older: Row
+    newer: Row
+    #: The most that the judge's word can count for here.
+    at_most: judgements.Guess
+
+
+def judge_in_turn(session: Session, subjects: Sequence[Subject]) -> Iterator[Findings]:
+    """Judge each memory as if it had just been stored: against all but those that come after it here."""
+    waiting = None
+    if len(subjects) > 1:
+        waiting = np.zeros(max(subject.key for subject in subjects) + 2, np.bool_)
+        waiting[[subject.key for subject in subjects if subject.again is None]] = True
+    for subject in subjects:
+        if waiting is not None:
+            waiting[subject.key] = False
+        yield _judge(session, subject, waiting)
+
+
+def _judge(session: Session, subject: Subject, waiting: Mask | None) -> Findings:
+    # A view for each memory, so that searches get their turn during a long batch.
+    with session.view(MEMORIES) as view:
+        snapshot = view.snapshot
+        row = next(iter(snapshot.by_keys(TABLE, [subject.key])), None)
+        if row is None or is_binned(row, snapshot) or (row["superseded_by"] and not subject.again):
+            return Findings()
+        near = neighbours(view, row, waiting)
+        readable = is_english(row["text"])
+        # An edit, or a repeat, may have made an earlier guess wrong.
+        others = [each.row for each in near if each.rival and readable]
+        others += judgements.guessed_partners(snapshot, row["id"])
+        pairs = [
+            pair
+            for other in {other["key"]: other for other in others}.values()
+            if (pair := _pair(snapshot, subject, row, other))
+        ]
+    judged = [(pair, _judgement(pair)) for pair in pairs]
+    findings = Findings(readable=readable, related=[each.row for each in near if each.related][:_MAX_RELATED])
+    for pair, judgement in judged:
+        other = pair.older if pair.newer is row else pair.newer
+        if judgement.verdict == "repeats":
+            findings.repeats.append(other)
+        elif judgement.verdict != "beside" and not subject.apart:
+            findings.older.append(pair.older)
+    if _keep(session, subject, judged):
+        with session.read() as snapshot:
+            findings.subject = next(iter(snapshot.by_keys(TABLE, [subject.key])), None)
+            # What an earlier write retired is no news.
+            news = [it["key"] for it in findings.older if it is not row and not it["superseded_by"]]
+            findings.older = snapshot.by_keys(TABLE, news)
+    return findings
+
+
+def neighbours(view: View, row: Row, waiting: Mask | None = None) -> list[Neighbour]:
+    """Return the live memories nearest to this one by meaning and rare words, the nearest first."""
+    index, catalogue = view.index, view.index.catalogue
+    allowed = view.visible & in_state(catalogue, view.snapshot, "live") & ~catalogue["reference"]
+    allowed &= catalogue.equals("namespace", row["namespace"])
+    if row["project"] is not None:
+        allowed &= catalogue.where("project", {None, *labels_of(view.snapshot, row["project"])}.__contains__)
+    if waiting is not None:
+        allowed &= ~waiting.take(catalogue["key"], mode="clip")
+    own = catalogue.rows_of([row["key"]])
+    allowed[own] = False
+    passage = index.first_passages(own)
+    vector = index.vectors.unit(passage)[0] if index.vectors.readable(passage)[0] else None
+    words = query_terms(row["text"][:1000]).words
+    match = Match(view, Query(row["text"], words, [], vector, None, browses=False))
+    passages, cosines, coverage = match.nearest(allowed, _CROWD + 1)
+    calibration = view.calibration
+    nearness = (cosines - calibration.unrelated) * (_ENGLISH_RELATED / calibration.span) + _WORDING * coverage
+    order = best_of_each(index.owners[passages], nearness)
+    crowd = nearness[order[_CROWD]] if len(order) > _CROWD else 0
+    order = order[:_CROWD]
+    rival = nearness[order] >= max(_LEAST_NEARNESS, crowd + _LEAD)
+    rival[:1] |= nearness[order[:1]] >= _ALL_BUT_THE_SAME
+    rival[_MAX_RIVALS:] = False
+    related = cosines[order] >= calibration.related
+    if vector is None:
+        ours, *theirs = (substance(each["terms"]) for each in view.passages(np.r_[passage, passages[order]]))
+        related = np.array([share_a_frame(ours, each) for each in theirs], np.bool_)
+    kept = rival | related
+    rows = view.records(index.owners[passages[order[kept]]]) if kept.any() else []
+    return [Neighbour(*each) for each in zip(rows, rival[kept].tolist(), related[kept].tolist(), strict=True)]
+
+
+def _pair(snapshot: Snapshot, subject: Subject, row: Row, other: Row) -> _Pair | None:
+    held = judgements.verdict_on(snapshot, row["id"], other["id"])
+    if held and not judgements.is_guess(held):
+        return None
+    # A repeat that keeps all as it is does not overrule an earlier guess.
+    if held and subject.apart and other["superseded_by"]:
+        return None
+    older, newer = sorted((row, other), key=lambda each: (each["discovered"], each["created"], each["key"]))
+    if subject.again and subject.again.isoformat() >= other["discovered"]:
+        older, newer = other, row
+    elif held and held["newer"] == older["id"] and older["confirmed"] > newer["created"]:
+        # An earlier repeat turned the pair round.
+        older, newer = newer, older
+    if newer["quarantined"] or not judgements.reaches(snapshot, newer["project"], older["project"]):
+        return _Pair(older, newer, "withdrawn") if held else None
+    # A project may well keep to its own way when the user's general one changes.
+    return _Pair(older, newer, "unsure" if older["project"] and not newer["project"] else "sure")
+
+
+def _judgement(pair: _Pair) -> Judgement:
+    older, newer = pair.older["text"], pair.newer["text"]
+    if pair.at_most == "withdrawn" or not (is_english(older) and is_english(newer)):
+        return Judgement("beside", 0)
+    return judge(older, newer)
+
+
+def _keep(session: Session, subject: Subject, judged: Sequence[tuple[_Pair, Judgement]]) -> bool:
+    """Return whether there was anything to keep. Most stores outdate nothing, and need no second commit."""
+    if not judged:
+        return False
+    with session.read() as snapshot:
+        news = [
+            (pair, judgement)
+            for pair, judgement in judged
+            if judgement.verdict in ("sure", "unsure")
+            or judgements.verdict_on(snapshot, pair.older["id"], pair.newer["id"])
+        ]
+    if not news:
+        return False
+    with session.write() as transaction:
+        for pair, judgement in news:
+            # One of them may have been reworded or shredded while the judge read them.
+            if len(transaction.by_keys(TABLE, [pair.older["key"], pair.newer["key"]])) < 2:
+                continue
+            tier = _tier(pair, judgement)
+            if subject.apart and tier != "withdrawn":
+                judgements.decide(transaction, pair.older, pair.newer, yes=False)
+            else:
+                judgements.guess(transaction, pair.older, pair.newer, tier, judgement.confidence)
+        judgements.reconcile(transaction, {row["id"] for pair, _ in news for row in (pair.older, pair.newer)})
+    return True
+
+
+def _tier(pair: _Pair, judgement: Judgement) -> judgements.Guess:
+    if judgement.verdict == "sure":
+        return pair.at_most
+    return "unsure" if judgement.verdict == "unsure" else "withdrawn"

@@ -1,0 +1,119 @@
+"""What held when: searches that look back, and hits that lead on to what is true now."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+from typing import Literal
+
+import numpy as np
+
+from compartment.memory import judgements
+from compartment.memory.table import TABLE, is_binned, to_memory
+from compartment.records import Hit, Memory
+from compartment.search.arrays import Mask
+from compartment.search.bulk import numbers
+from compartment.search.catalogue import Catalogue
+from compartment.storage.connection import Row
+from compartment.storage.instants import to_micros
+from compartment.storage.transactions import Snapshot
+from compartment.text.claims import shape_fault
+from compartment.text.dates import end_of_day
+
+#: What a query wants to know: what holds, what held earlier, or how the one became the other.
+Outlook = Literal["now", "before", "changes"]
+
+_BEFORE = re.compile(
+    r"\b(?:previous(?:ly)?|former(?:ly)?|originally|(?<!\bis )(?<!\bare )(?<!\bbe )(?<!\bwas )used to"
+    r"|did\b.*\buse to|(?:did|was|were|had)\b.*\b(?:before|earlier|prior to|at first|old)"
+    r"|(?:switch|mov|migrat|chang)\w* (?:\w+ )?from(?=\W*$)|did\b.*\breplace(?=\W*$))\b",
+    re.IGNORECASE,
+)
+_CHANGES = re.compile(
+    r"\bwhat(?:['’]s| has| have)?(?: \w+)? changed\b|\b(?:any|what|recent) changes\b", re.IGNORECASE
+)
+_QUESTION_CHARS = 300
+_ONE_CLAIM_CHARS = 200
+_MOST_EARLIER = 3
+
+
+def outlook_of(query: str) -> Outlook:
+    query = query[:_QUESTION_CHARS]
+    return "changes" if _CHANGES.search(query) else "before" if _BEFORE.search(query) else "now"
+
+
+def held_on(catalogue: Catalogue, snapshot: Snapshot, day: date) -> Mask:
+    """Return which memories were known by the end of a day, and neither replaced nor expired by then.
+
+    An earlier wording never held, since an edit corrects.
+    """
+    end = to_micros(end_of_day(day))
+    ended = snapshot.db.execute(
+        f"SELECT group_concat(o.key) FROM {TABLE} AS o LEFT JOIN {TABLE} AS n ON n.id = o.superseded_by "
+        "AND n.key != o.key WHERE o.superseded_by IS NOT NULL "
+        "AND (o.revision_of IS NOT NULL OR coalesce(n.discovered <= ?, o.state_changed <= ?))",
+        (day.isoformat(), end),
+    ).fetchone()[0]
+    held: Mask = (catalogue["day"] <= day.toordinal()) & (catalogue["until"] >= end)
+    return held & ~np.isin(catalogue["key"], numbers(ended))
+
+
+class Lines:
+    """Follows hits along what replaced them, or what they replaced, as far as `allowed` reaches."""
+
+    def __init__(self, snapshot: Snapshot, catalogue: Catalogue, allowed: Mask) -> None:
+        self._snapshot = snapshot
+        self._catalogue = catalogue
+        self._allowed = allowed
+
+    def neighbours(self, hits: list[Hit], outlook: Outlook) -> dict[str, list[Memory]]:
+        """Map hits to the one memory that outdates each or, looking back, to those that each outdated."""
+        memories = [hit.memory for hit in hits]
+        if outlook != "now":
+            return {memory.id: self._earlier(memory) for memory in memories}
+        marked = judgements.doubts(self._snapshot, (memory.id for memory in memories))
+        return {
+            memory.id: self._later(memory, newer)
+            for memory in memories
+            if (newer := memory.superseded_by or marked.get(memory.id))
+        }
+
+    def _later(self, memory: Memory, newer: str) -> list[Memory]:
+        # What was split has many successors, and names just one.
+        if memory.superseded_by and shape_fault(memory.text, _ONE_CLAIM_CHARS):
+            return []
+        line = [row for row in judgements.line_from(self._snapshot, newer) if self._is_allowed(row)]
+        return [to_memory(row) for row in line[-1:] if not row["quarantined"] and row["id"] != memory.id]
+
+    def _earlier(self, memory: Memory) -> list[Memory]:
+        outdated = (
+            "(superseded_by = ?1 AND id != ?1 AND revision_of IS NULL OR id IN "
+            f"(SELECT older FROM {judgements.JUDGEMENTS} WHERE newer = ?1 AND verdict IN ('sure', 'unsure')))"
+        )
+        rows = self._snapshot.select(TABLE, outdated, [memory.id], "ORDER BY discovered DESC, created DESC")
+        kept = [row for row in rows if self._is_allowed(row) and not is_binned(row, self._snapshot)]
+        return [to_memory(row) for row in kept[:_MOST_EARLIER]]
+
+    def _is_allowed(self, row: Row) -> bool:
+        return bool(self._allowed[self._catalogue.rows_of([row["key"]])[0]])
+
+
+def in_order(hits: list[Hit], neighbours: dict[str, list[Memory]], outlook: Outlook) -> list[Hit]:
+    """Bring each hit's neighbours beside it. What leads is the newer, unless the query asks for the older."""
+    if not any(neighbours.values()):
+        return hits
+    own = {hit.memory.id: hit for hit in hits}
+
+    def beside(hit: Hit) -> Iterator[Hit]:
+        for memory in neighbours.get(hit.memory.id, ()):
+            found = own.get(memory.id, replace(hit, memory=memory, passage=memory.text))
+            relevance = max(hit.relevance, found.relevance)
+            yield replace(found, score=hit.score, relevance=relevance, strong=hit.strong or found.strong)
+
+    ordered: dict[str, Hit] = {}
+    for hit in hits:
+        for each in (hit, *beside(hit)) if outlook == "changes" else (*beside(hit), hit):
+            ordered.setdefault(each.memory.id, each)
+    return list(ordered.values())

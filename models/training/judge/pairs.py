@@ -1,0 +1,83 @@
+"""Training pairs, drawn from the groups in `data/`. Its README explains the signs."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+DATA = Path(__file__).with_name("data")
+
+REPLACES, REPEATS, BESIDE, UNCLEAR = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.5, 0.0, 0.5)
+# A near miss may well say the same again, or say less.
+NEAR_MISS = (0.0, 0.03, 0.97)
+
+Group = dict[str, list[str]]
+
+
+class Pair(NamedTuple):
+    """`protected` is None where the data does not say."""
+
+    older: str
+    newer: str
+    verdict: tuple[float, float, float]
+    protected: bool | None = None
+
+
+def read_groups() -> list[Group]:
+    groups = []
+    for file in sorted(DATA.glob("*.txt")):
+        for block in file.read_text(encoding="utf-8").split("\n\n"):
+            group = defaultdict(list)
+            for sign, text in re.findall(r"^([=*>!x+?&]) (.+)$", block, re.MULTILINE):
+                group[sign].append(text)
+            groups.append(group)
+    return groups
+
+
+def draw(groups: list[Group], chance: Random) -> list[Pair]:
+    """Return about one pair for each line, shuffled. Each draw pairs and respells the lines anew."""
+    pairs = [
+        pair._replace(older=_respelled(pair.older, chance), newer=_respelled(pair.newer, chance))
+        for group in groups
+        for pair in (_together(group["&"], chance) if group["&"] else _around_a_change(group, chance))
+    ]
+    chance.shuffle(pairs)
+    return pairs
+
+
+def _around_a_change(group: Group, chance: Random) -> Iterator[Pair]:
+    if not (olders := group["="] + group["*"]):
+        return
+    protected = bool(group["*"])
+    for sign, verdict in {">": REPLACES, "!": REPLACES, "x": REPLACES, "+": NEAR_MISS, "?": UNCLEAR}.items():
+        for newer in group[sign]:
+            older = chance.choice(olders)
+            # Two plain values outdate each other, and a told change is outdated in its turn.
+            if chance.random() < {">": 0.3, "!": 0.08}.get(sign, 0):
+                yield Pair(newer, older, verdict)
+            else:
+                yield Pair(older, newer, verdict, protected)
+    if len(olders) > 1 and chance.random() < 0.5:
+        yield Pair(*chance.sample(olders, 2), REPEATS, protected)
+    if len(news := group[">"] + group["!"]) > 1 and chance.random() < 0.35:
+        yield Pair(*chance.sample(news, 2), REPEATS)
+
+
+def _together(lines: list[str], chance: Random) -> Iterator[Pair]:
+    """Pair each line with one that shares many words, as a vault would."""
+    words = {line: set(re.findall(r"\w{3,}", line.lower())) for line in lines}
+    for line in chance.sample(lines, round(0.7 * len(lines))):
+        others = sorted((o for o in lines if o != line), key=lambda other: -len(words[line] & words[other]))
+        yield Pair(chance.choice(others[:3]), line, BESIDE)
+
+
+def _respelled(text: str, chance: Random) -> str:
+    if chance.random() < 0.05:
+        text = text.lower()
+    if chance.random() < 0.12:
+        text = text.removesuffix(".")
+    return text
