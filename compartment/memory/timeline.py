@@ -114,6 +114,12 @@ def in_order(hits: list[Hit], neighbours: dict[str, list[Memory]], outlook: Outl
 
     ordered: dict[str, Hit] = {}
     for hit in hits:
-        for each in (hit, *beside(hit)) if outlook == "changes" else (*beside(hit), hit):
+        others = list(beside(hit))
+        # A query that names a value, such as a port or a ticket, asks for the memory that holds it.
+        named = hit.why["identifier"] > 0 and not any(
+            own[it.memory.id].why["identifier"] for it in others if it.memory.id in own
+        )
+        leads = outlook == "changes" or (outlook == "now" and named)
+        for each in (hit, *others) if leads else (*others, hit):
             ordered.setdefault(each.memory.id, each)
     return list(ordered.values())
