@@ -9,10 +9,9 @@ from compartment.known_projects import Scope, labels_of
 from compartment.records import DateLike
 from compartment.search.arrays import Mask
 from compartment.search.catalogue import Catalogue
-from compartment.storage.instants import micros_of
+from compartment.storage.instants import since_micros, until_micros
 from compartment.storage.transactions import Snapshot
 from compartment.text.cleaning import normalise
-from compartment.text.dates import end_of_day, start_of_day
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Filter:
         if self.conversation is not None:
             chosen &= catalogue.where("thread", lambda label: label.partition("\n")[2] == self.conversation)
         if self.since is not None:
-            chosen &= catalogue["at"] >= micros_of(self.since, snapshot.now, start_of_day)
+            chosen &= catalogue["at"] >= since_micros(self.since, snapshot.now)
         if self.until is not None:
-            chosen &= catalogue["at"] <= micros_of(self.until, snapshot.now, end_of_day)
+            chosen &= catalogue["at"] <= until_micros(self.until, snapshot.now)
         return chosen

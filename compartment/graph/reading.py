@@ -15,6 +15,7 @@ from compartment.session import Session
 from compartment.storage.transactions import Snapshot
 from compartment.text.cleaning import normalise
 from compartment.text.dates import parse_day
+from compartment.text.periods import parse_until
 
 _CONDITIONS = {
     "entity": "(subject_folded = :entity OR object_folded = :entity)",
@@ -49,7 +50,9 @@ class Selection:
         values: dict[str, object] = {
             "entity": self.entity and fold(self.entity),
             "predicate": self.predicate and fold_predicate(self.predicate),
-            "day": None if self.as_of is None else parse_day(self.as_of, snapshot.now).isoformat(),
+            "day": None
+            if self.as_of is None
+            else parse_day(parse_until(self.as_of, snapshot.now), snapshot.now).isoformat(),
             "memory": self.memory and find_memory(snapshot, self.memory)["id"],
             "namespace": self.namespace and normalise(self.namespace),
             "reach": _listed(snapshot.namespaces),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import lru_cache
 from typing import Literal
 
@@ -16,7 +16,7 @@ from compartment.search.catalogue import Catalogue
 from compartment.storage.instants import to_micros
 from compartment.storage.transactions import Snapshot
 from compartment.text.cleaning import clean_tags, normalise
-from compartment.text.dates import parse_moment
+from compartment.text.periods import parse_since, parse_until
 
 
 @dataclass(frozen=True)
@@ -50,16 +50,15 @@ class Filter:
         if wanted := frozenset(clean_tags(self.tags)):
             chosen &= catalogue.where("tags", lambda label: wanted <= tags_in(label, self.added_tags))
         if self.since is not None:
-            column, bound = _bound(self.since, snapshot.now)
+            column, bound = _bound(parse_since(self.since, snapshot.now))
             chosen &= catalogue[column] >= bound
         if self.until is not None:
-            column, bound = _bound(self.until, snapshot.now)
+            column, bound = _bound(parse_until(self.until, snapshot.now))
             chosen &= catalogue[column] <= bound
         return chosen
 
 
-def _bound(value: DateLike, now: datetime) -> tuple[str, int]:
-    moment = parse_moment(value, now)
+def _bound(moment: date | datetime) -> tuple[str, int]:
     return ("created", to_micros(moment)) if isinstance(moment, datetime) else ("day", moment.toordinal())
 
 

@@ -122,6 +122,25 @@ def resolve_expiry(value: DateLike | timedelta, now: datetime, name: str = "expi
     return instant
 
 
+def read_past(value: DateLike, now: datetime) -> date | datetime | None:
+    """Return a date, a time, or the moment a duration ago. Days and longer units give a whole day."""
+    if not isinstance(value, str) or len(value) > _LONGEST_INPUT:
+        return _read_moment(value, now)
+    text = value.strip().lower().removeprefix("-").removesuffix(" ago")
+    match = _DURATION.fullmatch(text)
+    if match is None or match[2] not in _UNITS or text.startswith(("in", "next", "+", "-")):
+        return _read_moment(value, now)
+    # What `--since 2m` forgets must not rest on a guess.
+    refuse_bare_m(text)
+    count, unit = int(match[1] or 1), _UNITS[match[2]]
+    try:
+        if unit in _SECONDS_IN:
+            return _to_utc(now) - timedelta(seconds=count * _SECONDS_IN[unit])
+        return add_units(local_day(now), -count, unit)
+    except OverflowError:
+        return None
+
+
 def refuse_bare_m(duration: object) -> None:
     if (
         isinstance(duration, str)

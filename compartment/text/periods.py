@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import calendar
 import re
+import reprlib
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 
-from compartment.text.dates import add_units
+from compartment.errors import InvalidInput
+from compartment.records import DateLike
+from compartment.text.dates import add_units, local_day, read_past
 from compartment.text.time_phrases import Phrase, find_phrases
 from compartment.text.time_readers import COUNT, DAY, UNIT, WEEKDAY, Days, read_count, read_weekday
 
@@ -54,6 +57,31 @@ def find_period(query: str, today: date) -> Period | None:
     rest = f"{text[: found.start].rstrip(', ')} {text[found.end :].lstrip(', ')}".strip()
     rest = re.sub(r" (?=[?.!？。]+$)", "", rest) + query[_READ_CHARS:]
     return Period(found.first, found.last, rest if any(map(str.isalnum, rest)) else "", found.relative)
+
+
+def parse_since(value: DateLike, now: datetime) -> date | datetime:
+    """Return where a filter starts: at a date, a time, `7d` ago, or the first day of `last week`."""
+    return _ends(value, now)[0]
+
+
+def parse_until(value: DateLike, now: datetime) -> date | datetime:
+    """Return where a filter ends: as `parse_since`, but on the last day of a period."""
+    return _ends(value, now)[1]
+
+
+def _ends(value: DateLike, now: datetime) -> tuple[date | datetime, date | datetime]:
+    if (moment := read_past(value, now)) is not None:
+        return moment, moment
+    # In a query, "Monday" and "March" are times only after a preposition.
+    for lead in ("on", "in") if isinstance(value, str) else ():
+        period = find_period(f"{lead} {value}", local_day(now))
+        if period and not period.rest:
+            return period.first, period.last
+    raise InvalidInput(
+        f"{reprlib.repr(value)} is not a date.",
+        "Give a day or a time such as 2031-03-01 or 2031-03-01T09:30Z, an age such as 24h, 7d or 2w, "
+        "or words such as yesterday, monday or last week.",
+    )
 
 
 def _lead_of(text: str, phrase: Phrase) -> re.Match[str] | None:

@@ -11,8 +11,7 @@ from compartment.records import DateLike, Page
 from compartment.session import Session
 from compartment.storage.changes import Change, next_link
 from compartment.storage.connection import Connection, Row
-from compartment.storage.instants import from_micros, micros_of
-from compartment.text.dates import end_of_day, start_of_day
+from compartment.storage.instants import from_micros, since_micros, until_micros
 from compartment.trust.records import AuditEntry
 
 MAX_PAGE = 10_000
@@ -37,8 +36,8 @@ def log(
         "agent = ?": agent,
         "action = ?": action,
         "instr(record_id, ?) = 1": record and record.strip().lower(),
-        "at >= ?": None if since is None else micros_of(since, session.now(), start_of_day),
-        "at <= ?": None if until is None else micros_of(until, session.now(), end_of_day),
+        "at >= ?": None if since is None else since_micros(since, session.now()),
+        "at <= ?": None if until is None else until_micros(until, session.now()),
     }
     given = {condition: value for condition, value in wanted.items() if value is not None}
     where, values = " AND ".join(given) or "1", list(given.values())

@@ -10,6 +10,7 @@ from compartment.dependencies.inspecting import live_artifacts
 from compartment.records import DateLike
 from compartment.session import Session
 from compartment.text.dates import parse_day
+from compartment.text.periods import parse_since
 from compartment.usage.meter import meter_of
 from compartment.usage.records import Usage, UsageRow
 
@@ -17,7 +18,7 @@ _AMOUNTS = [field.name for field in fields(UsageRow)][2:]
 
 
 def report(session: Session, since: DateLike | None) -> Usage:
-    first = "" if since is None else parse_day(since, session.now()).isoformat()
+    first = "" if since is None else parse_day(parse_since(since, session.now()), session.now()).isoformat()
     sums: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     total: Counter[str] = Counter()
     for (day, agent, tool), amounts in meter_of(session.engine).totals(session).items():

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from compartment.arguments import conform
@@ -11,10 +12,79 @@ from compartment.errors import InvalidInput, TooLarge
 from compartment_integrations.mcp.schemas import Schema, schema_of
 from compartment_integrations.mcp.tools import Call, Parameter
 
+_HOW_MANY = "limit top_k k n count max_results num_results page_size"
+#: Other memory servers' words for a parameter. One counts only in a tool that has no parameter of that name.
+_OTHER_NAMES = {
+    "text": "content memory fact claim statement new_text new_content plan action command rule",
+    "content": "text data",
+    "query": "q search search_query question keywords text content",
+    "items": "memories facts claims texts entries",
+    "id": "memory_id relation_id handoff_id verdict_id alert_id question_id",
+    "ref": "id reference artifact artifact_id",
+    "conversation_id": "id conversation",
+    "conversation": "conversation_id",
+    "memory": "memory_id",
+    "limit": _HOW_MANY,
+    "top_k": _HOW_MANY,
+    "tags": "tag labels",
+    "kind": "type memory_type",
+    "importance": "priority",
+    "since": "after start_date from_date",
+    "until": "before end_date to_date",
+    "expires": "expires_at expiry expiration",
+    "supersedes": "replaces",
+    "everywhere": "all_projects",
+    "subject": "from source",
+    "predicate": "relation relation_type relationship",
+    "object": "to target",
+    "entity": "name subject query",
+    "details": "description",
+    "state": "status",
+}
+#: Other words for a choice. A decision is kept as a fact, since only an opinion replaces others unasked.
+_OTHER_CHOICES = {
+    "opinion": "opinions preference preferences",
+    "fact": "facts decision decisions note event observation fix",
+    "live": "active current",
+    "bin": "deleted forgotten trash",
+    "superseded": "replaced",
+    "newest": "recent latest desc",
+    "closed": "done completed",
+    "cancelled": "canceled",
+    "avoid": "mistake",
+}
+_IMPORTANCE = {"critical": 1.0, "highest": 1.0, "high": 0.9, "medium": 0.55, "normal": 0.55, "low": 0.3}
+_TRUTH = {"yes": True, "no": False, "1": True, "0": False}
+_BLANK: tuple[Any, ...] = (None, "", [], {})
+
+
+def renamed(given: Mapping[str, Any], parameters: Mapping[str, Parameter]) -> dict[str, Any]:
+    """Return what was sent, under the names of the parameters that were meant."""
+    arguments = {name: value for name, value in given.items() if name in parameters}
+    for sent, value in given.items():
+        if sent in parameters or value in _BLANK:
+            continue
+        spelt = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", sent).lower()
+        meant = [spelt] if spelt in parameters else _meanings(spelt, _OTHER_NAMES, parameters)
+        if not meant:
+            arguments[sent] = value
+        elif arguments.get(meant[0]) in _BLANK:
+            arguments[meant[0]] = value
+        elif arguments[meant[0]] != value and meant[0] not in ("limit", "top_k"):
+            raise InvalidInput(f"{sent[:80]!r} means `{meant[0]}`, which is given too.", "Send only one.")
+    return arguments
+
+
+def _meanings(word: str, others: Mapping[str, str], known: Collection[str]) -> list[str]:
+    return [name for name in known if word in others.get(name, "").split()]
+
 
 def understood(given: Mapping[str, Any], parameters: Mapping[str, Parameter], call: Call) -> dict[str, Any]:
     """Return the arguments for an operation, with the tool's own defaults filled in."""
-    if unknown := [name for name, value in given.items() if name not in parameters and value is not None]:
+    given = renamed(given, parameters)
+    # What a tool without a limit reads is bounded all the same.
+    harmless = ("limit", "top_k") if call.tool.read_only else ()
+    if unknown := [name for name in given if name not in parameters and name not in harmless]:
         remedy = f"Use: {', '.join(parameters)}." if parameters else "Send no arguments."
         raise InvalidInput(f"There is no parameter named {unknown[0][:80]!r}.", remedy)
     arguments = {}
@@ -32,6 +102,11 @@ def understood(given: Mapping[str, Any], parameters: Mapping[str, Parameter], ca
 
 
 def _checked(name: str, value: Any, parameter: Parameter, call: Call) -> Any:
+    if name == "importance" and isinstance(value, str):
+        value = _IMPORTANCE.get(value.strip().lower(), value)
+    if name == "id" and isinstance(value, str):
+        # Results show an id in brackets.
+        value = value.strip("[] ")
     value = conform(name, _as_meant(value, schema_of(parameter)), parameter.type)
     if parameter.most is not None:
         if not isinstance(value, list):
@@ -53,8 +128,11 @@ def _item(name: str, item: Any, fields: Mapping[str, Parameter], call: Call) -> 
 
 def _as_meant(value: Any, schema: Schema) -> Any:
     wanted = schema["type"]
-    if isinstance(value, str) and value.lower() in schema.get("enum", ()):
-        return value.lower()
+    if isinstance(value, str) and (choices := schema.get("enum")):
+        word = value.strip().lower()
+        return word if word in choices else next(iter(_meanings(word, _OTHER_CHOICES, choices)), value)
+    if wanted == "boolean" and isinstance(value, str | int) and str(value).lower() in _TRUTH:
+        return _TRUTH[str(value).lower()]
     if wanted == "string":
         # An id or a query of digits alone arrives as a number.
         return str(value) if type(value) in (int, float) else value

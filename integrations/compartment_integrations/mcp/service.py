@@ -14,7 +14,7 @@ from compartment.errors import Forbidden, InvalidInput, VaultError
 from compartment.keeper.client import result_of
 from compartment.keeper.exchange import exchange
 from compartment.known_settings import definition
-from compartment_integrations.mcp.arguments import understood
+from compartment_integrations.mcp.arguments import renamed, understood
 from compartment_integrations.mcp.refusals import refusal
 from compartment_integrations.mcp.schemas import completed
 from compartment_integrations.mcp.tools import Call, Tool, ToolSet
@@ -72,8 +72,10 @@ class Service:
 
     def answer(self, tool: Tool, given: Mapping[str, Any], client: str | None, token: str | None) -> Answer:
         try:
+            parameters = completed(tool.parameters, tool.row)
+            given = renamed(given, parameters)
             call = Call(tool, self._vault, self._agent(tool, client, token), self._folder, token, given=given)
-            call.arguments.update(understood(given, completed(tool.parameters, tool.row), call))
+            call.arguments.update(understood(given, parameters, call))
             text = tool.render(_run(call), call)
         except VaultError as error:
             return Answer(refusal(error, self._vault), failed=True)

@@ -179,7 +179,7 @@ _TOOLS = [
         "artifact_search",
         "artifacts.search",
         "Find artifacts by name and summary.",
-        {"query": "", "namespace": ""},
+        {"query": "", "top_k": Parameter(default=8, most=50), "namespace": ""},
         _found,
     ),
 ]

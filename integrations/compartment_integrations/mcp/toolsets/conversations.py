@@ -98,7 +98,7 @@ _TOOLS = [
             "top_k": Parameter(default=5, most=20),
             "conversation": "Only within this conversation",
             "speaker": "",
-            "since": "YYYY-MM-DD",
+            "since": "A date, or 7d",
             "until": "",
             "project": replace(PROJECT, description="Default: this one"),
             "everywhere": EVERYWHERE,
