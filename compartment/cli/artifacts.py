@@ -11,7 +11,12 @@ import click
 
 from compartment.artifacts.bounding import compact
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import Command, namespace_option, paging_options
+from compartment.cli.options import (
+    Command,
+    limit_option,
+    namespace_option,
+    paging_options,
+)
 from compartment.cli.output import dim, json_option, report, report_page, table
 from compartment.cli.showing import local_time
 from compartment.cli.writing import depends_on_option
@@ -188,7 +193,7 @@ def _output_of(command: tuple[str, ...]) -> bytes:
 @click.option("--metric", type=click.Choice(["cosine", "euclidean"]), help="Vectors: what near means.")
 @click.option("--count", is_flag=True, help="Give only the number.")
 @click.option("--offset", default=0, help="Skip this many.")
-@click.option("--limit", default=200, show_default=True, help="The most items to show.")
+@limit_option(200)
 @click.option("--max-chars", default=8000, show_default=True, help="The most characters to show.")
 @json_option
 @pass_context
@@ -229,7 +234,7 @@ def get(context: Context, ref: str) -> None:
 
 @artifact.command()
 @click.argument("query", nargs=-1, required=True)
-@click.option("-k", "--top-k", default=8, show_default=True, help="The most to show.")
+@limit_option(8, name="top_k")
 @namespace_option
 @json_option
 @pass_context

@@ -23,6 +23,7 @@ class Context:
 
     def open(self, agent: str = "cli", passphrase: str | None = None) -> Vault:
         """Reach the vault through its keeper or else, given a passphrase, open it for this command alone."""
+        from compartment.cli.labels import noting_unknown
         from compartment.keeper.control import connect
         from compartment.vault import Vault
 
@@ -33,7 +34,10 @@ class Context:
 
             attempt = partial(Vault.open, self.path, keyfile=self.keyfile, agent=agent)
             vault = attempt(passphrase) if passphrase else with_passphrase(attempt, _STAYS_LOCKED)
-        return click.get_current_context().with_resource(vault)
+        ctx = click.get_current_context()
+        ctx.with_resource(vault)
+        ctx.with_resource(noting_unknown(ctx, vault))
+        return vault
 
     def open_with_passphrase(self) -> tuple[Vault, str]:
         """For what needs the passphrase even when the vault is unlocked. It is asked for once."""

@@ -10,7 +10,13 @@ import click
 
 from compartment.caller import DEFAULT_NAMESPACE
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import namespace_option, origin_options, paging_options, project_option
+from compartment.cli.options import (
+    limit_option,
+    namespace_option,
+    origin_options,
+    paging_options,
+    project_option,
+)
 from compartment.cli.output import counted, dim, dry_run_option, json_option, report, report_page
 from compartment.cli.showing import local_time
 from compartment.conversations.display import printable_lines
@@ -43,7 +49,7 @@ def list_conversations(context: Context, /, **options: Any) -> None:
 
 @conversations.command()
 @click.argument("query", nargs=-1)
-@click.option("-k", "--top-k", default=8, show_default=True, help="The most hits to show.")
+@limit_option(8, name="top_k")
 @click.option("--min-relevance", type=float, help="From 0, which leaves nothing out, to 1.")
 @click.option("--thorough", is_flag=True, help="Take a moment longer, for a better order.")
 @click.option("--conversation", metavar="ID", help="Only turns of this conversation.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from compartment.cli.context import Context, pass_context
+from compartment.cli.options import namespace_with
 from compartment.cli.output import counted, dry_run_option, json_option, progress_line, report
 from compartment.errors import InvalidInput
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     type=click.Choice(["jsonl", "markdown", "csv"]),
     help="Without it, FILE's extension decides, and any but .md and .csv means jsonl.",
 )
-@click.option("-n", "--namespace", help="Only what is in this namespace.")
+@namespace_with("Only what is in this namespace.")
 @click.option("--overwrite", "--force", is_flag=True, help="Replace FILE if it exists.")
 @dry_run_option
 @json_option

@@ -60,6 +60,7 @@ def _line(relation: Relation) -> str:
         relation.valid_from and f"from {relation.valid_from}",
         relation.valid_to and f"to {relation.valid_to}",
         relation.memory and f"memory {relation.memory[:8]}",
+        relation.project,
         relation.namespace != "main" and relation.namespace,
     ]
     notes = ", ".join(detail for detail in details if detail)

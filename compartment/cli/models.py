@@ -40,7 +40,9 @@ def list_models() -> None:
 
 
 @models.command()
-@click.argument("name")
+@click.argument(
+    "name", shell_complete=lambda _c, _p, start: [n for n in known_models() if n.startswith(start)]
+)
 @click.option(
     "--from",
     "folder",

@@ -1,4 +1,4 @@
-"""`compartment namespaces`."""
+"""`compartment namespaces` and `compartment tags`."""
 
 from __future__ import annotations
 
@@ -8,25 +8,46 @@ import click
 
 from compartment.cli.context import Context, pass_context
 from compartment.cli.exporting import counted_records
-from compartment.cli.output import dry_run_option, json_option, report, table
+from compartment.cli.labels import completer
+from compartment.cli.options import namespace_with
+from compartment.cli.output import counted, dry_run_option, json_option, report, table
 from compartment.cli.passphrases import passphrase_of
 from compartment.errors import Forbidden, InvalidInput
 from compartment.text.display import one_line
 
 
-@click.group(invoke_without_command=True)
+@click.command()
+@namespace_with("Only those in this namespace.")
 @json_option
 @pass_context
-def namespaces(context: Context) -> None:
+def tags(context: Context, namespace: str | None) -> None:
+    """List the tags, the most used first."""
+    found = context.open().stats(namespace=namespace).tags
+    rows = [(one_line(tag), counted(count, "memory", "memories")) for tag, count in found.items()]
+    report([{"name": tag, "memories": count} for tag, count in found.items()], table(rows) or "No tags.")
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def namespaces(ctx: click.Context) -> None:
     """List the namespaces, or erase one."""
-    if click.get_current_context().invoked_subcommand is None:
-        found = context.open().namespaces()
-        rows = [(one_line(namespace.name), counted_records(namespace.counts)) for namespace in found]
-        report(found, table(rows) if rows else "The vault is empty.")
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_namespaces)
+
+
+@namespaces.command("list")
+@json_option
+@pass_context
+def list_namespaces(context: Context) -> None:
+    """List the namespaces, with what they hold."""
+    found = context.open().namespaces()
+    rows = [(one_line(namespace.name), counted_records(namespace.counts)) for namespace in found]
+    report(found, table(rows) if rows else "The vault is empty.")
 
 
 @namespaces.command()
-@click.argument("name")
+@click.argument("name", shell_complete=completer("namespace"))
 @click.option("-y", "--yes", is_flag=True, help="Do not ask. Required without a terminal.")
 @dry_run_option
 @json_option

@@ -19,9 +19,10 @@ _SYNONYMS = {
     "unlock": ("open", "start"),
     "lock": ("close", "stop"),
     "integrate": ("connect", "install"),
+    "tags": ("tag", "labels"),
+    "restore": ("undo", "undelete"),
     "config": ("set", "settings"),
     "serve": ("mcp",),
-    "--help": ("help",),
     "--version": ("version",),
 }
 _ROOT_OPTIONS = ("--vault", "--keyfile")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import paging_options
+from compartment.cli.options import paging_options, since_option, until_option
 from compartment.cli.output import (
     counted,
     dim,
@@ -240,8 +240,8 @@ def audit() -> None:
 @click.option("--agent", help="Only this agent's changes.")
 @click.option("--action", help="Only this kind of change, such as store or shred.")
 @click.option("--record", metavar="ID", help="Only changes to this record.")
-@click.option("--since", metavar="DATE", help="Only those from this day or instant on.")
-@click.option("--until", metavar="DATE", help="Only those up to this day or instant.")
+@since_option
+@until_option
 @paging_options
 @json_option
 @pass_context

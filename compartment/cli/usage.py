@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from compartment.cli.context import Context, pass_context
+from compartment.cli.options import since_option
 from compartment.cli.output import counted, dim, json_option, report
 from compartment.text.display import one_line
 from compartment.usage.records import UsageRow
@@ -22,7 +23,7 @@ _HEADINGS = (
 
 
 @click.command()
-@click.option("--since", metavar="DATE", help="Count from this day on.")
+@since_option
 @json_option
 @pass_context
 def usage(context: Context, since: str | None) -> None:

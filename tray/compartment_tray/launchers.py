@@ -64,8 +64,8 @@ class Launchers:
 
     def remove(self) -> None:
         self._login.remove()
-        for file in self._menu_files():
-            file.remove()
+        for path in (self._icon, self._menu_entry):
+            _File(path, b"").remove()
 
     def _menu_files(self) -> list[_File]:
         if sys.platform in ("win32", "darwin"):

@@ -16,7 +16,7 @@ from compartment.errors import InvalidInput, Locked
 from compartment_integrations.hosts import claude_hooks, connection, terminal
 from compartment_integrations.hosts.connection import HostState
 from compartment_integrations.hosts.steps import Outcome
-from compartment_integrations.hosts.table import host_named
+from compartment_integrations.hosts.table import all_hosts, host_named
 
 if TYPE_CHECKING:
     from compartment_integrations.hosts.vault_steps import OpenVault
@@ -30,7 +30,12 @@ _capture_option = click.option(
 
 
 @click.command()
-@click.argument("targets", metavar="[HOST]...", nargs=-1)
+@click.argument(
+    "targets",
+    metavar="[HOST]...",
+    nargs=-1,
+    shell_complete=lambda _c, _p, start: [host.name for host in all_hosts() if host.name.startswith(start)],
+)
 @click.option("--list", "listing", is_flag=True, help="Show the hosts, and which are found and connected.")
 @click.option("--all", "everything", is_flag=True, help="Every host that is found on this machine.")
 @click.option("--remove", is_flag=True, help="Disconnect. Your memories stay in the vault.")
@@ -58,7 +63,7 @@ def integrate(
     HOST is claude, hermes, openclaw, codex, cursor, gemini, cline, continue, zed or vscode.
     Each file is backed up first, and --remove undoes the changes.
     """
-    names = list(dict.fromkeys(host_named(target.lower()).name for target in targets))
+    names = list(dict.fromkeys(host_named(target).name for target in targets))
     if remove and not (names or everything):
         raise InvalidInput("--remove needs a host.", "Name one, or pass --all.")
     if capture and no_hooks and "claude" in names:

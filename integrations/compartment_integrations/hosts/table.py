@@ -134,11 +134,23 @@ def all_hosts() -> list[Host]:
     ]
 
 
+_PRODUCTS = {
+    "claudecode": "claude",
+    "claudedesktop": "claude",
+    "codexcli": "codex",
+    "geminicli": "gemini",
+    "hermesagent": "hermes",
+    "visualstudiocode": "vscode",
+}
+
+
 def host_named(name: str) -> Host:
+    """Take a host's name or its product's, such as `claude-code` or `VS Code`."""
     hosts = {host.name: host for host in all_hosts()}
-    if name not in hosts:
+    spelt = "".join(filter(str.isalnum, name.lower()))
+    if (host := hosts.get(_PRODUCTS.get(spelt, spelt))) is None:
         raise InvalidInput(f"There is no host named {name[:40]!r}.", f"Choose from {', '.join(hosts)}.")
-    return hosts[name]
+    return host
 
 
 def _claude_desktop() -> ServerList:

@@ -10,7 +10,7 @@ import click
 
 from compartment.cli.context import Context, pass_context
 from compartment.cli.exporting import counted_records
-from compartment.cli.options import project_option
+from compartment.cli.options import namespace_with, project_option
 from compartment.cli.output import counted, dry_run_option, json_option, progress_line, report
 from compartment.text.display import one_line
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _FILES_NAMED = 10
 
 _path_argument = click.argument("path", type=click.Path(allow_dash=True))
-_namespace_option = click.option("-n", "--namespace", help="Put everything into this namespace.")
+_namespace_option = namespace_with("Put everything into this namespace.")
 _project_option = project_option("Label everything with this project.")
 _encoding_option = click.option("--encoding", help="If the file is not UTF-8: utf-16, cp1252, gb18030, …")
 
