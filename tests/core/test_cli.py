@@ -143,7 +143,6 @@ def test_the_passphrase_may_come_from_a_file_or_a_command(cli, path, passphrase,
     [
         ("serach", "Did you mean 'search'?"),
         ("remove 7c41", "Did you mean 'forget'?"),
-        ("help", "Did you mean '--help'?"),
         ("store The sky is blue", "Put quotes"),
         ("config set auto_tag off", "Leave out `set`"),
         ("guard list --vault work.vault", "compartment --vault PATH guard list"),

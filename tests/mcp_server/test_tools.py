@@ -97,7 +97,7 @@ def test_odd_arguments_are_taken_as_meant(agent, owner):
     [
         ("memory_search", {}, "give a filter"),
         ("memory_store", {}, "`text` is missing"),
-        ("memory_search", {"q": "port"}, "Use: query, top_k"),
+        ("memory_search", {"about": "port"}, "Use: query, top_k"),
         ("memory_search", {"query": "port", "top_k": "many"}, "`top_k` must be a whole number"),
         ("memory_search", {"query": "port", "min_relevance": "NaN"}, "`min_relevance` is out of range"),
         ("memory_store", {"text": "x" * 1_000_000}, "the limit is 200,000"),
