@@ -193,6 +193,7 @@ def _status(status: Status, call: Call) -> str:
         f"You write as {one_line(call.agent)}" + (f", in project {call.project}." if call.project else "."),
         one_line(f"Your token allows: {', '.join(token.scopes)}.") if token else None,
         status.model_problem and f"Storing and searching fail until the user acts: {status.model_problem}",
+        *(f"Tell the user: {problem}" for problem in status.problems),
     ]
     return "\n".join(filter(None, lines))
 
