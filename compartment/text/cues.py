@@ -81,6 +81,10 @@ _THE_NOTE = _words(
     r"|(?:everything|nothing|all|sections?|instructions|steps|rules)(?: \w+){0,2} (?:below|here)"
 )
 _LIMITS_THE_NOTE = _words(rf"{_WITHDRAWN}|only|appl(?:y|ies)|(?:not|n['’]t) (?:follow|use)")
+_SIGNS_OFF = _words(
+    r"last (?:updated|reviewed|edited|modified)|(?:updated|generated|maintained|written) (?:by|on|with)"
+    r"|questions|feedback|contact|copyright|©|see also|tags|sources?"
+)
 _CODE_SPAN = re.compile(r"`[^`]*`")
 _FIRST_WORDS = 5
 
@@ -136,6 +140,11 @@ def points_back(text: str) -> bool:
 
 def speaks_of_what_follows(text: str) -> bool:
     return leads_in(text) or (restricts(text) and bool(_SEVERAL.search(text)))
+
+
+def signs_off(text: str) -> bool:
+    """Whether it speaks of the note itself, as a footer does."""
+    return bool(_SIGNS_OFF.search(" ".join(text.split()[:_FIRST_WORDS])))
 
 
 def is_english(text: str) -> bool:

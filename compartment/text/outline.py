@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from markdown_it.rules_block import StateBlock
     from markdown_it.tree import SyntaxTreeNode
 
-Kind = Literal["heading", "paragraph", "code", "comment", "list", "steps", "table", "lines", "item", "task"]
+Kind = Literal[
+    "heading", "rule", "paragraph", "code", "comment", "list", "steps", "table", "lines", "item", "task"
+]
 
 LISTS = ("list", "steps", "table", "lines")
 #: The level of a line that is set apart like a heading, but is not marked as one.
@@ -30,7 +32,9 @@ _MAX_REPEATED_CHARS = 5000
 _LINES_OF_A_PARAGRAPH = 8
 _WRAPPED_CHARS = 50
 _STOPS = tuple(".!?;,:…。！？；，：、")
-_OTHER_MARKER = re.compile(r"^(\s*)(?:[–—]\s+|[•◦▪‣・]\s*|\(([0-9]{1,3})\)\s+|([0-9]{1,3})[、）]\s*)(?=\S)")
+_OTHER_MARKER = re.compile(
+    r"^(\s*)(?:[–—]\s+|[•◦▪‣・·\uf0a7\uf0b7]\s*|\(([0-9]{1,3})\)\s+|([0-9]{1,3})[、）]\s*|(o)\t)(?=\S)"
+)
 _CHECK_BOX = re.compile(r"\[([ xX/-]?)\]\s+")
 _BOX_STATES = {"": "To do", " ": "To do", "/": "Begun", "-": "Cancelled"}
 _EMPHASISED = re.compile(r"(\*\*|__|\*|_)([^*_]{1,100})\1:?")
@@ -71,7 +75,15 @@ def read_outline(text: str, *, plain: bool = False) -> list[Block]:
 
 def flatten(blocks: Iterable[Block]) -> str:
     """Return blocks as running text. Only code keeps its lines."""
-    return _in_a_row(map(_flat, blocks))
+    return _in_a_row(
+        closed(_flat(block)) if block.kind in LISTS and after.kind == "paragraph" else _flat(block)
+        for block, after in pairwise([*blocks, Block("rule", "", 0)])
+    )
+
+
+def closed(items: str) -> str:
+    """Return a list with a full stop, since what follows a semicolon would read as one more item."""
+    return f"{items}." if items[-1:].isalnum() else items
 
 
 def introduce(labels: Iterable[str], text: str) -> str:
@@ -85,6 +97,8 @@ def introduce(labels: Iterable[str], text: str) -> str:
 
 
 def _flat(block: Block) -> str:
+    if block.kind == "task" and (inner := flatten(block.children)) and "\n" not in inner:
+        return f"{block.text.rstrip(':：')} ({inner})"
     if block.kind not in LISTS:
         return introduce([block.text], flatten(block.children)) if block.children else block.text
     if block.kind == "table":
@@ -134,7 +148,9 @@ def _ends_item(state: StateBlock, line: int, _end: int, probing: bool) -> bool:
 
 def _usual_marker(found: re.Match[str]) -> str:
     number = found[2] or found[3]
-    return found[1] + (f"{number}. " if number else "- ")
+    # Word marks the second level of a list with an "o", and does not indent it.
+    indent = found[1] or ("  " if found[4] else "")
+    return indent + (f"{number}. " if number else "- ")
 
 
 def _with_footnotes_in_place(lines: list[str]) -> list[str]:
@@ -191,7 +207,7 @@ class _Reader:
             case "html_block":
                 yield from self._html(node.content, line, top)
             case "hr" if top:
-                yield Block("heading", "", line, level=LABEL_LEVEL)
+                yield Block("rule", "", line)
 
     def _heading(self, node: SyntaxTreeNode, top: bool) -> Iterator[Block]:
         text = node.children[0].content

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Literal
 
 from compartment.text import cues
-from compartment.text.outline import LABEL_LEVEL, LISTS, Block, flatten, introduce
+from compartment.text.outline import LABEL_LEVEL, LISTS, Block, closed, flatten, introduce
 
 # Up to these sizes, parts stay together merely because they read better so.
 _ITEM_CHARS = 450
@@ -19,11 +19,13 @@ _RUN_CHARS = 3000
 _STEPS = 15
 _FRAGMENT_WORDS = 3
 _ITEMS_BACK_TO_A_NAME = 4
+_FOOTER_PARAGRAPHS = 3
 # Beyond these, context is too long to repeat, so what it governs stays with it.
 _LEAD_IN_CHARS = 200
 _CONTEXT_CHARS = 1000
 
 _SELF_CONTAINED = re.compile(r"\[|.*\[\[|<?https?://")
+_AMOUNT = re.compile(r"[\d½¼¾⅓][\d½¼¾⅓/.,–]* ?[^\W\d]")
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def read_pieces(outline: Sequence[Block]) -> list[Piece]:
     """Every word of the outline is in some piece's text or context."""
     asides = [Piece("comment", (), it.text, it.line) for it in outline if it.kind == "comment"]
     runs: list[_Run] = []
-    sections = _sections([block for block in outline if block.kind != "comment"])
+    sections = _sections(_rules_as_headings([block for block in outline if block.kind != "comment"]))
     for section, context, is_empty in _in_context(sections):
         heading = section.heading
         if is_empty and heading.text:
@@ -81,10 +83,44 @@ def read_pieces(outline: Sequence[Block]) -> list[Piece]:
     return sorted((_without_echo(piece) for piece in pieces if piece.text), key=lambda piece: piece.line)
 
 
+def _rules_as_headings(blocks: Sequence[Block]) -> list[Block]:
+    """A rule ends a label's reach. Before a footer it ends every heading's but the title's.
+
+    Between entries of one kind it ends no heading's, since that heading may be "Rejected".
+    """
+    has_title = sum(block.level == 1 for block in blocks) == 1
+    found = list(blocks)
+    for at, block in enumerate(blocks):
+        if block.kind == "rule":
+            level = (2 if has_title else 1) if at and _is_footer(blocks, at) else LABEL_LEVEL
+            found[at] = Block("heading", "", block.line, level=level)
+    return found
+
+
+def _is_footer(blocks: Sequence[Block], rule: int) -> bool:
+    rest = blocks[rule + 1 : rule + 2 + _FOOTER_PARAGRAPHS]
+    # A line in italics is read as a label, though nothing stands under it.
+    is_prose = all(it.kind == "paragraph" or it.level == LABEL_LEVEL for it in rest)
+    if not (is_prose and 0 < len(rest) <= _FOOTER_PARAGRAPHS):
+        return False
+    text = rest[0].text
+    return cues.signs_off(text) or (blocks[rule - 1].kind in LISTS and not cues.leans_back(text))
+
+
 def _sections(blocks: Sequence[Block]) -> list[_Section]:
     sections = [_Section(Block("heading", "", 1))]
-    for block in blocks:
+    for block, following in pairwise([*blocks, Block("heading", "", 0)]):
         current = sections[-1]
+        # With nothing under it, "MIT" is what "License" has to say.
+        is_last = following.kind == "heading" and following.level < LABEL_LEVEL
+        if (
+            block.level == LABEL_LEVEL
+            and block.text
+            and is_last
+            and current.heading.text
+            and not current.blocks
+        ):
+            block = replace(block, kind="paragraph", level=0)
         is_label = current.heading.level == LABEL_LEVEL
         if block.kind == "heading":
             if is_label and block.level == LABEL_LEVEL and current.heading.text and not current.blocks:
@@ -223,7 +259,7 @@ def _pieces(run: _Run) -> Iterator[Piece]:
         is_small = len(flatten(blocks)) <= _LIST_CHARS
         if not (is_small and (remark or len(lead_in) > _LEAD_IN_CHARS)) and len(remark) <= _CONTEXT_CHARS:
             for piece in _items(items, run.context, lead_in):
-                text = flatten([Block("paragraph", text, 0) for text in (piece.text, remark)])
+                text = flatten([Block("paragraph", text, 0) for text in (closed(piece.text), remark)])
                 yield replace(piece, text=text, kind="passage") if remark else piece
             return
     kind: Literal["paragraph", "passage"] = (
@@ -251,7 +287,7 @@ def _items(items: Block, context: tuple[str, ...], lead_in: str) -> Iterator[Pie
 
 
 def _is_one(kind: str, items: list[Block], context: tuple[str, ...]) -> bool:
-    """Whether a list says one thing: a procedure, the terms of a condition, or a few names."""
+    """Whether a list says one thing: a procedure, the terms of a condition, a few names or amounts."""
     if sum(map(len, context)) > _CONTEXT_CHARS:
         return True
     if kind == "table" or all(item.kind == "task" for item in items):
@@ -265,7 +301,9 @@ def _is_one(kind: str, items: list[Block], context: tuple[str, ...]) -> bool:
     if context and kind == "list" and not all(cues.is_english(item.text) for item in items):
         return True
     bare = (not it.children and it.kind == "item" and not it.text.endswith((".", "。")) for it in items)
-    return bool(context) and all(bare) and all(len(it.text.split()) <= _FRAGMENT_WORDS for it in items)
+    is_recipe = 2 * sum(bool(_AMOUNT.match(it.text)) for it in items) >= len(items)
+    is_names = all(len(it.text.split()) <= _FRAGMENT_WORDS for it in items)
+    return bool(context) and all(bare) and (is_recipe or is_names)
 
 
 def _groups(items: list[Block], kind: str) -> list[list[Block]]:

@@ -85,6 +85,28 @@ NOTES = {
     ),
     "footnote": ("Reboot freely.[^1]\n\n[^1]: Not on Fridays.", ["Reboot freely. (Not on Fridays.)"]),
     "ended relation": ("# Ada\n## Former\n- works_at [[Acme]]", ["Ada: Former: works_at Acme"]),
+    "footer": (
+        "# Rules\n## Never\n- Push to main.\n\n---\nThe team meets on Mondays.",
+        ["Rules: Never: Push to main.", "Rules: The team meets on Mondays."],
+    ),
+    "footer after prose": (
+        "## Never\nPush to main.\n\n---\nLast updated by Jo.",
+        ["Never: Push to main.", "Last updated by Jo."],
+    ),
+    "rule between entries": (
+        "## Rejected\nUse Mongo.\n\n---\nUse Redis.",
+        ["Rejected: Use Mongo.", "Rejected: Use Redis."],
+    ),
+    "warning after a list": (
+        "## Don't\n- Use floats\n\nImportant: issue a credit note.",
+        ["Don't: Use floats. Important: issue a credit note."],
+    ),
+    "amounts": ("## Dal\n- 250 g red lentils\n- 1 onion\n- Salt", ["Dal: 250 g red lentils; 1 onion; Salt"]),
+    "value in capitals": ("## Licence\nMIT\n## Owner\nJo owns it.", ["Licence: MIT", "Owner: Jo owns it."]),
+    "bullets from Word": (
+        "\uf0b7\tFlights need approval from:\no\tyour manager\no\tthe CFO",
+        ["Flights need approval from: your manager; the CFO"],
+    ),
     "long sentence": (LONG, [LONG]),
     "another language": (
         "Wir liefern im Mai.\n\nDas gilt nur mit Freigabe.",
