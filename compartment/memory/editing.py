@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any
 
@@ -19,7 +19,7 @@ from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.joining import earlier_wording, next_wording
 from compartment.storage.passages import Passage
-from compartment.storage.transactions import Transaction
+from compartment.storage.transactions import Snapshot, Transaction
 from compartment.text.cleaning import clean_label, clean_tags, digest
 
 
@@ -66,20 +66,8 @@ def edit(
                 f"A quarantined write cannot change the trusted memory {row['id'][:8]}.",
                 "Store it as a quarantined memory of its own.",
             )
-        wanted = dict(row) | changes | ({} if text is None else {"text": text, "digest": digest(text)})
-        stamp = next_stamp(transaction, wanted)
-        if row["superseded_by"] is None and any(wanted[it] != row[it] for it in ("text", "project")):
-            _refuse_twin(transaction, wanted)
-        if wanted["project"] != row["project"]:
-            # To the other project it is as good as stored now, even if the text was once erased there.
-            changes |= {"confirmed": row["confirmed"], "changed": stamp}
-        if text is not None and text != row["text"]:
-            row = _reword(transaction, row, text, passages, stamp)
-            # A new wording speaks of the sources as they are now.
-            if row["depends_on"] in renewed:
-                changes["depends_on"] = renewed[row["depends_on"]]
-        if changes:
-            row = transaction.update(TABLE, row, changes, "edit")
+        check_edit(transaction, row, text, changes)
+        row = write_edit(transaction, row, text, passages, changes, renewed)
         waiting = judgements.reconcile(transaction)
     if text is not None or project is not None or quarantined is False:
         waiting.append(row["key"])
@@ -89,19 +77,47 @@ def edit(
     return checked(session, [to_memory(row)])[0]
 
 
-def _refuse_twin(transaction: Transaction, wanted: dict[str, Any]) -> None:
-    for twin in live_twins(transaction, wanted["namespace"], wanted["text"], wanted["project"]):
-        if twin["key"] != wanted["key"]:
-            raise Conflict(f"Memory {twin['id'][:8]} already says that.", "Forget this one instead.")
-
-
-def _reword(transaction: Transaction, row: Row, text: str, passages: list[Passage], stamp: int) -> Row:
-    """The old record, passages and all, steps back under a new id, and a new record takes its id."""
-    if row["superseded_by"] is not None:
+def check_edit(snapshot: Snapshot, row: Row, text: str | None, changes: Mapping[str, Any]) -> None:
+    wanted = _edited(row, text, changes)
+    if row["superseded_by"] is not None and wanted["text"] != row["text"]:
         raise Conflict(
             f"Memory {row['id'][:8]} was replaced by {row['superseded_by'][:8]}.",
             "Edit that one: history is not reworded.",
         )
+    if row["superseded_by"] is None and any(wanted[it] != row[it] for it in ("text", "project")):
+        for twin in live_twins(snapshot, wanted["namespace"], wanted["text"], wanted["project"]):
+            if twin["key"] != row["key"]:
+                raise Conflict(f"Memory {twin['id'][:8]} already says that.", "Forget this one instead.")
+
+
+def write_edit(
+    transaction: Transaction,
+    row: Row,
+    text: str | None,
+    passages: list[Passage],
+    changes: dict[str, Any],
+    renewed: Mapping[str, str | None],
+) -> Row:
+    """Make an edit that has passed `check_edit`. `renewed` has the present state of its dependencies."""
+    wanted = _edited(row, text, changes)
+    stamp = next_stamp(transaction, wanted)
+    if wanted["project"] != row["project"]:
+        # To the other project it is as good as stored now, even if the text was once erased there.
+        changes |= {"confirmed": row["confirmed"], "changed": stamp}
+    if text is not None and text != row["text"]:
+        row = _reword(transaction, row, text, passages, stamp)
+        # A new wording speaks of the sources as they are now.
+        if row["depends_on"] in renewed:
+            changes.setdefault("depends_on", renewed[row["depends_on"]])
+    return transaction.update(TABLE, row, changes, "edit") if changes else row
+
+
+def _edited(row: Row, text: str | None, changes: Mapping[str, Any]) -> dict[str, Any]:
+    return {**dict(row), **changes, **({} if text is None else {"text": text, "digest": digest(text)})}
+
+
+def _reword(transaction: Transaction, row: Row, text: str, passages: list[Passage], stamp: int) -> Row:
+    """The old record, passages and all, steps back under a new id, and a new record takes its id."""
     transaction.update(TABLE, row, earlier_wording(dict(row)), "revise")
     reworded = {
         **{column: value for column, value in dict(row).items() if column != "key"},

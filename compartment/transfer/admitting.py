@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from compartment.errors import InvalidInput
 from compartment.graph.table import PARTS, name_columns
@@ -19,12 +20,13 @@ from compartment.storage.transactions import Snapshot, Transaction, is_erased
 from compartment.text.cleaning import clean_label
 from compartment.transfer import fragments
 from compartment.transfer.claims import Claim, claims_of, place
+from compartment.transfer.edits import Edit, edit_of, make_edits, restamped
 from compartment.transfer.identity import derived_id, id_in_vault, is_held
 from compartment.transfer.records import ImportedMemory, ImportedRelation, Outcome
 
 _ACTION = "import"
-#: A memory's claims, a relation, or the outcome of a record that was refused.
-_Entry = list[Claim] | ImportedRelation | Outcome
+#: A memory's claims, a relation, an edit, or the outcome of a record that was refused.
+_Entry = list[Claim] | ImportedRelation | Edit | Outcome
 
 
 def admit(
@@ -33,6 +35,9 @@ def admit(
     with session.read() as snapshot:
         limit = read_setting(snapshot, "max_memory_chars")
         entries = [_entry(session, snapshot, record, limit) for record in records]
+    edits = iter(make_edits(session, [entry for entry in entries if isinstance(entry, Edit)], dry_run))
+    entries = [next(edits) if isinstance(entry, Edit) else entry for entry in entries]
+    with session.read() as snapshot:
         if dry_run:
             return [_take(session, snapshot, entry, {}) for entry in entries]
         claims = (claim for entry in entries if isinstance(entry, list) for claim in entry)
@@ -89,13 +94,28 @@ def _entry(
     session: Session, snapshot: Snapshot, record: ImportedMemory | ImportedRelation, limit: int
 ) -> _Entry:
     try:
-        return claims_of(session, snapshot, record, limit) if isinstance(record, ImportedMemory) else record
+        if isinstance(record, ImportedRelation):
+            return record
+        if record.exported:
+            return _exported(session, snapshot, record, limit)
+        return claims_of(session, snapshot, record, limit)
     except InvalidInput as refusal:
         return Outcome(refusal=str(refusal).strip())
 
 
+def _exported(session: Session, snapshot: Snapshot, memory: ImportedMemory, limit: int) -> list[Claim] | Edit:
+    (claim,) = claims_of(session, snapshot, memory, 0)
+    for held in snapshot.select(TABLE, "id = ?", [claim.id]):
+        return edit_of(snapshot, held, claim.columns, memory.edited)
+    # A text that the vault gave out was one memory there.
+    is_rewritten = memory.edited is None or "text" in memory.edited
+    claims = claims_of(session, snapshot, memory, limit) if is_rewritten else [claim]
+    return [replace(it, columns=restamped(it.columns, memory.edited or (), snapshot.micros)) for it in claims]
+
+
 def _take(session: Session, state: Snapshot, entry: _Entry, passages: Mapping[str, list[Passage]]) -> Outcome:
     """Say what becomes of an entry and, when `state` is a transaction, make it so."""
+    assert not isinstance(entry, Edit)
     if isinstance(entry, Outcome):
         return entry
     if isinstance(entry, list):

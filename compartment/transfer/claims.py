@@ -76,7 +76,7 @@ def claims_of(session: Session, snapshot: Snapshot, memory: ImportedMemory, limi
             discovered=memory.discovered or local_day(memory.created or snapshot.now),
             expires=to_micros(memory.expires) if memory.expires else None,
             supersedes=None,
-            depends_on=None,
+            depends_on=memory.depends_on,
             quarantined=memory.quarantined,
             project=clean_label(memory.project, "project"),
         )

@@ -12,13 +12,18 @@ NAME = "compartment-export"
 VERSION = 1
 MARKDOWN_MARK = f"<!-- {NAME} -->"
 TOMBSTONES = "tombstones"
+#: A memory's `check` ends in a mark for each of these columns, which shows the ones that the user edited.
+EDITABLE = (
+    *("text", "source", "kind", "tags", "discovered", "expires", "project", "importance", "quarantined"),
+    "depends_on",
+)
 
 
 def to_row(table: str, columns: Mapping[str, Any]) -> dict[str, Any]:
     row: dict[str, Any] = {"table": table}
     for name, value in columns.items():
         row[name] = {"base64": base64.b64encode(value).decode()} if isinstance(value, bytes) else value
-    return {**row, "check": _check(row)}
+    return {**row, "check": _check(row) + (marks_of(columns) if table == "memories" else "")}
 
 
 def columns_of(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -31,7 +36,29 @@ def columns_of(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def is_unchanged(row: Mapping[str, Any]) -> bool:
     """Say whether a row is as it was exported. This catches accidents, not forgeries."""
-    return row.get("check") == _check(row)
+    return str(row.get("check")).partition(".")[0] == _check(row)
+
+
+def marks_of(memory: Mapping[str, Any]) -> str:
+    values = (json.dumps(comparable(name, memory[name])).encode() for name in EDITABLE)
+    return "".join(f".{zlib.crc32(value):08x}" for value in values)
+
+
+def edited_columns(memory: Mapping[str, Any], check: object) -> tuple[str, ...] | None:
+    """Name the columns that are not as they were exported, or return None if `check` does not say."""
+    then, now = (str(marks).split(".")[1:] for marks in (check, marks_of(memory)))
+    if len(then) != len(now):
+        return None
+    return tuple(name for name, old, new in zip(EDITABLE, then, now, strict=True) if old != new)
+
+
+def comparable(name: str, value: Any) -> Any:
+    """Return a column's value without what tools change when they only save a file again."""
+    if name == "tags":
+        return sorted(json.loads(value))
+    if name in ("importance", "quarantined"):
+        return round(float(value), 6)
+    return "\n".join(value.splitlines()) if isinstance(value, str) else value
 
 
 def _check(row: Mapping[str, Any]) -> str:

@@ -58,8 +58,8 @@ def export(
             lines = _everything(snapshot, contents)
         else:
             order = "namespace, discovered, created, key"
-            memories = map(to_memory, contents.rows(TABLE, order, live_only=True))
-            lines = readable.as_csv(memories) if format == "csv" else readable.as_markdown(memories)
+            rows = contents.rows(TABLE, order, live_only=True)
+            lines = readable.as_csv(rows) if format == "csv" else readable.as_markdown(map(to_memory, rows))
         _write(session, snapshot, lines, None if dry_run else path, overwrite)
     return Exported(path, format, dict(contents.counts))
 

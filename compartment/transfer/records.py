@@ -40,6 +40,11 @@ class ImportedMemory:
     expires: datetime | None = None
     quarantined: bool = False
     superseded_by: str | None = None
+    #: It is a row of a CSV export of ours. If the vault holds its `id`, it edits that memory.
+    exported: bool = False
+    #: For such a row: the columns that the user has changed, if the file says, and its fingerprints as JSON.
+    edited: tuple[str, ...] | None = None
+    depends_on: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

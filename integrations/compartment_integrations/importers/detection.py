@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from functools import partial
 from itertools import chain
 
 from compartment.errors import UnknownFormat
@@ -74,7 +73,7 @@ def _read(text: Text, source: Source, dates: DateOrder | None) -> Reading:
         return Reading("Hermes memory", hermes.read(text, source))
     if suffix not in _MARKDOWN_NAMES and (header := table.find_header(text.head, suffix in _TABLE_NAMES)):
         above = sum(any(map(str.isalnum, line)) for line in text.head.split("\n")[: header.line - 1])
-        rows = convert(table.table_rows(text, header), partial(memory_rows.read, dates=dates))
+        rows = convert(table.table_rows(text, header), memory_rows.reader(dates))
         return Reading("table", chain([LeftOut("lines above the header", above)] if above else [], rows))
     if suffix in _TABLE_NAMES:
         raise UnknownFormat(
@@ -104,7 +103,7 @@ def _read_json(text: Text, source: Source, dates: DateOrder | None) -> Reading:
             if mem0.matches(fields):
                 return Reading("mem0", mem0.read(everything))
             if memory_rows.matches(fields):
-                return Reading("JSON rows", convert(everything, partial(memory_rows.read, dates=dates)))
+                return Reading("JSON rows", convert(everything, memory_rows.reader(dates)))
         if len(seen) == _ROWS_TO_TELL_BY:
             break
     if all(isinstance(row, Row) and row.wrapper for row in seen):

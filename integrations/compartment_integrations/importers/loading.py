@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from compartment.errors import Forbidden
+from compartment.text.secrets import without_private
 from compartment.transfer.records import ImportedMemory, ImportedRelation, Outcome
 
 from .records import ExportedRow, Record
@@ -21,6 +22,17 @@ _BATCH_CHARS = 50_000
 _COMPARED = 20_000
 
 _Foreign = ImportedMemory | ImportedRelation
+
+
+def _public(record: _Foreign) -> _Foreign | None:
+    """Return a record without its private text. What our own export holds was stored on purpose."""
+    if isinstance(record, ImportedRelation):
+        parts = (record.subject, record.predicate, record.object)
+        return record if all(without_private(part) == part for part in parts) else None
+    if record.exported:
+        return record
+    text, subject = without_private(record.text), record.subject and without_private(record.subject)
+    return replace(record, text=text, subject=subject) if text.strip() or text == record.text else None
 
 
 class MemoryLoader:
@@ -59,6 +71,11 @@ class MemoryLoader:
             # Most of a row is not text to embed, but it may be a large artifact.
             self._grow(sum(len(str(value)) for value in record.fields.values()) // 4)
         elif isinstance(record, _Foreign):
+            if (public := _public(record)) != record:
+                self._tally.left_out["private text"] += 1
+            if public is None:
+                return
+            record = public
             record = replace(record, namespace=self._namespace or record.namespace)
             if isinstance(record, ImportedMemory):
                 record = replace(record, project=self._project or record.project)

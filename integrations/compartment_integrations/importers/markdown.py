@@ -14,7 +14,7 @@ from compartment.text.dates import local_day
 from compartment.text.front_matter import split_front_matter
 from compartment.text.outline import Block, introduce, read_outline
 from compartment.text.pieces import Piece, read_pieces
-from compartment.text.secrets import without_secrets_or_recalls
+from compartment.text.secrets import without_private, without_secrets_or_recalls
 from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipped
 
 from .decoding import Text
@@ -103,7 +103,7 @@ def read_body(body: str, shared: ImportedMemory, title: str) -> Iterator[Record]
 
 def _prepared(text: str, shared: ImportedMemory) -> str:
     # Before it is cut into claims, since a private key or a recall spans many lines.
-    text = without_secrets_or_recalls(text) if shared.agent else text
+    text = without_secrets_or_recalls(text) if shared.agent else without_private(text, keep_lines=True)
     # Tidying alone would also take away the blank lines at the start, by which lines are counted.
     return tidy(f".{text}")[1:]
 

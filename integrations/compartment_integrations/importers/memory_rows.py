@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
+from compartment.storage.instants import to_micros
+from compartment.transfer.export_format import EDITABLE, edited_columns
 from compartment.transfer.records import ImportedMemory
 
-from .fields import Fields
+from .fields import Fields, clean
 from .json_rows import Row
 from .records import Record
 from .written_dates import DateOrder
+
+_OWN_COLUMNS = ("id", "namespace", "discovered", "confirmed", "quarantined")
+_LITERAL_COLUMNS = ("text", "source", "project", "tags", "depends_on")
 
 
 def matches(fields: Fields) -> bool:
@@ -17,11 +25,16 @@ def matches(fields: Fields) -> bool:
     return fields.has("text") and not any(map(fields.has, ("role", "speaker", "sender", "user", "author")))
 
 
-def read(row: Row, dates: DateOrder | None = None) -> Iterator[Record]:
+def reader(dates: DateOrder | None) -> Callable[[Row], Iterator[Record]]:
+    """Return a function that reads the rows of one file."""
+    return partial(_read, dates=dates, seen=set())
+
+
+def _read(row: Row, dates: DateOrder | None, seen: set[str]) -> Iterator[Record]:
     if row.wrapper:
         return
     fields = Fields(row.fields, dates)
-    yield ImportedMemory(
+    memory = ImportedMemory(
         line=row.line,
         id=fields.unique_id(),
         text=fields.text("text", "memory", "claim"),
@@ -39,4 +52,41 @@ def read(row: Row, dates: DateOrder | None = None) -> Iterator[Record]:
         quarantined=fields.flag("quarantined"),
         superseded_by=fields.label("superseded_by"),
     )
+    yield _as_exported(memory, fields, seen) if fields.has(*_OWN_COLUMNS) else memory
     yield from fields.left_out()
+
+
+def _as_exported(memory: ImportedMemory, fields: Fields, seen: set[str]) -> ImportedMemory:
+    """In a table that we wrote, a cell means just what it says, even `n/a`."""
+    cells = {name: clean(fields.raw(name)) or None for name in _LITERAL_COLUMNS}
+    memory = replace(
+        memory,
+        text=cells["text"] or memory.text,
+        source=cells["source"],
+        project=cells["project"],
+        tags=_exact_tags(cells["tags"] or "") or memory.tags,
+        depends_on=cells["depends_on"],
+    )
+    check = fields.raw("check")
+    # A row that was copied to make another memory still has the id of the first.
+    if memory.id is None or memory.id in seen:
+        return replace(memory, id=None)
+    seen.add(memory.id)
+    columns = {name: getattr(memory, name) for name in EDITABLE} | {
+        "tags": json.dumps(memory.tags),
+        "discovered": str(memory.discovered),
+        "expires": to_micros(memory.expires) if memory.expires else None,
+        "importance": -1 if memory.importance is None else memory.importance,
+    }
+    edited = edited_columns(columns, check)
+    # A column that was deleted whole is no edit of every row.
+    return replace(memory, exported=True, edited=edited and tuple(filter(fields.has, edited)))
+
+
+def _exact_tags(cell: str) -> tuple[str, ...]:
+    """Read a JSON list, or one word, as it stands. Return nothing for any other cell."""
+    try:
+        tags = json.loads(cell) if cell.startswith("[") else [cell] if cell.isalpha() else []
+    except (ValueError, RecursionError):
+        return ()
+    return tuple(filter(None, map(clean, tags)))
