@@ -8,6 +8,9 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
+from compartment.storage.instants import to_micros
+from compartment.transfer.records import ImportedMemory
+
 NAME = "compartment-export"
 VERSION = 1
 MARKDOWN_MARK = f"<!-- {NAME} -->"
@@ -50,6 +53,17 @@ def edited_columns(memory: Mapping[str, Any], check: object) -> tuple[str, ...] 
     if len(then) != len(now):
         return None
     return tuple(name for name, old, new in zip(EDITABLE, then, now, strict=True) if old != new)
+
+
+def edited_cells(memory: ImportedMemory, check: object) -> tuple[str, ...] | None:
+    """Do the same for a row of a CSV export."""
+    columns = {name: getattr(memory, name) for name in EDITABLE} | {
+        "tags": json.dumps(memory.tags),
+        "discovered": str(memory.discovered),
+        "expires": to_micros(memory.expires) if memory.expires else None,
+        "importance": -1 if memory.importance is None else memory.importance,
+    }
+    return edited_columns(columns, check)
 
 
 def comparable(name: str, value: Any) -> Any:

@@ -30,7 +30,7 @@ def test_the_brief_and_the_profile_hold_no_credential(vault):
     vault.store(f"We decided to reach the cache by redis-cli -a {KEY} only.")
     vault.conversations.add("a", [{"speaker": "user", "text": f"Try password: {KEY}"}], project="shop")
     brief = vault.briefing.brief(project="shop")
-    assert brief.count("[masked]") == 3
+    assert all(f"{lead}[masked]" in brief for lead in ("API_TOKEN=", "redis-cli -a ", "password: "))
     profile = vault.profile()
     assert [each.text.count("[masked]") for each in (*profile.preferences, *profile.decisions)] == [1, 1]
     assert KEY not in brief + repr(profile)

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from compartment.storage.instants import to_micros
-from compartment.transfer.export_format import EDITABLE, edited_columns
+from compartment.transfer.export_format import edited_cells
 from compartment.transfer.records import ImportedMemory
 
 from .fields import Fields, clean
@@ -72,13 +71,7 @@ def _as_exported(memory: ImportedMemory, fields: Fields, seen: set[str]) -> Impo
     if memory.id is None or memory.id in seen:
         return replace(memory, id=None)
     seen.add(memory.id)
-    columns = {name: getattr(memory, name) for name in EDITABLE} | {
-        "tags": json.dumps(memory.tags),
-        "discovered": str(memory.discovered),
-        "expires": to_micros(memory.expires) if memory.expires else None,
-        "importance": -1 if memory.importance is None else memory.importance,
-    }
-    edited = edited_columns(columns, check)
+    edited = edited_cells(memory, check)
     # A column that was deleted whole is no edit of every row.
     return replace(memory, exported=True, edited=edited and tuple(filter(fields.has, edited)))
 
