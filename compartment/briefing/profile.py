@@ -67,4 +67,7 @@ def read_profile(session: Session, project: str | None, scope: Scope) -> Profile
 
 def _masked(memories: list[Memory]) -> list[Memory]:
     """A profile goes into prompts whole, and a credential is told only to one who searches for it."""
-    return [replace(memory, text=mask_secrets(memory.text)) for memory in memories]
+    return [
+        replace(it, text=mask_secrets(it.text), newer_text=it.newer_text and mask_secrets(it.newer_text))
+        for it in memories
+    ]
