@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from compartment import errors
-from compartment.cli.commands import SECTIONS
+from compartment.cli.commands import sections
 from compartment.cli.root import root
 from compartment.known_settings import DEFINITIONS
 
@@ -40,7 +40,7 @@ def rows(name: str, command: click.Command) -> Iterator[str]:
 
 def lines() -> Iterator[str]:
     yield _INTRODUCTION
-    for title, names in SECTIONS.items():
+    for title, names in sections().items():
         yield f"\n## {title}\n\n| Command | Effect | Options |\n|---|---|---|"
         for name in names:
             yield from rows(name, root.get_command(click.Context(root), name))

@@ -6,7 +6,9 @@ import shutil
 import subprocess
 import sys
 import time
+import tomllib
 from datetime import UTC, datetime, timedelta
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,14 @@ _ANY_MACHINE = {"database": None, "deadline": None, "suppress_health_check": [He
 settings.register_profile("fresh", derandomize=False, print_blob=True, **_ANY_MACHINE)
 settings.register_profile("seeded", derandomize=True, **_ANY_MACHINE)
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    """An editable install follows the source, but for its entry points."""
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
+    for group, points in project["entry-points"].items():
+        if not points.items() <= {(point.name, point.value) for point in entry_points(group=group)}:
+            pytest.exit("The installed commands are out of date. Run `uv sync --inexact`.", returncode=1)
 
 
 @pytest.fixture(scope="session", autouse=True)

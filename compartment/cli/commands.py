@@ -1,34 +1,56 @@
-"""Every command, under the heading that `--help` gives it, and where to load it from."""
+"""Every command, under the heading that `--help` gives it, and where to load it from.
+
+A front end adds its own by entry points:
+
+- `compartment.commands.HEADING`, such as `compartment.commands.in_and_out`: a command under that heading
+- `compartment.subcommands.GROUP`: a command inside an `OpenGroup`
+- `compartment.after_init`: a function of the new vault's path, which may ask the user questions
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
+
+#: The key in `Context.meta` that has the help describe every command.
+ALL_COMMANDS = "compartment.all_commands"
 
 SECTIONS = {
-    "Vault": {
+    "Everyday": {
         "init": "compartment.cli.setup:init",
         "unlock": "compartment.cli.locking:unlock",
         "lock": "compartment.cli.locking:lock",
         "status": "compartment.cli.overview:status",
-        "config": "compartment.cli.config:config",
-        "dashboard": "compartment_dashboard.command:dashboard",
-        "demo": "compartment.cli.demo:demo",
-        "panel": "compartment_tray.command:panel",
-        "completion": "compartment.cli.setup:completion",
-    },
-    "Memories and conversations": {
         "store": "compartment.cli.writing:store",
         "search": "compartment.cli.reading:search",
-        "get": "compartment.cli.reading:get",
         "list": "compartment.cli.reading:list_memories",
+        "edit": "compartment.cli.writing:edit",
+        "forget": "compartment.cli.forgetting:forget",
+        "review": "compartment.cli.review:review",
+    },
+    "Vault": {
+        "config": "compartment.cli.config:config",
+        "completion": "compartment.cli.setup:completion",
+        "help": "compartment.cli.setup:help_command",
+    },
+    "Memories": {
+        "get": "compartment.cli.reading:get",
         "recent": "compartment.cli.reading:recent",
         "history": "compartment.cli.reading:history",
-        "review": "compartment.cli.review:review",
         "replace": "compartment.cli.review:replace",
         "profile": "compartment.cli.profile:profile",
         "projects": "compartment.cli.projects:projects",
-        "edit": "compartment.cli.writing:edit",
-        "forget": "compartment.cli.forgetting:forget",
         "restore": "compartment.cli.forgetting:restore",
         "expire": "compartment.cli.forgetting:expire",
         "namespaces": "compartment.cli.namespaces:namespaces",
         "conversations": "compartment.cli.conversations:conversations",
+        "tags": "compartment.cli.namespaces:tags",
     },
     "Graph": {
         "link": "compartment.cli.graph:link",
@@ -36,17 +58,11 @@ SECTIONS = {
         "unlink": "compartment.cli.graph:unlink",
     },
     "Agents": {
-        "integrate": "compartment_integrations.hosts.commands:integrate",
-        "hook": "compartment_integrations.hosts.commands:hook",
-        "doctor": "compartment_integrations.doctor:doctor",
-        "serve": "compartment_integrations.mcp.command:serve",
         "guard": "compartment.cli.guard:guard",
         "handoff": "compartment.cli.handoffs:handoff",
         "token": "compartment.cli.tokens:token",
     },
     "In and out": {
-        "import": "compartment_integrations.importers.cli:import_memories",
-        "import-claude": "compartment_integrations.hooks.commands:import_claude",
         "export": "compartment.cli.exporting:export",
     },
     "Safekeeping": {
@@ -71,3 +87,50 @@ SECTIONS = {
         "pack": "compartment.cli.upkeep:pack",
     },
 }
+
+
+class OpenGroup(click.Group):
+    """A group to which front ends can add commands."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*self.commands, *registered(f"subcommands.{self.name}")])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self.commands:
+            return self.commands[cmd_name]
+        source = registered(f"subcommands.{self.name}").get(cmd_name)
+        return load(source) if source else None
+
+
+def sections() -> dict[str, dict[str, str]]:
+    """Return `SECTIONS` with the front ends' commands added."""
+    return {
+        title: own | registered(f"commands.{title.lower().replace(' ', '_')}")
+        for title, own in SECTIONS.items()
+    }
+
+
+def find_command(name: str) -> click.Command | None:
+    # Reading the entry points takes as long as a search, so the core's own commands do without.
+    for headings in (lambda: SECTIONS, sections):
+        for sources in headings().values():
+            if name in sources:
+                command: click.Command = load(sources[name])
+                return command
+    return None
+
+
+def registered(group: str) -> dict[str, str]:
+    return {point.name: point.value for point in _entry_points().select(group=f"compartment.{group}")}
+
+
+def load(source: str) -> Any:
+    module, attribute = source.split(":")
+    return getattr(import_module(module), attribute)
+
+
+@cache
+def _entry_points() -> EntryPoints:
+    from importlib.metadata import EntryPoints, distributions
+
+    return EntryPoints(point for found in distributions() for point in found.entry_points)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from compartment.caller import DEFAULT_NAMESPACE
+from compartment.cli.commands import OpenGroup
 from compartment.cli.context import Context, pass_context
 from compartment.cli.options import (
     limit_option,
@@ -26,13 +26,9 @@ from compartment.text.display import one_line
 _GLIMPSE_CHARS = 160
 
 
-@click.group()
+@click.group(cls=OpenGroup)
 def conversations() -> None:
     """Search, read, import and forget past conversations."""
-
-
-# Importers stand above the core, so their command is loaded by name, as the root loads its own.
-conversations.add_command(importlib.import_module("compartment_integrations.importers.cli").import_chats)
 
 
 @conversations.command("list")

@@ -11,7 +11,7 @@ import click
 from compartment.cli.context import Context, pass_context
 from compartment.cli.options import filter_options, project_option
 from compartment.cli.output import counted, dim, dry_run_option, json_option, report
-from compartment.cli.showing import memory_line
+from compartment.cli.showing import memory_line, memory_lines
 from compartment.errors import NotFound
 from compartment.records import Memory
 from compartment.vault import Vault
@@ -71,7 +71,7 @@ def _report_many(memories: list[Memory], verb: str, shred: bool, dry_run: bool) 
 
 def _listed(memories: list[Memory], most: int) -> list[str]:
     more = [f"  and {len(memories) - most:,} more"] if len(memories) > most else []
-    return [*(f"  {memory_line(memory)}" for memory in memories[:most]), *more]
+    return [*(f"  {line}" for line in memory_lines(memories[:most])), *more]
 
 
 def _confirm_shredding(memories: list[Memory]) -> None:

@@ -59,6 +59,7 @@ def install(name: str, folder: Path | None) -> None:
 
     model = find_model(name)
     if model.source and not folder and not wants_json() and model.state() != "installed":
+        installer.require_tools(model)
         click.echo(f"Fetching {model.source.size // _MEGABYTE} MB of {model.source.repository}.", err=True)
     with progress_line("Megabytes checked") as show:
         agreement = installer.install(

@@ -7,7 +7,7 @@ import click
 from compartment.cli.context import Context, pass_context
 from compartment.cli.options import namespace_option, project_option
 from compartment.cli.output import json_option, report
-from compartment.cli.showing import memory_line
+from compartment.cli.showing import memory_lines
 from compartment.text.display import one_line
 
 
@@ -24,5 +24,5 @@ def profile(context: Context, project: str | None, namespace: str | None) -> Non
         ("Standing preferences", found.preferences),
         ("Recent decisions", found.decisions),
     ):
-        lines += ["", click.style(title, bold=True), *(list(map(memory_line, memories)) or ["None yet."])]
+        lines += ["", click.style(title, bold=True), *(memory_lines(memories) or ["None yet."])]
     report(found, lines)

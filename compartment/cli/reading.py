@@ -7,19 +7,25 @@ from typing import Any
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import filter_options, namespace_option, paging_options, project_option
+from compartment.cli.options import (
+    filter_options,
+    limit_option,
+    namespace_option,
+    paging_options,
+    project_option,
+)
 from compartment.cli.output import json_option, report, report_page
-from compartment.cli.showing import hit_lines, memory_card, memory_line
+from compartment.cli.showing import hit_lines, memory_card, memory_lines
 
 
 @click.command()
 @click.argument("query", nargs=-1)
-@click.option("-k", "--top-k", default=8, show_default=True, help="The most hits to show.")
+@limit_option(8, name="top_k")
 @click.option("--min-relevance", type=float, help="From 0, which leaves nothing out, to 1.")
 @filter_options
 @project_option("Favour this project's memories.")
 @click.option("--history", is_flag=True, help="Take in replaced memories.")
-@click.option("--as-of", metavar="DATE", help="Search what was true on this day.")
+@click.option("--as-of", metavar="WHEN", help="Search what was true on this day.")
 @click.option("--thorough", is_flag=True, help="Take a moment longer, for a better order.")
 @click.option("--why", is_flag=True, help="Show why each hit matched.")
 @json_option
@@ -27,7 +33,7 @@ from compartment.cli.showing import hit_lines, memory_card, memory_line
 def search(context: Context, /, query: tuple[str, ...], why: bool, **options: Any) -> None:
     """Find memories by meaning and by wording."""
     hits = context.open().search(" ".join(query), **options)
-    report(hits, [line for hit in hits for line in hit_lines(hit, explain=why)] or "Nothing found.")
+    report(hits, list(hit_lines(hits, explain=why)) or "Nothing found.")
 
 
 @click.command()
@@ -53,18 +59,18 @@ def get(context: Context, id: str) -> None:
 def list_memories(context: Context, /, state: Any, expiring: bool, **options: Any) -> None:
     """List memories, newest first."""
     page = context.open().list(state=state or "live", order="expiring" if expiring else "newest", **options)
-    report_page("memories", page, map(memory_line, page))
+    report_page("memories", page, memory_lines(page))
 
 
 @click.command()
-@click.option("--limit", default=10, show_default=True, help="How many to show.")
+@limit_option(10)
 @namespace_option
 @json_option
 @pass_context
 def recent(context: Context, limit: int, namespace: str | None) -> None:
     """Show what was stored last."""
     memories = context.open().recent(limit, namespace=namespace)
-    report(memories, [memory_line(memory) for memory in memories] or "No memories.")
+    report(memories, memory_lines(memories) or "No memories.")
 
 
 @click.command()
@@ -74,4 +80,4 @@ def recent(context: Context, limit: int, namespace: str | None) -> None:
 def history(context: Context, id: str) -> None:
     """Show what a memory replaced and what replaced it."""
     memories = context.open().history(id)
-    report(memories, map(memory_line, memories))
+    report(memories, memory_lines(memories))

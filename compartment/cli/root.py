@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import io
 import sys
 from typing import Any
@@ -10,43 +9,50 @@ from typing import Any
 import click
 
 from compartment import __version__
-from compartment.cli.commands import SECTIONS
+from compartment.cli.commands import ALL_COMMANDS, find_command, sections
 from compartment.cli.context import Context
 from compartment.cli.output import expect_json, report_error, usage_errors_as_json
 from compartment.cli.slips import explained, unknown_command
 from compartment.environment import withhold_secrets
 from compartment.errors import VaultError
 
-_SOURCES = {name: source for commands in SECTIONS.values() for name, source in commands.items()}
-
 
 class _Root(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_SOURCES)
+        return [name for names in sections().values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _SOURCES:
-            return None
-        module, attribute = _SOURCES[cmd_name].split(":")
-        command: click.Command = getattr(importlib.import_module(module), attribute)
-        return command
+        return find_command(cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _SOURCES and not args[0].startswith("-") and not ctx.resilient_parsing:
-            ctx.fail(unknown_command(args[0], _SOURCES))
+        command = find_command(args[0])
+        if command is None and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(unknown_command(args[0], self.list_commands(ctx)))
+        if isinstance(command, click.Group) and args[1:2] == ["help"]:
+            args = [args[0], *args[2:], "--help"]
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, _SOURCES))
-        for title, names in SECTIONS.items():
-            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+        """Describe the first section's commands and only name the rest, so that it fits a screen."""
+        headings = sections()
+        described = list(headings) if ctx.meta.get(ALL_COMMANDS) else list(headings)[:1]
+        width = max(map(len, self.list_commands(ctx)))
+        for title in described:
+            commands = {name: command for name in headings.pop(title) if (command := find_command(name))}
             limit = formatter.width - width - 6
             with formatter.section(title):
                 formatter.write_dl(
                     [(name.ljust(width), c.get_short_help_str(limit)) for name, c in commands.items()]
                 )
+        if headings:
+            with formatter.section("More commands"):
+                formatter.write_dl(
+                    [(title.ljust(width), ", ".join(names)) for title, names in headings.items()]
+                )
+            formatter.write_paragraph()
+            formatter.write_text("`compartment help COMMAND` explains one, and `help --all` describes each.")
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         expect_json(ctx, args)

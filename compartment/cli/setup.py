@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import os
-from importlib import import_module
 from pathlib import Path
 
 import click
 from click.shell_completion import get_completion_class
 
+from compartment.cli.commands import ALL_COMMANDS, load, registered
 from compartment.cli.context import Context, pass_context
 from compartment.cli.output import json_option, report, wants_json
 from compartment.cli.passphrases import ask_new_passphrase, given_passphrase
 from compartment.errors import FileUnusable
 from compartment.keeper.control import lock, unlock
 from compartment.vault import Vault
+
+_SHELLS = ("bash", "zsh", "fish")
+# A plain zsh has not started its completion system.
+_START_ZSH_COMPLETION = "(( $+functions[compdef] )) || { autoload -Uz compinit && compinit }"
 
 
 @click.command()
@@ -54,17 +58,46 @@ def init(context: Context, model: str, keyfile: str | None, no_unlock: bool, no_
     lines.append('Try: compartment store "The staging API listens on port 8443."')
     report({"path": context.path, "model": model, "locked": no_unlock}, lines)
     if not (no_integrate or wants_json()):
-        import_module("compartment_integrations.hosts.terminal").offer_to_connect(context.path)
+        for source in registered("after_init").values():
+            load(source)(context.path)
+
+
+def _commands_below(ctx: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    root = ctx.find_root()
+    assert isinstance(root.command, click.Group)
+    return [name for name in root.command.list_commands(root) if name.startswith(start)]
+
+
+@click.command("help")
+@click.argument("words", metavar="[COMMAND]...", nargs=-1, shell_complete=_commands_below)
+@click.option("-a", "--all", "everything", is_flag=True, help="Describe every command.")
+@click.pass_context
+def help_command(ctx: click.Context, words: tuple[str, ...], everything: bool) -> None:
+    """Explain a command."""
+    ctx.meta[ALL_COMMANDS] = everything
+    about = ctx.find_root()
+    for word in words:
+        if not isinstance(about.command, click.Group):
+            break
+        name, command, _ = about.command.resolve_command(about, [word])
+        assert command
+        about = click.Context(command, parent=about, info_name=name)
+    click.echo(about.get_help())
 
 
 @click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.argument("shell", type=click.Choice(_SHELLS), required=False)
 @click.pass_context
-def completion(ctx: click.Context, shell: str) -> None:
+def completion(ctx: click.Context, shell: str | None) -> None:
     """Print the script for tab completion.
 
     In your shell's start-up file: eval "$(compartment completion bash)"
     """
-    writer = get_completion_class(shell)
-    assert writer
-    click.echo(writer(ctx.find_root().command, {}, "compartment", "_COMPARTMENT_COMPLETE").source())
+    shell = shell or Path(os.environ.get("SHELL", "")).name
+    if (writer := get_completion_class(shell)) is None:
+        raise click.UsageError(f"Name your shell: {', '.join(_SHELLS)}.")
+    click.echo(
+        writer(ctx.find_root().command, {}, "compartment", "_COMPARTMENT_COMPLETE")
+        .source()
+        .replace("#compdef compartment\n", f"#compdef compartment\n{_START_ZSH_COMPLETION}\n")
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 import click
@@ -27,6 +27,7 @@ def memory_line(memory: Memory, text: str | None = None, *notes: str, with_newer
         str(memory.discovered),
         "opinion" if memory.kind == "opinion" else "",
         memory.namespace if memory.namespace != "main" else "",
+        f"project {memory.project}" if memory.project else "",
         memory.source or "",
         " ".join(f"#{tag}" for tag in memory.tags),
         f"until {local_time(memory.expires)}" if memory.expires else "",
@@ -47,19 +48,33 @@ def memory_line(memory: Memory, text: str | None = None, *notes: str, with_newer
     )
 
 
+def memory_lines(memories: Iterable[Memory]) -> list[str]:
+    listed = list(memories)
+    return [memory_line(memory, None, by) for memory, by in zip(listed, _bylines(listed), strict=True)]
+
+
+def _bylines(memories: list[Memory]) -> list[str]:
+    """Who stored a memory is worth the room only beside another agent's."""
+    several = len({memory.agent for memory in memories}) > 1
+    return [f"by {memory.agent}" if several and memory.agent else "" for memory in memories]
+
+
 def _newer(memory: Memory) -> str | None:
     if not (memory.outdated_by and memory.newer_text):
         return None
     return f"{memory.outdated_by[:8]}  {one_line(memory.newer_text, _LINE_CHARS)}"
 
 
-def hit_lines(hit: Hit, *, explain: bool = False) -> Iterator[str]:
-    yield memory_line(hit.memory, hit.passage, "" if hit.strong else "weak match")
-    if explain:
-        shares = ", ".join(f"{channel} {share:.0%}" for channel, share in hit.why.items() if share >= 0.005)
-        yield dim(
-            f"{'':8}  score {hit.score:.2f}, relevance {hit.relevance:.2f}: {shares or 'the filter alone'}"
-        )
+def hit_lines(hits: list[Hit], *, explain: bool = False) -> Iterator[str]:
+    for hit, by in zip(hits, _bylines([hit.memory for hit in hits]), strict=True):
+        yield memory_line(hit.memory, hit.passage, by, "" if hit.strong else "weak match")
+        if explain:
+            yield dim(f"{'':8}  {_why(hit)}")
+
+
+def _why(hit: Hit) -> str:
+    shares = ", ".join(f"{channel} {share:.0%}" for channel, share in hit.why.items() if share >= 0.005)
+    return f"score {hit.score:.2f}, relevance {hit.relevance:.2f}: {shares or 'the filter alone'}"
 
 
 def stored_lines(stored: Stored) -> Iterator[str]:

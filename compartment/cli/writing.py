@@ -7,7 +7,12 @@ from typing import Any
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.options import KINDS, project_option, tags_option
+from compartment.cli.options import (
+    KINDS,
+    namespace_with,
+    project_option,
+    tags_option,
+)
 from compartment.cli.output import dim, json_option, report
 from compartment.cli.showing import memory_line, next_steps, stored_lines
 from compartment.cli.stdin import text_argument
@@ -31,7 +36,7 @@ depends_on_option = click.option(
     "--kind", type=KINDS, default="fact", show_default=True, help="An opinion is a preference or a view."
 )
 @tags_option("A tag.")
-@click.option("-n", "--namespace", help="The namespace to store it in.  [default: main]")
+@namespace_with("The namespace to store it in.  [default: main]")
 @project_option("The project that it belongs to.")
 @click.option("--importance", type=float, help="From 0 to 1.  [default: by what it says]")
 @click.option("--discovered", metavar="DATE", help="The day it was learned.  [default: today]")

@@ -38,7 +38,7 @@ def install(
     with files.file_errors("write", model.folder), _workshop(model) as draft:
         if model.state() == "installed":
             return None
-        require_extra("multilingual", f"Installing the {model.name} model")
+        require_tools(model)
         from compartment.embedding.download import obtain
         from compartment.embedding.modernbert import ModernBert
 
@@ -61,6 +61,10 @@ def install(
             model.folder.rename(draft.with_name("replaced"))
         files.publish(draft, model.folder, overwrite=True)
     return agreement
+
+
+def require_tools(model: Model) -> None:
+    require_extra("multilingual", f"Installing the {model.name} model")
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from compartment.storage.connection import Row
 from compartment.storage.transactions import Snapshot
 from compartment.text.dates import local_day, parse_day
 from compartment.text.importance import STATEMENT
-from compartment.text.periods import find_period
+from compartment.text.periods import find_period, parse_until
 
 # How many of the best candidates are checked for word order and for rivals.
 _READ_CLOSELY = 12
@@ -90,7 +90,8 @@ def _reach(catalogue: Catalogue, snapshot: Snapshot, request: Search) -> tuple[M
     """Return the memories that a search is among, and the replaced ones outside those."""
     chosen = request.chosen.mask(catalogue, snapshot)
     if request.as_of is not None:
-        held = held_on(catalogue, snapshot, parse_day(request.as_of, snapshot.now))
+        day = parse_day(parse_until(request.as_of, snapshot.now), snapshot.now)
+        held = held_on(catalogue, snapshot, day)
         return chosen & held, np.zeros_like(chosen)
     kept = chosen & in_state(catalogue, snapshot, "kept")
     if request.history:

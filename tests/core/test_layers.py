@@ -47,10 +47,11 @@ def test_imports_in_the_library_run_downward():
     assert upward == []
 
 
-def test_only_the_command_line_knows_of_front_ends():
+def test_the_core_names_no_front_end():
     front_ends = ("compartment_dashboard", "compartment_integrations", "compartment_tray")
-    files = [file for file in CORE.rglob("*.py") if "cli" not in file.parts]
-    assert [file for file in files for name in imports_of(file) if name[0] in front_ends] == []
+    assert [
+        file for file in CORE.rglob("*.py") for name in front_ends if name in file.read_text("utf-8")
+    ] == []
 
 
 def test_front_ends_stay_above_storage():

@@ -151,8 +151,8 @@ def _memories(memories: list[Memory], call: Call) -> str:
 def _forgotten(memory: Memory, call: Call) -> str:
     short = memory.id[:8]
     return (
-        f"Memory {short} is in the bin for 30 days. The user can bring it back with "
-        f"`compartment restore {short}`, or erase it for good now with `compartment forget --shred {short}`."
+        f"Memory {short} is in the bin for 30 days. memory_restore brings it back. "
+        f"The user can erase it for good now with `compartment forget --shred {short}`."
     )
 
 
@@ -167,7 +167,7 @@ def _review(call: Call) -> Page[Question] | Memory:
         raise InvalidInput(
             "That is half an answer.", "Give a question's `id` with `yes`, or `old_id` with `new_id`."
         )
-    return review.list(project=call.project, scope="here", limit=_MOST_QUESTIONS, cursor=given.get("cursor"))
+    return review.list(project=call.project, scope="here", limit=given["limit"], cursor=given.get("cursor"))
 
 
 def _reviewed(result: Page[Question] | Memory, call: Call) -> str:
@@ -261,7 +261,7 @@ _CLAIM = completed(
 _FILTERS: dict[str, Parameter | str] = {
     "tags": _TAGS,
     "kind": "",
-    "since": "YYYY-MM-DD",
+    "since": "A date, or 7d",
     "until": "",
     "namespace": "",
 }
@@ -364,6 +364,13 @@ _TOOLS = [
         destructive=True,
     ),
     Tool(
+        "memory_restore",
+        "memory.restore",
+        "Bring back a forgotten, expired or replaced memory.",
+        {"id": ""},
+        lambda memory, call: f"Restored.\n{frame([memory_line(memory, call.labels)])}",
+    ),
+    Tool(
         "memory_review",
         "review.answer",
         "Settle whether a newer memory replaces an older. With no arguments, lists the open questions.",
@@ -372,6 +379,7 @@ _TOOLS = [
             "yes": Parameter("False keeps both", type=bool | None),
             "old_id": Parameter("With new_id: any pair", type=str | None),
             "new_id": Parameter(type=str | None),
+            "limit": Parameter(type=int, default=_MOST_QUESTIONS, most=_MOST_QUESTIONS),
             "cursor": Parameter(type=str | None),
         },
         _reviewed,

@@ -50,14 +50,14 @@ def demo(dashboard: bool, no_browser: bool, port: int) -> None:
 
 def _in_browser(port: int, *, browser: bool) -> None:
     """The vault stays in this process, so no keeper can outlive it."""
-    from compartment.storage.keys import INSECURE
+    from compartment import KdfProfile
     from compartment_dashboard.sample import furnish
     from compartment_dashboard.server import serve, until_stopped
 
     with until_stopped(), tempfile.TemporaryDirectory() as folder:
         path, passphrase = Path(folder, "demo.vault"), secrets.token_urlsafe()
         # Each invented agent opens the vault, and 256 random bits need no stretching.
-        with Vault.create(path, passphrase, kdf=INSECURE) as vault:
+        with Vault.create(path, passphrase, kdf=KdfProfile.INSECURE) as vault:
             furnish(path, passphrase)
             serve(lambda _background: vault, port=port, browser=browser)
 
@@ -88,7 +88,7 @@ def _search(vault: Vault) -> None:
     for point, question in _QUESTIONS:
         _heading(point)
         click.echo(dim(f'$ compartment search "{question}"'))
-        lines = [line for hit in vault.search(question, top_k=2) for line in hit_lines(hit)]
+        lines = hit_lines(vault.search(question, top_k=2))
         click.echo("\n".join(lines) or "Nothing found.")
 
 
