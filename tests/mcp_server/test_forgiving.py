@@ -53,3 +53,7 @@ def test_a_forgotten_memory_is_found_in_the_bin_and_restored(agent, owner):
     assert "Backups run" in agent.call("memory_restore", id=id)
     assert owner.status().memories == 1
     assert "nothing to restore" in agent.refused("memory_restore", id=id)
+
+
+def test_the_questions_are_listed_without_arguments_or_with_a_limit(agent):
+    assert agent.call("memory_review") == agent.call("memory_review", top_k=5)

@@ -70,7 +70,8 @@ def integrate(
         raise InvalidInput("Claude's conversations are captured by its hooks.", "Leave out --no-hooks.")
     states = connection.list_hosts()
     if listing or not (names or everything):
-        report(states, _listing([state for state in states if state.name in names or not names]))
+        listed = [state for state in states if state.name in names or not names]
+        report(listed, _listing(listed))
         return
     if everything:
         names += [

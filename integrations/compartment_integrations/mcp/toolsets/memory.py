@@ -375,8 +375,8 @@ _TOOLS = [
         "review.answer",
         "Settle whether a newer memory replaces an older. With no arguments, lists the open questions.",
         {
-            "id": Parameter("A question's", type=str | None),
-            "yes": Parameter("False keeps both", type=bool | None),
+            "id": Parameter("A question's", type=str | None, default=lambda call: None),
+            "yes": Parameter("False keeps both", type=bool | None, default=lambda call: None),
             "old_id": Parameter("With new_id: any pair", type=str | None),
             "new_id": Parameter(type=str | None),
             "limit": Parameter(type=int, default=_MOST_QUESTIONS, most=_MOST_QUESTIONS),
