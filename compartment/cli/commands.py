@@ -111,13 +111,13 @@ def sections() -> dict[str, dict[str, str]]:
 
 
 def find_command(name: str) -> click.Command | None:
-    # Reading the entry points takes as long as a search, so the core's own commands do without.
-    for headings in (lambda: SECTIONS, sections):
-        for sources in headings().values():
-            if name in sources:
-                command: click.Command = load(sources[name])
-                return command
-    return None
+    # Reading the entry points is slow, so the core's own commands do without.
+    source = _source_of(name, SECTIONS) or _source_of(name, sections())
+    return load(source) if source else None
+
+
+def _source_of(name: str, headings: dict[str, dict[str, str]]) -> str | None:
+    return next((sources[name] for sources in headings.values() if name in sources), None)
 
 
 def registered(group: str) -> dict[str, str]:
