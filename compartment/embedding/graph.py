@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 Floats = NDArray[np.float32]
 # The name of a value in the graph, an array that becomes a constant, or "" for an input left out.
@@ -33,6 +33,7 @@ class Graph:
         self._inputs = inputs
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
+        self._outputs: list[ValueInfoProto] = []
         self._names = (f"v{number}" for number in count())
 
     def constant(self, value: NDArray[Any] | np.generic) -> str:
@@ -71,13 +72,18 @@ class Graph:
         # Accuracy level 4 multiplies in 8-bit integers.
         return self.fused("MatMulNBits", value, unsigned, scales.ravel(), accuracy_level=4, **shape)
 
+    def expose(self, value: str, name: str, shape: Sequence[str | int]) -> None:
+        """Make a value a further output."""
+        self._nodes.append(helper.make_node("Identity", [value], [name]))
+        self._outputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+
     def serialise(self, result: str, name: str, shape: Sequence[str | int]) -> bytes:
         """Return the model file, in which `result` is the output called `name`."""
         graph = helper.make_graph(
             [*self._nodes, helper.make_node("Identity", [result], [name])],
             name,
             [helper.make_tensor_value_info(n, TensorProto.INT64, ["batch", "tokens"]) for n in self._inputs],
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape), *self._outputs],
             self._constants,
         )
         # Fixed versions keep the bytes the same under every release of the onnx package.

@@ -74,7 +74,7 @@ class _Network:
             "input_ids": np.array([[_START, *first, _END, *second, _END]], np.int64),
             "token_type_ids": np.array([[0] * (len(first) + 2) + [1] * (len(second) + 1)], np.int64),
         }
-        logits: NDArray[np.float32] = self._session.run(None, feed)[0][0]
+        logits: NDArray[np.float32] = self._session.run(["logits"], feed)[0][0]
         return logits
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 
@@ -58,17 +59,19 @@ def search(session: Session, request: Search, query: Query | None = None) -> lis
         raise InvalidInput("The query is empty.", "Ask something, or give a filter such as a tag.")
     session.warm_up(MEMORIES)
     query = query or understand(request.query, session.engine.embedder(), local_day(session.now()))
-    outlook = "now" if request.as_of else outlook_of(request.query)
+    outlook = "now" if request.as_of is not None else outlook_of(request.query)
     with session.view(MEMORIES) as view:
         catalogue, snapshot = view.index.catalogue, view.snapshot
-        allowed, replaced = _reach(catalogue, snapshot, request)
+        then = _day_asked_about(request, query, snapshot) if outlook == "now" else None
+        allowed, replaced = _reach(catalogue, snapshot, request, then)
         users = allowed & ~catalogue["reference"]
         match = ranking.Match(view, query)
         own = _rank(view, match, query, users, request, replaced)
-        lines = Lines(snapshot, catalogue, allowed if outlook == "now" else allowed | replaced)
+        known = allowed if then is None else allowed & (catalogue["day"] <= then.toordinal())
         found = [contender.hit for contender in own]
+        lines = Lines(snapshot, catalogue, known if outlook == "now" else known | replaced)
         neighbours = lines.neighbours(found, outlook)
-        signposts = {hit.memory.id for hit in found if hit.memory.superseded_by and not request.history}
+        signposts = Lines(snapshot, catalogue, allowed).out_of_reach(found) if outlook == "now" else set()
         dated = _naming_the_date(view, query, users, request, own)
         general = []
         if (
@@ -80,23 +83,30 @@ def search(session: Session, request: Search, query: Query | None = None) -> lis
     hits = [
         hit for group in (own, dated, general) for hit in reranking.settle(query, group, request.thorough)
     ]
-    hits = in_order(hits, neighbours, outlook)
-    if outlook == "now" and not request.as_of:
-        hits = [hit for hit in hits if hit.memory.id not in signposts]
-    return hits[: request.top_k]
+    return [hit for hit in in_order(hits, neighbours, outlook) if hit.memory.id not in signposts][
+        : request.top_k
+    ]
 
 
-def _reach(catalogue: Catalogue, snapshot: Snapshot, request: Search) -> tuple[Mask, Mask]:
+def _day_asked_about(request: Search, query: Query, snapshot: Snapshot) -> date | None:
+    """Return the day at whose end the answer should hold, unless that is now."""
+    if request.as_of is not None:
+        return parse_day(parse_until(request.as_of, snapshot.now), snapshot.now)
+    return query.period.last if query.period and query.period.last < local_day(snapshot.now) else None
+
+
+def _reach(catalogue: Catalogue, snapshot: Snapshot, request: Search, then: date | None) -> tuple[Mask, Mask]:
     """Return the memories that a search is among, and the replaced ones outside those."""
     chosen = request.chosen.mask(catalogue, snapshot)
-    if request.as_of is not None:
-        day = parse_day(parse_until(request.as_of, snapshot.now), snapshot.now)
-        held = held_on(catalogue, snapshot, day)
-        return chosen & held, np.zeros_like(chosen)
+    if then and request.as_of is not None:
+        return chosen & held_on(catalogue, snapshot, then), np.zeros_like(chosen)
     kept = chosen & in_state(catalogue, snapshot, "kept")
     if request.history:
         return kept, np.zeros_like(chosen)
-    return kept & ~catalogue["superseded"], kept & catalogue["superseded"] & ~catalogue["reworded"]
+    replaced = kept & catalogue["superseded"]
+    if then and replaced.any():
+        replaced &= ~held_on(catalogue, snapshot, then)
+    return kept & ~replaced, replaced & ~catalogue["reworded"]
 
 
 def _rank(

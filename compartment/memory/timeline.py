@@ -80,6 +80,12 @@ class Lines:
             if (newer := memory.superseded_by or marked.get(memory.id))
         }
 
+    def out_of_reach(self, hits: list[Hit]) -> set[str]:
+        """Return the ids of the replaced hits that were found only to lead to their successors."""
+        ids = [hit.memory.id for hit in hits if hit.memory.superseded_by]
+        rows = (row for id in ids for row in self._snapshot.select(TABLE, "id = ?", [id]))
+        return {row["id"] for row in rows if not self._is_allowed(row)}
+
     def _later(self, memory: Memory, newer: str) -> list[Memory]:
         # What was split has many successors, and names just one.
         if memory.superseded_by and shape_fault(memory.text, _ONE_CLAIM_CHARS):

@@ -20,10 +20,10 @@ def test_pages_neither_repeat_nor_skip_while_others_write(either):
 
 
 def test_what_expires_soonest_is_listed_first(either):
-    for text, expires in (("Later.", "2w"), ("Never.", None), ("Soon.", "1d")):
+    for text, expires in (("Tea.", "2w"), ("Rain.", None), ("Jazz.", "1d")):
         either.store(text, expires=expires)
-    assert [memory.text for memory in either.list(order="expiring")] == ["Soon.", "Later."]
-    assert [memory.text for memory in either.recent(2)] == ["Soon.", "Never."]
+    assert [memory.text for memory in either.list(order="expiring")] == ["Jazz.", "Tea."]
+    assert [memory.text for memory in either.recent(2)] == ["Jazz.", "Rain."]
 
 
 def test_stats_count_the_live_memories(either):

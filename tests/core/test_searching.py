@@ -133,14 +133,14 @@ def test_of_rivals_the_newer_comes_first_whatever_the_order_of_storing(vault, ol
 
 def test_the_older_rival_wins_when_it_is_asked_for(vault):
     vault.store("Staging uses port 7100.", discovered="2024-01-10")
-    vault.store("Staging uses port 7200.", discovered="2024-06-10")
+    vault.store("Staging uses port 7200.", discovered="2024-06-10", supersedes=[])
     for query in ("does staging use port 7100?", "staging port in January 2024"):
         assert "7100" in vault.search(query)[0].memory.text
 
 
 def test_a_repeat_is_confirmed_anew_and_ranks_first(either):
     for text in ("The flag is on.", "The flag is off.", "The flag is on."):
-        either.store(text)
+        either.store(text, supersedes=[])
     assert texts(either.search("flag")) == ["The flag is on.", "The flag is off."]
 
 

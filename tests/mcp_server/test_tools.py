@@ -61,14 +61,24 @@ def test_a_blank_project_stores_for_every_project(agent, owner):
     assert owner.recent()[0].project is None
 
 
-def test_following_the_hint_about_a_related_memory_replaces_it(agent):
-    old = first_id(agent.call("memory_store", text="Staging uses port 7100."))
-    reply = agent.call("memory_store", text="Staging uses port 7200.")
-    assert f"[{old}]" in reply
-    assert "`supersedes`" in reply
-    assert f"replaces {old}" in agent.call("memory_store", text="Staging uses port 7200.", supersedes=old)
+def test_a_change_replaces_and_the_past_can_be_asked_for(agent):
+    old = first_id(agent.call("memory_store", text="Staging uses port 7100.", discovered="2024-01-10"))
+    assert f"replaces {old}" in agent.call("memory_store", text="Staging now uses port 7200.")
     assert "7100" not in agent.call("memory_search", query="staging port")
+    assert "7100" in agent.call("memory_search", query="staging port", as_of="2024-02-01")
     assert re.search("7100.*replaced by.*\n.*7200", agent.call("memory_history", id=old))
+
+
+def test_an_agent_settles_an_unsure_change_in_one_call(agent):
+    old = first_id(agent.call("memory_store", text="Never deploy on Fridays."))
+    reply = agent.call("memory_store", text="Deploying on Fridays is now allowed.")
+    assert (f"may outdate {old}" in reply, "memory_review" in reply) == (True, True)
+    assert re.search("Never deploy.*OUTDATED.*now allowed", agent.call("memory_list"))
+    (question,) = re.findall(r"\[(\w{8})\] unsure", agent.call("memory_review"))
+    assert "half an answer" in agent.refused("memory_review", id=question)
+    assert "holds" in agent.call("memory_review", id=question, yes="false")
+    assert "No questions" in agent.call("memory_review")
+    assert "is replaced by" in agent.call("memory_review", old_id=old, new_id=first_id(reply))
 
 
 def test_odd_arguments_are_taken_as_meant(agent, owner):

@@ -22,6 +22,8 @@ from compartment.embedding.graph import Graph, quantise
 MODELS = Path(__file__).parents[2] / "compartment_models"
 # Without VNNI, x86 sums pairs of byte products in 16 bits, which weights beyond ±63 can overflow.
 WEIGHT_LIMIT = 63
+#: Another task on pairs of texts can start from the output of this many layers.
+SHARED_LAYERS = 9
 
 
 class JudgeGraph:
@@ -52,6 +54,8 @@ class JudgeGraph:
         older = graph.op("Cast", graph.op("Sub", np.int64(1), self._sides), to=TensorProto.FLOAT)
         shares = graph.op("Unsqueeze", graph.op("Div", older, graph.op("ReduceSum", older)), np.int64([0]))
         for depth, layer in enumerate(judge.layers):
+            if depth == SHARED_LAYERS:
+                graph.expose(hidden, "states", ["tokens", WIDTH])
             if depth == PROTECTED_FROM:
                 protected = self._exact(judge.protected, graph.op("MatMul", shares, hidden))
             hidden = self._layer(layer, hidden, first_only=layer is judge.layers[-1])

@@ -78,7 +78,10 @@ def train(epochs: int) -> Judge:
     )
     total = 0.0
     for step, batch in enumerate(batches, 1):
-        loss = loss_of(judge(*encoder(batch)), batch)
+        # Twice as fast on a processor that multiplies in bfloat16.
+        with torch.autocast("cpu", torch.bfloat16):
+            logits = judge(*encoder(batch))
+        loss = loss_of(logits.float(), batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(judge.parameters(), 1, foreach=True)
         optimiser.step()
@@ -94,7 +97,7 @@ def train(epochs: int) -> Judge:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("weights", type=Path)
-    parser.add_argument("--epochs", type=int, default=2)
+    parser.add_argument("--epochs", type=int, default=3)
     arguments = parser.parse_args()
     torch.set_flush_denormal(True)
     torch.save(train(arguments.epochs).state_dict(), arguments.weights)
