@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from compartment.records import Memory
 from compartment.text.dates import local_time
-from compartment.text.display import newer_note, one_line, origin_notes, stale_note
+from compartment.text.display import WHOLE_CHARS, cut_note, newer_note, one_line, origin_notes, stale_note
 from compartment.text.frame import frame
 from compartment.text.secrets import MASK, mask_secrets
 
@@ -16,6 +16,7 @@ MAX_BYTES = 2000
 
 _TEXT_BYTES = 600
 _NEWER_BYTES = 300
+_CUT = "… [CUT]"
 _DETAIL_CHARS = 80
 # Text this far beyond an excerpt can show that the excerpt holds part of a credential.
 _CONTEXT_CHARS = 4000
@@ -41,11 +42,15 @@ def excerpt(text: str, size: int = _TEXT_BYTES, passage: str | None = None) -> s
         alike = sum(takewhile(bool, map(str.__eq__, lead, shown)))
         shown = passage if passage in shown else shown[alike:]
     line = one_line(shown).encode()
-    return line[:size].decode(errors="ignore") + ("…" if len(line) > size else "")
+    return line[:size].decode(errors="ignore") + (_CUT if len(line) > size else "")
 
 
 def memory_line(memory: Memory, own: Container[str], passage: str | None = None) -> str:
-    text = excerpt(memory.text, passage=passage)
+    text = excerpt(memory.text, WHOLE_CHARS)
+    if text.endswith(_CUT) or len(memory.text) > _CONTEXT_CHARS:
+        part = excerpt(memory.text, passage=passage).removesuffix(_CUT)
+        reader = f"memory_get or `compartment get {memory.id[:8]}`"
+        text = f"{'' if memory.text.startswith(passage or '') else '…'}{part}… {cut_note(reader)}"
     details = [
         str(memory.discovered),
         *origin_notes(memory.project, memory.namespace, own),

@@ -9,9 +9,7 @@ import click
 
 from compartment.cli.output import dim, table
 from compartment.records import Hit, Memory, Stored
-from compartment.text.display import one_line
-
-_LINE_CHARS = 700
+from compartment.text.display import one_line, whole_or_part
 
 
 def local_time(instant: datetime | None) -> str | None:
@@ -22,7 +20,7 @@ def local_time(instant: datetime | None) -> str | None:
     return f"{local:%Y-%m-%d}" if f"{local:%H%M%S}" == "235959" else f"{local:%Y-%m-%d %H:%M}"
 
 
-def memory_line(memory: Memory, text: str | None = None, *notes: str, with_newer: bool = True) -> str:
+def memory_line(memory: Memory, passage: str | None = None, *notes: str, with_newer: bool = True) -> str:
     details = [
         str(memory.discovered),
         "opinion" if memory.kind == "opinion" else "",
@@ -42,7 +40,7 @@ def memory_line(memory: Memory, text: str | None = None, *notes: str, with_newer
     return (
         f"{click.style(memory.id[:8], fg='cyan')}  "
         + "".join(click.style(f"[{one_line(warning)}] ", fg="yellow") for warning in warnings if warning)
-        + one_line(text or memory.text, _LINE_CHARS)
+        + _told(memory, passage)
         + dim(f"  ({one_line(', '.join(filter(None, details)))})")
         + (dim(f"\n{'':8}  newer: {_newer(memory)}") if memory.outdated_by and with_newer else "")
     )
@@ -62,7 +60,12 @@ def _bylines(memories: list[Memory]) -> list[str]:
 def _newer(memory: Memory) -> str | None:
     if not (memory.outdated_by and memory.newer_text):
         return None
-    return f"{memory.outdated_by[:8]}  {one_line(memory.newer_text, _LINE_CHARS)}"
+    short = memory.outdated_by[:8]
+    return f"{short}  {whole_or_part(memory.newer_text, None, f'`compartment get {short}`')}"
+
+
+def _told(memory: Memory, passage: str | None = None) -> str:
+    return whole_or_part(memory.text, passage, f"`compartment get {memory.id[:8]}`")
 
 
 def hit_lines(hits: list[Hit], *, explain: bool = False) -> Iterator[str]:
@@ -80,10 +83,10 @@ def _why(hit: Hit) -> str:
 def stored_lines(stored: Stored) -> Iterator[str]:
     yield f"{'Stored' if stored.status == 'stored' else 'Already known'}: {memory_line(stored.memory)}"
     for old in stored.replaced:
-        yield f"  replaces {old.id[:8]}  {one_line(old.text, _LINE_CHARS)}"
+        yield f"  replaces {old.id[:8]}  {_told(old)}"
     for other in stored.related:
         if other in stored.outdated:
-            yield f"  may outdate {other.id[:8]}  {one_line(other.text, _LINE_CHARS)}"
+            yield f"  may outdate {other.id[:8]}  {_told(other)}"
         else:
             yield f"  {'repeats' if other in stored.repeats else 'related'}: {memory_line(other)}"
 

@@ -66,15 +66,13 @@ def store(
     vault = context.open(agent)
     replaced = supersedes or (() if keep_both else None)
     try:
-        results = [vault.store(text, supersedes=replaced, **fields)]
+        results = vault.store_many([{"text": text, "supersedes": replaced, **fields}], split=split)
     except NotOneClaim as refusal:
-        if not split:
+        if refusal.pieces:
             refusal.remedy = "Store these one by one, or pass --split:"
-            raise
-        results = vault.store_many(
-            {"text": piece, "supersedes": () if supersedes and position else replaced, **fields}
-            for position, piece in enumerate(refusal.pieces)
-        )
+        else:
+            refusal.remedy += " Or pass --split, which keeps whole what cannot be cut."
+        raise
     lines = [line for stored in results for line in stored_lines(stored)]
     lines += map(dim, next_steps(results))
     report(results if split else results[0], lines)

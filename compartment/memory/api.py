@@ -79,11 +79,14 @@ class Memories(Capability, name="memory"):
         return writing.store(self._session, [draft])[0]
 
     @operation("write", bulk="items", items=_resolve_batch)
-    def store_many(self, items: Iterable[str | Mapping[str, Any]]) -> list[Stored]:
-        """Keep several claims, all or none. Each is a text, or a mapping of `store`'s arguments."""
+    def store_many(self, items: Iterable[str | Mapping[str, Any]], *, split: bool = False) -> list[Stored]:
+        """Keep several claims, all or none. Each is a text, or a mapping of `store`'s arguments.
+
+        `split` cuts each text into claims, and keeps whole what cannot be cut without changing its meaning.
+        """
         from compartment.memory import writing
 
-        drafts = writing.draft_items(self._session, list(items), table()["memory.store"].types)
+        drafts = writing.draft_items(self._session, list(items), table()["memory.store"].types, split)
         return writing.store(self._session, drafts)
 
     @operation("read")

@@ -11,7 +11,7 @@ from compartment.arguments import require_between
 from compartment.dependencies import column
 from compartment.dependencies.inspecting import Inspector
 from compartment.dependencies.records import DependencyLike
-from compartment.errors import InvalidInput, NotOneClaim, TooLarge
+from compartment.errors import InvalidInput, NotOneClaim
 from compartment.known_settings import read_setting
 from compartment.memory.table import encode_tags
 from compartment.records import DateLike, Kind
@@ -21,9 +21,6 @@ from compartment.text.claims import shape_fault, split_claims
 from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest
 from compartment.text.dates import local_day, parse_day
 from compartment.text.importance import importance_of
-
-#: How many times `max_memory_chars` a text may have when it cannot be split.
-_INDIVISIBLE = 5
 
 
 @dataclass(frozen=True)
@@ -64,9 +61,13 @@ class Draft:
 
 
 class Drafter:
-    """Checks what one call brings, against one reading of the clock and the settings."""
+    """Checks what one call brings, against one reading of the clock and the settings.
 
-    def __init__(self, session: Session) -> None:
+    When `splitting`, the texts are `pieces`, and one that cannot be cut may be longer than the limit.
+    """
+
+    def __init__(self, session: Session, *, splitting: bool = False) -> None:
+        self._splitting = splitting
         self._session = session
         self._inspector = Inspector(session)
         with session.read() as snapshot:
@@ -110,20 +111,21 @@ class Drafter:
     def claim(self, text: str) -> str:
         text = clean_text(text)
         fault = shape_fault(text, self._limit)
-        pieces = split_claims(text, self._limit) if fault else [text]
-        longest = max(map(len, pieces), default=0)
-        if 0 < (most := _INDIVISIBLE * self._limit) < longest:
-            raise TooLarge(
-                f"This holds a passage of {longest:,} characters that cannot be split without changing its "
-                f"meaning, and the limit is {most:,}.",
-                "Reword it as short claims that each stand alone.",
-            )
-        if fault:
+        if not fault and (self._splitting or not 0 < self._limit < len(text)):
+            return text
+        fault = fault or f"this is {len(text):,} characters long, over the limit of {self._limit:,}"
+        message, pieces = f"{fault[0].upper()}{fault[1:]}, and a memory holds one claim.", self.pieces(text)
+        if any(len(piece) > self._limit for piece in pieces):
             raise NotOneClaim(
-                f"{fault[0].upper()}{fault[1:]}, and a memory holds one claim.",
-                pieces=pieces,
+                message,
+                f"Cutting it could change its meaning. Reword it as claims of up to {self._limit:,} "
+                "characters, each with its own subject and conditions.",
             )
-        return text
+        raise NotOneClaim(message, pieces=pieces)
+
+    def pieces(self, text: str) -> list[str]:
+        text = clean_text(text)
+        return split_claims(text, self._limit) if shape_fault(text, self._limit) else [text]
 
     def expiry(self, expires: DateLike | timedelta | None) -> int | None:
         return expiry_micros(expires, self._now)

@@ -31,10 +31,10 @@ _FIRST_TELLING = ("namespace", "text", "digest", "discovered", "created", "confi
 
 
 def draft_items(
-    session: Session, items: Sequence[str | Mapping[str, Any]], types: Mapping[str, Any]
+    session: Session, items: Sequence[str | Mapping[str, Any]], types: Mapping[str, Any], split: bool
 ) -> list[Draft]:
     """Check each item of a batch as `store` would, given the `types` of its arguments."""
-    drafter = Drafter(session)
+    drafter = Drafter(session, splitting=split)
     label = cache(partial(resolve, session, note=True))
     drafts = []
     for position, item in enumerate(items):
@@ -47,7 +47,11 @@ def draft_items(
             checked = {name: conform(name, fields[name], types[name]) for name in fields}
             if checked.get("project"):
                 checked["project"] = label(checked["project"])
-            drafts.append(drafter.draft(**checked))
+            for piece in drafter.pieces(checked["text"]) if split else [checked["text"]]:
+                drafts.append(drafter.draft(**checked | {"text": piece}))
+                # A memory can be replaced only once.
+                if checked.get("supersedes"):
+                    checked["supersedes"] = []
     return drafts
 
 

@@ -10,12 +10,29 @@ from compartment.records import Memory
 
 #: Controls, line separators, and the marks that reorder what follows them on a screen.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+#: A memory up to this long is shown whole, since its last words may turn it around.
+WHOLE_CHARS = 1200
 
 
 def one_line(text: str, limit: int | None = None) -> str:
     """Return text in a form that can neither start a new line nor steer a terminal, cut to `limit`."""
     line = UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], " ".join(text.split()))
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+
+
+def whole_or_part(text: str, passage: str | None, reader: str) -> str:
+    """Return a text as one line. Of a long one it is a part, with a warning that names its `reader`."""
+    line = one_line(text)
+    if len(line) <= WHOLE_CHARS:
+        return line
+    part = one_line(passage or text)[: WHOLE_CHARS // 2]
+    return (
+        f"{'' if line.startswith(part) else '…'}{part}{'' if line.endswith(part) else '…'} {cut_note(reader)}"
+    )
+
+
+def cut_note(reader: str) -> str:
+    return f"[CUT: the rest may change the meaning; read it with {reader}]"
 
 
 def stale_note(reason: str | None, limit: int) -> str | None:

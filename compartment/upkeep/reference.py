@@ -10,7 +10,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Sequence
 
-from compartment.errors import InvalidInput, NotFound, NotOneClaim, TooLarge
+from compartment.errors import InvalidInput, NotFound, TooLarge
 from compartment.memory.drafts import Draft, Drafter
 from compartment.memory.table import TABLE
 from compartment.operations import Progress
@@ -106,14 +106,10 @@ def _drafts(session: Session, name: str, facts: Sequence[str], namespace: str | 
         raise InvalidInput(f"The pack {name!r} has no facts.", "Give one claim a line.")
     if len(facts) > MAX_FACTS:
         raise TooLarge(f"A pack has at most {MAX_FACTS:,} facts.", "Make several packs of it.")
-    drafter = Drafter(session)
+    drafter = Drafter(session, splitting=True)
     drafts = {}
     for fact in facts:
-        try:
-            claims = [drafter.claim(fact)]
-        except NotOneClaim as refusal:
-            claims = refusal.pieces
-        for claim in claims:
+        for claim in drafter.pieces(fact):
             draft = drafter.draft(claim, source=f"{name} pack", namespace=namespace, importance=STATEMENT)
             drafts[hashlib.sha256(f"{name}\0{draft.namespace}\0{claim}".encode()).hexdigest()[:32]] = draft
     return drafts

@@ -175,12 +175,14 @@ def test_more_than_one_claim_is_refused_with_pieces_that_are_accepted(either, te
     assert either.store(text).memory.text == text.strip()
 
 
-def test_a_sentence_that_cannot_be_split_is_kept_whole_up_to_five_times_the_limit(vault):
-    sentence = "It is not true, {}that the backups can go."
-    assert vault.store(text := sentence.format("whatever they say, " * 20)).memory.text == text
-    assert vault.atomize() == []
-    with pytest.raises(TooLarge, match="cannot be split"):
-        vault.store(sentence.format("whatever they say, " * 60))
+def test_a_long_sentence_is_refused_unless_splitting_is_asked_for_and_then_stays_whole(either):
+    text = f"It is not true, {'whatever they say, ' * 20}that the backups can go."
+    with pytest.raises(NotOneClaim, match="over the limit of 200") as refusal:
+        either.store(text)
+    assert (refusal.value.pieces, "Reword" in refusal.value.remedy) == ([], True)
+    either.store_many([f"- {text}\n- The disk is full."], split=True)
+    assert live(either) == {text, "The disk is full."}
+    assert either.atomize() == []
 
 
 def test_abbreviations_and_talk_of_keys_are_one_claim(either):

@@ -2,14 +2,13 @@ from compartment import Forbidden, InvalidInput, UnknownFormat
 
 
 def test_import_reports_counts_and_each_skipped_row(cli, path, samples):
-    assert cli("import", samples / "note.md", "--dry-run").splitlines()[-1].startswith("Would add 4 memories")
+    assert cli("import", samples / "note.md", "--dry-run").splitlines()[-1].startswith("Would add 5 memories")
     assert cli("import", samples / "note.md").splitlines() == [
-        "Skipped note.md, line 14: It is a check box, not a fact: To do: Order more feldspar",
         "Skipped note.md, line 15: It is a link, not a fact: [Supplier](https://example.com/feldspar)",
-        "Added 4 memories, 1 relation (Markdown). 2 rows skipped.",
+        "Added 5 memories, 1 relation (Markdown). 1 row skipped.",
     ]
     again = cli("import", samples / "note.md", "--json")
-    assert (again["added"], again["known"], again["skipped"][0]["line"]) == ({}, 5, 14)
+    assert (again["added"], again["known"], again["skipped"][0]["line"]) == ({}, 6, 15)
 
 
 def test_import_reads_standard_input(cli, path):

@@ -133,13 +133,14 @@ def test_every_piece_of_a_long_observation_names_its_subject(vault, file):
     assert texts(vault) == [f"Kiln: Batch{number} reached cone ten by noon." for number in range(8)]
 
 
-def test_markdown_gives_facts_prose_and_relations_but_no_check_boxes_or_links(vault, samples):
+def test_markdown_gives_facts_prose_tasks_and_relations_but_no_links(vault, samples):
     report = import_file(vault, samples / "note.md")
 
     assert texts(vault) == [
         "Glazing: Tenmoku: Every test tile needs: a number",
         "Glazing: Tenmoku: fires at cone 10; Iron gives it the café colour.",
         "Glazing: The studio mixes its own glazes from Raw materials.",
+        "Glazing: To do: Order more feldspar",
         "Glazing: method: Celadon needs a reducing kiln #firing #celadon",
     ]
     (fact,) = vault.list(tags=["method"])
@@ -148,7 +149,7 @@ def test_markdown_gives_facts_prose_and_relations_but_no_check_boxes_or_links(va
         date(2024, 2, 17),
     )
     assert triples(vault) == [("Glazing", "depends_on", "Kiln schedule")]
-    assert lines_skipped(report) == [14, 15]
+    assert lines_skipped(report) == [15]
 
 
 def test_claude_code_memory_is_copied_with_its_type_and_the_day_it_was_written(vault, samples, file):

@@ -107,6 +107,18 @@ NOTES = {
         "\uf0b7\tFlights need approval from:\no\tyour manager\no\tthe CFO",
         ["Flights need approval from: your manager; the CFO"],
     ),
+    "check boxes": (
+        "## Trip\n- [x] Renew the passport\n- [-] Sell the bike\n- [ ] Book flights\n  - [x] Compare prices",
+        [
+            "Trip: Done: Renew the passport",
+            "Trip: Cancelled: Sell the bike",
+            "Trip: To do: Book flights (Done: Compare prices)",
+        ],
+    ),
+    "marks of Obsidian": (
+        "Use ==rye==,<br>~~not~~ when a == b == c. ^a1b2",
+        ["Use rye, (struck out: not) when a == b == c."],
+    ),
     "long sentence": (LONG, [LONG]),
     "another language": (
         "Wir liefern im Mai.\n\nDas gilt nur mit Freigabe.",
@@ -174,10 +186,10 @@ def test_a_value_that_looks_like_a_tag_stays_in_the_text_and_is_no_tag(vault, fi
 
 
 def test_the_report_quotes_what_is_left_out(vault, file):
-    note = "---\npermalink: a/b\n---\n## Soon\n- [ ] Order clay\n\n<!-- ask Jo -->\n\n## Later\n## A\nB."
+    note = "---\npermalink: a/b\n---\n## Soon\nPage 1 of 2\n\n<!-- ask Jo -->\n\n## Later\n## A\nB."
     report = import_file(vault, file("notes.md", note))
     assert [(row.line, row.reason) for row in report.skipped] == [
-        (5, "It is a check box, not a fact: Soon: To do: Order clay"),
+        (5, "It is about the file, not a fact: Soon: Page 1 of 2"),
         (7, "It is a comment: ask Jo"),
         (9, "It is a heading with nothing under it: Later"),
     ]

@@ -30,14 +30,20 @@ _WORDS_OF_A_STATEMENT = 4
 _KEYS_READ = ("title", "tags", "type", "created", "date", "modified", "description", "summary", "metadata")
 _BOOKKEEPING = re.compile(r"permalink|slug|layout|css\w*|(?:uu|u|\w*session)?id|publish|updated\w*|nodetype")
 
-_ONLY_A_LINK = re.compile(r"(!?\[[^\]]*\]\([^)]*\)|!?\[\[[^\]]*\]\]|<?https?://\S+)\.?$|\[[^\]]+\]: \S+$")
+_BADGES = re.compile(r"(?:\[!\[[^\]]*\]\([^)]*\)\]\([^)]*\)[; ]*)+")
+_BOILERPLATE = re.compile(r"Page \d+ of \d+|This file provides guidance to [^.]*(?:\.ai[^.]*)? repository\.")
+_ONLY_A_LINK = re.compile(
+    r"(?:See(?: also)?:? )?(!?\[[^\]]*\]\([^)]*\)|!?\[\[[^\]]*\]\]|<?https?://\S+)\.?$|\[[^\]]+\]: \S+$"
+)
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^)]*\.md\)\s*[—–:-]")
 _FACT = re.compile(r"\[([^\[\]]{1,40})\]\s+(.+)")
 _RELATION = re.compile(r"([^\W\d][\w-]*(?: [a-z]+){0,3}):? \[\[([^\[\]|#]+)[^\[\]]*\]\]( \([^()]*\))?")
 _CODE = r"(?P<code>(?<!`)(?P<ticks>`++)(?s:.{1,20000}?)(?<!`)(?P=ticks)(?!`))"
 _MARKUP = re.compile(
     rf"{_CODE}|<!--(?P<comment>(?:(?!<!--).)*?)-->"
-    r"|(?<![\w\]])\[\[(?P<target>(?=[^\[\]|]*[^\W\d])\w(?:[^\[\]|,]|, [A-Z])*)"
+    r"|%%\s(?P<aside>[^%]+)\s%%|(?P<gap><br ?/?>)|(?P<anchor> \^(?=[a-z]*\d)[a-z\d]{4,8}$)"
+    r"|(?<!\S)==(?=[^\s=])(?P<marked>[^=]+)(?<=\S)==(?![\w=])|(?<![\w~])~~(?=\S)(?P<struck>[^~]+)~~"
+    r"|!?(?<![\w\]])\[\[(?P<target>(?=[^\[\]|]*[^\W\d])\w(?:[^\[\]|,]|, [A-Z])*)"
     r"(?:\\?\|(?P<alias>[^\[\]]+))?\]\]"
     r"|(?<![\w*/])\*\*(?=[^\s/])(?P<bold>[^*]+)(?<=\S)\*\*(?![\w*])"
 )
@@ -48,7 +54,7 @@ _BEFORE_A_VALUE = re.compile(
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _FILE_NAME = re.compile(r"^[\w.-]+\.md(?: [—–-] |$)")
 _SAYS_NOTHING = re.compile(
-    r"(long.term )?memor(y|ies)|notes?|observations|facts?|relations|\W*", re.IGNORECASE
+    r"(long.term )?memor(y|ies)( index)?|notes?|observations|facts?|relations|\W*", re.IGNORECASE
 )
 _NAMES_NOTHING = re.compile(r"(claims|index|input|untitled|export)?[\W\d]{0,4}", re.IGNORECASE)
 
@@ -221,10 +227,10 @@ def _records(pieces: Sequence[Piece], shared: ImportedMemory, title: str, name: 
 def _why_not(piece: Piece, text: str) -> str | None:
     if piece.kind == "comment":
         return "It is a comment"
-    if piece.kind == "task":
-        return "It is a check box, not a fact"
     if piece.kind == "heading" and len(text.split()) < _WORDS_OF_A_STATEMENT:
         return "It is a heading with nothing under it"
+    if _BOILERPLATE.fullmatch(text) or _BADGES.fullmatch(text):
+        return "It is about the file, not a fact"
     if not any(map(str.isalnum, text)):
         return "It has no words"
     if piece.kind == "paragraph" and not piece.context and all(map(_TAG.fullmatch, text.split())):
@@ -273,19 +279,23 @@ def _words(text: str) -> set[str]:
 
 
 def _plain(text: str) -> tuple[str, list[str]]:
-    """Return text without the marks of bold and of wiki links, and its comments. Code stays as it is."""
+    """Return text without the marks of emphasis and of wiki links, and its comments. Code stays as it is."""
     comments = []
 
     def plain(found: re.Match[str]) -> str:
-        if found["comment"] is not None:
-            comments.append(found["comment"].strip())
+        if found["comment"] is not None or found["aside"]:
+            comments.append((found["aside"] or found["comment"]).strip())
             return ""
+        if found["gap"] or found["anchor"]:
+            return " "
+        if found["struck"]:
+            return f"(struck out: {_MARKUP.sub(plain, found['struck'])})"
         if found["target"]:
             target, alias = found["target"].rstrip("\\"), found["alias"]
             if not alias or _words(alias) <= _words(target):
                 return target
             return f"{alias} ({target})"
-        return found["code"] or _MARKUP.sub(plain, found["bold"])
+        return found["code"] or _MARKUP.sub(plain, found["bold"] or found["marked"])
 
     return _MARKUP.sub(plain, text).strip(), comments
 

@@ -8,7 +8,14 @@ from typing import TypeVar
 from compartment.caller import DEFAULT_NAMESPACE
 from compartment.cli.showing import local_time
 from compartment.records import Memory, Page
-from compartment.text.display import newer_note, one_line, origin_notes, stale_note
+from compartment.text.display import (
+    WHOLE_CHARS,
+    newer_note,
+    one_line,
+    origin_notes,
+    stale_note,
+    whole_or_part,
+)
 from compartment.text.frame import QUARANTINE_WARNING, frame
 from compartment.text.secrets import mask_secrets
 
@@ -20,16 +27,22 @@ _DETAIL_CHARS = 80
 
 def record_line(id: str, text: str, *details: object, quarantined: bool = False) -> str:
     """Return `[short id] text (details)`, safe to put in a frame. Empty details are left out."""
+    line = one_line(text)
+    shown = line if len(line) <= WHOLE_CHARS else f"{line[:LINE_CHARS]}… [CUT]"
+    return _line(id, shown, *details, quarantined=quarantined)
+
+
+def _line(id: str, text: str, *details: object, quarantined: bool) -> str:
     notes = "; ".join(one_line(str(detail), _DETAIL_CHARS) for detail in details if detail)
     warning = f"{QUARANTINE_WARNING} " if quarantined else ""
-    return f"[{id[:8]}] {warning}{one_line(text, LINE_CHARS)}" + (f" ({notes})" if notes else "")
+    return f"[{id[:8]}] {warning}{text}" + (f" ({notes})" if notes else "")
 
 
-def memory_line(memory: Memory, own: Container[str], text: str | None = None, *flags: str | None) -> str:
+def memory_line(memory: Memory, own: Container[str], passage: str | None = None, *flags: str | None) -> str:
     """`own` are the labels of the project that the agent works in."""
-    return record_line(
+    return _line(
         memory.id,
-        text or memory.text,
+        whole_or_part(memory.text, passage, "memory_get"),
         memory.source,
         str(memory.discovered),
         "opinion" if memory.kind == "opinion" else None,
@@ -40,7 +53,7 @@ def memory_line(memory: Memory, own: Container[str], text: str | None = None, *f
         stale_note(memory.stale, _DETAIL_CHARS),
         *flags,
         quarantined=memory.quarantined,
-    ) + newer_note(memory, one_line(mask_secrets(memory.newer_text or ""), LINE_CHARS))
+    ) + newer_note(memory, whole_or_part(mask_secrets(memory.newer_text or ""), None, "memory_get"))
 
 
 def namespace_note(namespace: str) -> str | None:

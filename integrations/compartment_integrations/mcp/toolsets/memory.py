@@ -11,12 +11,11 @@ from compartment.graph.records import Relation
 from compartment.keeper.control import lock
 from compartment.operations import table
 from compartment.records import Hit, Memory, Page, Question, Status, Stored
-from compartment.text.display import one_line, origin_notes
+from compartment.text.display import WHOLE_CHARS, one_line, origin_notes, whole_or_part
 from compartment.text.frame import frame
 from compartment.text.secrets import mask_secrets
 from compartment_integrations.mcp import scope
 from compartment_integrations.mcp.lines import (
-    LINE_CHARS,
     memory_line,
     page_text,
     record_line,
@@ -102,9 +101,10 @@ def _related(stored: Stored, call: Call) -> list[Memory]:
 
 def _others(stored: Stored, call: Call) -> Iterator[str]:
     for old in stored.replaced:
-        yield memory_line(old, call.labels, mask_secrets(old.text))
+        yield memory_line(replace(old, text=mask_secrets(old.text)), call.labels)
     for other in _related(stored, call):
-        yield memory_line(other, call.labels, mask_secrets(other.text), f"related to {stored.memory.id[:8]}")
+        masked = replace(other, text=mask_secrets(other.text))
+        yield memory_line(masked, call.labels, None, f"related to {stored.memory.id[:8]}")
 
 
 def _hits(hits: list[Hit], call: Call) -> str:
@@ -125,11 +125,13 @@ def _whole(memory: Memory, call: Call) -> str:
         "importance": f"{memory.importance:.2f}",
         "last confirmed": f"{memory.confirmed.astimezone():%Y-%m-%d}",
     }
+    is_long = len(one_line(memory.text)) > WHOLE_CHARS
+    heading = replace(memory, source=None, text="Its text follows." if is_long else memory.text)
     lines = [
-        memory_line(replace(memory, source=None), call.labels),
+        memory_line(heading, call.labels),
         one_line("; ".join(f"{k}: {v}" for k, v in details.items() if v)),
     ]
-    if len(memory.text) > LINE_CHARS or "\n" in memory.text:
+    if is_long or "\n" in memory.text:
         text = memory.text[:_WHOLE_TEXT_CHARS]
         lines += ["Whole text:", *(f"> {one_line(line)}" for line in text.splitlines())]
     if len(memory.text) <= _WHOLE_TEXT_CHARS:
@@ -177,7 +179,7 @@ def _reviewed(result: Page[Question] | Memory, call: Call) -> str:
 
     def line(question: Question) -> str:
         older, newer = (
-            f"{each.id[:8]} ({each.discovered}) {one_line(mask_secrets(each.text), LINE_CHARS)}"
+            f"{each.id[:8]} ({each.discovered}) {whole_or_part(mask_secrets(each.text), None, 'memory_get')}"
             for each in (question.older, question.newer)
         )
         return f"[{question.id[:8]}] {'replaced' if question.sure else 'unsure'}: OLD {older} NEW {newer}"
