@@ -34,15 +34,21 @@ class InvalidInput(VaultError, ValueError):
 
 
 class NotOneClaim(InvalidInput):
-    """The text is too long or has several parts. `pieces` are claims that would be accepted."""
+    """The text is too long or has several parts. `pieces` are its claims.
+
+    If they all `fit` the limit, they would be accepted. `store_many(pieces, split=True)` always takes them.
+    """
 
     code = "not_one_claim"
     exit_status = 3
     remedy = "Store the pieces one by one."
 
-    def __init__(self, message: str, remedy: str | None = None, pieces: Sequence[str] = ()) -> None:
+    def __init__(
+        self, message: str, remedy: str | None = None, pieces: Sequence[str] = (), fit: bool = True
+    ) -> None:
         super().__init__(message, remedy)
         self.pieces = list(pieces)
+        self.fit = fit
 
 
 class TooLarge(InvalidInput):

@@ -27,9 +27,7 @@ class Setting(NamedTuple):
 
 
 DEFINITIONS = {
-    "max_memory_chars": Setting(
-        200, "A longer text must be split, if it can be. 0 turns all rules of shape off.", 200_000
-    ),
+    "max_memory_chars": Setting(200, "The longest memory. 0 turns all rules of shape off.", 200_000),
     "min_relevance": Setting(0.3, "Hits less relevant than this are left out. 0 keeps all.", 1),
     "reference_facts": Setting(False, "Search reference packs too, after your own memories."),
     "hnsw_from": Setting(

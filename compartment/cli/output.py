@@ -71,7 +71,7 @@ def report_error(error: VaultError) -> None:
     from compartment.text.display import one_line
 
     lines = [f"Error: {one_line(error.message)}", error.remedy]
-    if isinstance(error, NotOneClaim):
+    if isinstance(error, NotOneClaim) and error.fit:
         lines += [f"  - {one_line(piece)}" for piece in error.pieces[:_PIECES_SHOWN]]
         if len(error.pieces) > _PIECES_SHOWN:
             lines.append(f"  and {len(error.pieces) - _PIECES_SHOWN} more")

@@ -68,7 +68,7 @@ def store(
     try:
         results = vault.store_many([{"text": text, "supersedes": replaced, **fields}], split=split)
     except NotOneClaim as refusal:
-        if refusal.pieces:
+        if refusal.fit:
             refusal.remedy = "Store these one by one, or pass --split:"
         else:
             refusal.remedy += " Or pass --split, which keeps whole what cannot be cut."

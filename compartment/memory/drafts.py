@@ -120,6 +120,8 @@ class Drafter:
                 message,
                 f"Cutting it could change its meaning. Reword it as claims of up to {self._limit:,} "
                 "characters, each with its own subject and conditions.",
+                pieces,
+                fit=False,
             )
         raise NotOneClaim(message, pieces=pieces)
 

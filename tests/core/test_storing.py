@@ -179,7 +179,11 @@ def test_a_long_sentence_is_refused_unless_splitting_is_asked_for_and_then_stays
     text = f"It is not true, {'whatever they say, ' * 20}that the backups can go."
     with pytest.raises(NotOneClaim, match="over the limit of 200") as refusal:
         either.store(text)
-    assert (refusal.value.pieces, "Reword" in refusal.value.remedy) == ([], True)
+    assert (refusal.value.pieces, refusal.value.fit, "Reword" in refusal.value.remedy) == (
+        [text],
+        False,
+        True,
+    )
     either.store_many([f"- {text}\n- The disk is full."], split=True)
     assert live(either) == {text, "The disk is full."}
     assert either.atomize() == []

@@ -51,13 +51,10 @@ def test_a_claim_that_gains_its_context_replaces_the_bare_one(vault, write):
     assert vault.history(live(vault)[f"Until March: {OLD}"].id)[0].text == OLD
 
 
-def test_what_becomes_no_memory_is_named(write):
+def test_what_becomes_no_memory_is_named(vault, write):
     done = write(f"- {OLD}\n- [ ] Renew the certificate\n- runs_on [[Atlas]]\n\nok thanks")
-    assert [row.reason.rpartition(": ")[2] for row in done.skipped] == [
-        "Renew the certificate",
-        "runs_on Atlas",
-        "ok thanks",
-    ]
+    assert [row.reason.rpartition(": ")[2] for row in done.skipped] == ["runs_on Atlas", "ok thanks"]
+    assert live(vault).keys() == {OLD, "To do: Renew the certificate"}
 
 
 def test_an_edit_supersedes_what_changed_and_can_be_undone(vault, write):

@@ -37,7 +37,7 @@ def _remedy(error: VaultError, vault: str) -> str:
         )
     if isinstance(error, NotOneClaim):
         advice = "Send short claims that each stand alone to memory_store_many."
-        if not 0 < len(error.pieces) <= _PIECES_SHOWN:
+        if not (error.fit and 0 < len(error.pieces) <= _PIECES_SHOWN):
             return advice
         pieces = (f"- {one_line(piece, _MESSAGE_CHARS)}" for piece in error.pieces)
         return "\n".join([f"{advice} These would be accepted; name the subject in each:", *pieces])
