@@ -2,7 +2,7 @@ import re
 
 import compartment
 from compartment.briefing import sections
-from compartment_integrations.mcp import lines
+from compartment_integrations.mcp import results
 from mcp_server.client import serve
 
 
@@ -59,5 +59,5 @@ def test_agents_are_told_which_file_changed_however_long_its_path(vault, tmp_pat
     id = vault.store("The port is 1.", depends_on=[file]).memory.id
     file.write_text("port = 2")
     memory = vault.get(id)
-    for line in (lines.memory_line(memory, ()), sections.memory_line(memory, ())):
+    for line in (results.memory_line(memory, ()), sections.memory_line(memory, ())):
         assert re.search(r"STALE: .*settings\.toml changed", line)

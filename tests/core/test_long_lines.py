@@ -4,11 +4,11 @@ import pytest
 
 from compartment.briefing import sections
 from compartment.cli import showing
-from compartment_integrations.mcp import lines
+from compartment_integrations.mcp import results
 
 LINES = {
     "recall": lambda memory, passage: sections.memory_line(memory, (), passage),
-    "mcp": lambda memory, passage: lines.memory_line(memory, (), passage),
+    "mcp": lambda memory, passage: results.memory_line(memory, (), passage),
     "command line": showing.memory_line,
 }
 

@@ -13,7 +13,7 @@ import pytest
 
 import compartment
 from compartment.keeper.exchange import exchange
-from compartment_integrations.mcp.wire import MAX_MESSAGE_BYTES
+from compartment_integrations.mcp.server import MAX_MESSAGE_BYTES
 from mcp_server.client import COMPARTMENT, serve
 
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "raw", "version": "1"}}

@@ -9,8 +9,7 @@ from typing import Any
 
 from compartment.arguments import conform
 from compartment.errors import InvalidInput, TooLarge
-from compartment_integrations.mcp.schemas import Schema, schema_of
-from compartment_integrations.mcp.tools import Call, Parameter
+from compartment_integrations.mcp.tools import Call, Parameter, Schema, schema_of
 
 _HOW_MANY = "limit top_k k n count max_results num_results page_size"
 #: Other memory servers' words for a parameter. One counts only in a tool that has no parameter of that name.

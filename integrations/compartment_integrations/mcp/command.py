@@ -61,7 +61,7 @@ def serve(
         token = _token()
         if sys.stdin.isatty():
             click.echo(_BY_HAND, err=True)
-        from compartment_integrations.mcp.stdio import serve_stdio
+        from compartment_integrations.mcp.server import serve_stdio
 
         serve_stdio(service, token)
 

@@ -15,9 +15,8 @@ from compartment.keeper.client import result_of
 from compartment.keeper.exchange import exchange
 from compartment.known_settings import definition
 from compartment_integrations.mcp.arguments import renamed, understood
-from compartment_integrations.mcp.refusals import refusal
-from compartment_integrations.mcp.schemas import completed
-from compartment_integrations.mcp.tools import Call, Tool, ToolSet
+from compartment_integrations.mcp.results import refusal
+from compartment_integrations.mcp.tools import Call, Tool, ToolSet, completed
 from compartment_integrations.mcp.toolsets import toolsets
 
 _PREAMBLE = """\

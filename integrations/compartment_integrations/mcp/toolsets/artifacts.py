@@ -16,7 +16,7 @@ from compartment.dependencies.naming import dependency_of
 from compartment.dependencies.records import File, Fingerprint
 from compartment.text.display import one_line
 from compartment.text.frame import frame
-from compartment_integrations.mcp.lines import LINE_CHARS
+from compartment_integrations.mcp.results import LINE_CHARS
 from compartment_integrations.mcp.tools import DEPENDS_ON, Call, Parameter, Tool, ToolSet
 
 _INSTRUCTIONS = """\

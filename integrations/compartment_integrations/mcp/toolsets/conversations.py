@@ -11,7 +11,7 @@ from compartment.conversations.records import Turn, TurnHit
 from compartment.records import Page
 from compartment.text.display import one_line, origin_notes
 from compartment.text.frame import frame
-from compartment_integrations.mcp import scope
+from compartment_integrations.mcp.results import noted, scoped_search
 from compartment_integrations.mcp.tools import (
     EVERYWHERE,
     LIMIT,
@@ -106,8 +106,8 @@ _TOOLS = [
             "min_relevance": "0 to 1; 0 keeps off-subject hits",
             "thorough": Parameter("False is quicker and less exact", default=True),
         },
-        scope.noted(_hits),
-        run=scope.search,
+        noted(_hits),
+        run=scoped_search,
     ),
     Tool(
         "conversation_read",

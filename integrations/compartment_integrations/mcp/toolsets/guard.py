@@ -10,7 +10,7 @@ from compartment.records import Page
 from compartment.text.display import one_line, origin_notes
 from compartment.text.frame import frame
 from compartment.text.secrets import mask_secrets
-from compartment_integrations.mcp.lines import namespace_note, page_text, record_line
+from compartment_integrations.mcp.results import namespace_note, page_text, record_line
 from compartment_integrations.mcp.tools import LIMIT, PROJECT, Call, Tool, ToolSet
 
 _MOST_MATCHES = 10

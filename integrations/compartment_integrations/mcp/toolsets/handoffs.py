@@ -14,7 +14,7 @@ from compartment.handoffs.wording import notes_on, particulars
 from compartment.records import Page
 from compartment.text.display import one_line, origin_notes
 from compartment.text.frame import frame
-from compartment_integrations.mcp.lines import page_text, record_line
+from compartment_integrations.mcp.results import page_text, record_line
 from compartment_integrations.mcp.tools import LIMIT, PROJECT, Call, Parameter, Tool, ToolSet
 
 _MOST_FINDINGS = 50

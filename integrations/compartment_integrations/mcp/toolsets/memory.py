@@ -14,13 +14,14 @@ from compartment.records import Hit, Memory, Page, Question, Status, Stored
 from compartment.text.display import WHOLE_CHARS, one_line, origin_notes, whole_or_part
 from compartment.text.frame import frame
 from compartment.text.secrets import mask_secrets
-from compartment_integrations.mcp import scope
-from compartment_integrations.mcp.lines import (
+from compartment_integrations.mcp.results import (
     memory_line,
+    noted,
     page_text,
     record_line,
+    scoped_listing,
+    scoped_search,
 )
-from compartment_integrations.mcp.schemas import completed
 from compartment_integrations.mcp.tools import (
     DEPENDS_ON,
     EVERYWHERE,
@@ -31,6 +32,7 @@ from compartment_integrations.mcp.tools import (
     Parameter,
     Tool,
     ToolSet,
+    completed,
 )
 
 _INSTRUCTIONS = """\
@@ -284,8 +286,8 @@ _TOOLS = [
             "min_relevance": "0 to 1; 0 keeps off-subject hits",
             "thorough": Parameter("False is quicker and less exact", default=True),
         },
-        scope.noted(_hits),
-        run=scope.search,
+        noted(_hits),
+        run=scoped_search,
         always_load=True,
     ),
     Tool(
@@ -311,8 +313,8 @@ _TOOLS = [
         "memory.recent",
         "The memories stored last, newest first.",
         {"limit": replace(LIMIT, default=10), "namespace": "", "everywhere": _EVERYWHERE},
-        scope.noted(_memories),
-        run=lambda call: scope.listing(call, "memory.list"),
+        noted(_memories),
+        run=lambda call: scoped_listing(call, "memory.list"),
     ),
     Tool(
         "memory_list",
@@ -328,8 +330,8 @@ _TOOLS = [
             "limit": LIMIT,
             "cursor": "",
         },
-        scope.noted(lambda page, call: page_text(page, lambda it: memory_line(it, call.labels), "memories")),
-        run=scope.listing,
+        noted(lambda page, call: page_text(page, lambda it: memory_line(it, call.labels), "memories")),
+        run=scoped_listing,
     ),
     Tool(
         "memory_history",
@@ -416,8 +418,8 @@ _TOOLS = [
             "limit": LIMIT,
             "cursor": "",
         },
-        scope.noted(lambda page, call: page_text(page, lambda it: _relation_line(it, call), "relations")),
-        run=scope.listing,
+        noted(lambda page, call: page_text(page, lambda it: _relation_line(it, call), "relations")),
+        run=scoped_listing,
     ),
     Tool(
         "memory_unlink",
