@@ -19,7 +19,7 @@ import compartment
 from compartment import Vault
 from compartment.embedding.embedder import shared_embedder
 from compartment.embedding.manifest import find_model
-from compartment_dashboard.sample import furnish
+from compartment_dashboard.demo import fill_with_sample
 from speed_corpus import PASSPHRASE, Corpus, fill
 from speed_timing import p50, timed
 
@@ -108,7 +108,7 @@ def main() -> None:
             fill(path, corpus.grown(options.memories, vectors), options.memories)
             with Vault.open(path, PASSPHRASE) as vault:
                 link_names(vault, options.relations)
-            furnish(path, PASSPHRASE)
+            fill_with_sample(path, PASSPHRASE)
         print(f"{options.memories:,} memories and {options.relations:,} relations, with the demo's sample")
         compartment.unlock(PASSPHRASE, path)
         try:

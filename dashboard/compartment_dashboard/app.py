@@ -15,9 +15,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from compartment import InvalidInput, Locked, NotFound, Vault, VaultError, VaultMissing, connect
-from compartment_dashboard.address import Address
-from compartment_dashboard.pages import agents, conversations, maps, memories
-from compartment_dashboard.rendering import notice, render
+from compartment_dashboard import agents, graph, memories
+from compartment_dashboard.page import Address, notice, render
 
 #: Returns the vault, given whether the call is one that must not put off the automatic lock.
 Reach = Callable[[bool], Vault]
@@ -28,10 +27,10 @@ PAGES: dict[str, tuple[str, View]] = {
     "/": ("overview", memories.overview),
     "/memories": ("memories", memories.browse),
     "/memories/{id}": ("memory", memories.memory),
-    "/graph": ("graph", maps.graph),
-    "/tags": ("tags", maps.tags),
-    "/conversations": ("conversations", conversations.browse),
-    "/conversations/read": ("conversation", conversations.read),
+    "/graph": ("graph", graph.graph),
+    "/tags": ("tags", graph.tags),
+    "/conversations": ("conversations", memories.conversations),
+    "/conversations/read": ("conversation", memories.conversation),
     "/guard": ("guard", agents.guard),
     "/handoffs": ("handoffs", agents.handoffs),
     "/artifacts": ("artifacts", agents.artifacts),

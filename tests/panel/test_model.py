@@ -12,9 +12,9 @@ import pytest
 
 import compartment
 from compartment_tray import model as model_module
-from compartment_tray.launchers import Launchers
+from compartment_tray.controls import fitted
+from compartment_tray.desktop import Launchers
 from compartment_tray.model import Model
-from compartment_tray.wording import fitted
 from panel.screen import until
 
 

@@ -23,21 +23,19 @@ from compartment.paths import vault_path
 @pass_context
 def panel(context: Context, hidden: bool, theme: str | None, uninstall: bool, home: str | None) -> None:
     """Unlock, lock and connect agents from a small window."""
-    from compartment_tray.instance import Instance
-    from compartment_tray.launchers import Launchers
+    from compartment_tray import desktop
 
     if home:
         os.environ["COMPARTMENT_HOME"] = home
     keyfile = context.keyfile and os.path.abspath(context.keyfile)
-    launchers = Launchers(context.path, keyfile)
+    launchers = desktop.Launchers(context.path, keyfile)
     if uninstall:
         launchers.remove()
         click.echo("The panel no longer starts at login or from the applications menu.")
         return
     require_extra("panel", "The panel")
     _require_tk()
-    from compartment_tray import desktop
-    from compartment_tray.app import App, open_display
+    from compartment_tray.app import App, Instance, open_display
 
     root, instance = open_display(), Instance(context.path)
     words: queue.SimpleQueue[str] = queue.SimpleQueue()

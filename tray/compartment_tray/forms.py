@@ -8,12 +8,11 @@ from functools import partial
 from pathlib import Path
 from tkinter import filedialog, ttk
 
-from compartment_tray import icons
-from compartment_tray.controls import INNER, WIDTH, flag, reveal
+from compartment_tray.controls import INNER, WIDTH, fitted, flag, prose, reveal
 from compartment_tray.model import Model
 from compartment_tray.state import Notice, State
 from compartment_tray.theme import Theme
-from compartment_tray.wording import fitted, prose
+from compartment_tray.tray import padlock
 
 _SIDE = 44
 _COLUMN = WIDTH - 2 * _SIDE
@@ -42,7 +41,7 @@ class Form(ttk.Frame):
         self.columnconfigure(0, weight=1)
         self.grid_anchor("center")
         wrap = theme.px(_COLUMN)
-        ttk.Label(self, image=theme.picture(icons.mark(theme.px(64), unlocked))).grid()
+        ttk.Label(self, image=theme.picture(padlock(theme.px(64), unlocked))).grid()
         ttk.Label(self, text=heading, style="Heading.TLabel").grid(pady=theme.pad(18, 6))
         self._explanation = ttk.Label(
             self, text=explanation, style="Muted.TLabel", wraplength=wrap, justify="center"

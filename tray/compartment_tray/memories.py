@@ -8,12 +8,10 @@ from datetime import UTC, datetime
 from functools import partial
 from tkinter import ttk
 
-from compartment_tray.controls import INNER, line, reveal
+from compartment_tray.controls import INNER, age, counted, fitted, line, reveal
 from compartment_tray.model import Model
-from compartment_tray.reading import NEWEST
-from compartment_tray.state import Row, State
+from compartment_tray.state import NEWEST, Row, State
 from compartment_tray.theme import Theme
-from compartment_tray.wording import age, counted, fitted
 
 _TEXT_WIDTH = INNER - 66
 

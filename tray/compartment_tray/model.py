@@ -15,11 +15,10 @@ from typing import Any
 import compartment
 from compartment import Locked, Vault, VaultError, WrongPassphrase
 from compartment_integrations import hosts
-from compartment_tray import keywork
-from compartment_tray.dashboard import Dashboard
-from compartment_tray.launchers import Launchers
-from compartment_tray.reading import AgentReader, VaultReader
-from compartment_tray.state import Notice, State
+from compartment_tray import processes
+from compartment_tray.desktop import Launchers
+from compartment_tray.processes import Dashboard
+from compartment_tray.state import AgentReader, Notice, State, VaultReader
 
 POLL_SECONDS = 1.0
 _SHORT = 10
@@ -73,7 +72,7 @@ class Model:
 
     def create(self, passphrase: str, again: str) -> None:
         def create() -> Notice | None:
-            keywork.create(self.path, passphrase, self.state.keyfile)
+            processes.create(self.path, passphrase, self.state.keyfile)
             return _KEEP_KEYFILE if self.state.keyfile else None
 
         if self._accepts(passphrase, again):
@@ -97,7 +96,7 @@ class Model:
 
     def change_passphrase(self, old: str, new: str, again: str) -> None:
         def change() -> Notice:
-            outdated = keywork.change_passphrase(self.path, old, new, self.state.keyfile)
+            outdated = processes.change_passphrase(self.path, old, new, self.state.keyfile)
             self._set(changing_passphrase=False)
             if outdated:
                 return Notice("Passphrase changed. The system keyring no longer remembers it.", "warning")

@@ -9,10 +9,12 @@ from tkinter import font, ttk
 from typing import Any
 
 import sv_ttk
-from PIL import Image, ImageTk
+from PIL import Image, ImageDraw, ImageTk
 
-from compartment_tray import desktop, icons
+from compartment_tray import desktop
 
+# Pillow draws hard edges, so everything is drawn larger and then reduced.
+_FINE = 4
 _X11_FAMILIES = ("Inter", "Adwaita Sans", "Cantarell", "Ubuntu", "Noto Sans")
 
 
@@ -120,9 +122,7 @@ class Theme:
 
     def _plate(self, fill: str, *edges: tuple[str, int], ground: str | None = None) -> Image.Image:
         scaled = [(colour, self.px(width)) for colour, width in edges]
-        return icons.plate(
-            (self.px(96), self.px(40)), self.px(8), ground or self.colours.ground, fill, *scaled
-        )
+        return _rounded((self.px(96), self.px(40)), self.px(8), ground or self.colours.ground, fill, *scaled)
 
     def _padding(self, across: int, down: int) -> tuple[int, int]:
         return self.px(across), self.px(down)
@@ -162,8 +162,8 @@ class Theme:
         c, px = self.colours, self.px
 
         def look(track: str, knob: str, ring: str, on: bool) -> Image.Image:
-            shape = icons.plate((px(46), px(30)), px(15), c.ground, track, (ring, px(2)), (c.ground, px(2)))
-            return icons.with_knob(shape, px(7), knob, on)
+            shape = _rounded((px(46), px(30)), px(15), c.ground, track, (ring, px(2)), (c.ground, px(2)))
+            return _with_knob(shape, px(7), knob, on)
 
         resting = c.muted if c is DARK else c.raised
         looks = {
@@ -214,3 +214,24 @@ class Theme:
         # A name that was selected once has no tag left to find it by.
         repaint = f"%W.cHull.canvas itemconfigure !(icon||rect||selection||selectionText) -fill {c.text}"
         root.bind_all("<<ListboxSelect>>", f"after idle {{catch {{{repaint}}}}}")
+
+
+def _rounded(
+    size: tuple[int, int], radius: int, ground: str, fill: str, *edges: tuple[str, int]
+) -> Image.Image:
+    """A rounded rectangle inside its `edges`, each a colour and a width, from the outside in."""
+    image = Image.new("RGB", (size[0] * _FINE, size[1] * _FINE), ground)
+    draw, inset = ImageDraw.Draw(image), 0
+    for colour, width in (*edges, (fill, 0)):
+        box = (inset, inset, image.width - 1 - inset, image.height - 1 - inset)
+        draw.rounded_rectangle(box, max(radius * _FINE - inset - 1, 0), colour)
+        inset += width * _FINE
+    return image.reduce(_FINE)
+
+
+def _with_knob(track: Image.Image, margin: int, colour: str, on: bool) -> Image.Image:
+    side = track.height - 2 * margin
+    disc = Image.new("L", (side * _FINE,) * 2)
+    ImageDraw.Draw(disc).ellipse((0, 0, disc.width - 1, disc.height - 1), 255)
+    track.paste(colour, (track.width - margin - side if on else margin, margin), disc.reduce(_FINE))
+    return track

@@ -16,12 +16,38 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from compartment_tray import desktop, icons
-from compartment_tray.children import end, spawn
+from PIL import Image, ImageDraw
 
+from compartment_tray import desktop
+from compartment_tray.processes import end, spawn
+
+# Pillow draws hard edges, so everything is drawn larger and then reduced.
+_FINE = 4
+_OPEN, _SHUT = "#0f766e", "#4a5160"
 # At login, the desktop's tray may start after the panel.
 _WAIT_FOR_TRAY_SECONDS = 30
 _POLL_SECONDS = 0.5
+
+
+def padlock(size: int, unlocked: bool, *, rounded: bool = True) -> Image.Image:
+    """A padlock on a tile. Its shape tells the state as well as its colour does."""
+    tile = _OPEN if unlocked else _SHUT
+    image = Image.new("RGBA", (size * _FINE,) * 2, tile + ("00" if rounded else "ff"))
+    draw, unit = ImageDraw.Draw(image), size * _FINE / 64
+
+    def shape(box: tuple[float, float, float, float], radius: float, colour: str) -> None:
+        draw.rounded_rectangle([round(edge * unit) for edge in box], int(radius * unit), colour)
+
+    shape((0, 0, 63.9, 63.9), 15, tile)
+    body, shackle = (12, 31) if unlocked else (17, 21.5)
+    shape((shackle, 12, shackle + 21, 44), 10.4, "white")
+    shape((shackle + 4.5, 16.5, shackle + 16.5, 44), 5.9, tile)
+    if unlocked:
+        shape((shackle + 12, 27, shackle + 23, 46), 0, tile)
+        shape((shackle + 16.5, 24, shackle + 21, 29.5), 2.1, "white")
+    shape((body, 29, body + 30, 51), 5, "white")
+    shape((body + 12.75, 35.5, body + 17.25, 44.5), 2.1, tile)
+    return image.reduce(_FINE)
 
 
 class Tray:
@@ -109,7 +135,7 @@ class _Icon:
             os._exit(0)
         self._unlocked = word == "unlocked"
         # X11's tray shows transparent corners in black.
-        icon.icon = icons.mark(64, self._unlocked, rounded=not desktop.X11)
+        icon.icon = padlock(64, self._unlocked, rounded=not desktop.X11)
         icon.title = f"Compartment is {word}"
         icon.update_menu()
         if not icon.visible:

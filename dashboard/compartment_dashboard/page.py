@@ -1,20 +1,61 @@
-"""Templates, and the words in which they give numbers and times."""
+"""What every page is made of: its address, its template, and the words for numbers and times."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any
+from itertools import groupby
+from typing import Any, Self
+from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from compartment.cli.output import counted
 from compartment.text.display import UNPRINTABLE
-from compartment_dashboard.address import Address, link
-from compartment_dashboard.marking import marked
+from compartment.text.terms import STOP_TERMS, terms
 
 _FOLDERS = re.compile(r"(?<!\S)(?:[A-Z]:)?[/\\][^\s*]*[/\\]")
+# Thai, kana and Han, which put no space between words.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(f"[^\\W_{_UNSPACED}]+")
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_START_OF_HASH = re.compile(r"[0-9a-f]{6,}")
+
+
+def link(path: str, /, **values: object) -> str:
+    """Return an address with the values that are not empty. A list repeats its name."""
+    query = urlencode({name: value for name, value in values.items() if value}, doseq=True)
+    return f"{path}?{query}" if query else path
+
+
+@dataclass(frozen=True)
+class Address:
+    path: str
+    values: Sequence[tuple[str, str]] = ()
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        given = [*request.path_params.items(), *request.query_params.multi_items()]
+        return cls(request.scope["path"], [(name, value.strip()) for name, value in given if value.strip()])
+
+    def get(self, name: str) -> Any:
+        """Return a value as it was typed, or None. The vault checks it."""
+        return next(iter(self.all(name)), None)
+
+    def all(self, name: str) -> list[str]:
+        return list(dict.fromkeys(value for given, value in self.values if given == name))
+
+    def pick(self, *names: str) -> dict[str, Any]:
+        return {name: self.get(name) for name in names}
+
+    def but(self, **changes: object) -> str:
+        """Return this address with some values changed. A cursor holds only for the listing that gave it."""
+        kept = {name: self.all(name) for name, _ in self.values if name != "cursor"}
+        return link(self.path, **{**kept, **changes})
 
 
 def render(template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
@@ -76,6 +117,24 @@ def size(count: float) -> str:
             break
         count /= 1000
     return f"{count:.1f} {unit}" if count < 10 and unit != "B" else f"{count:,.0f} {unit}"
+
+
+def marked(text: str, query: str) -> list[tuple[str, bool]]:
+    """Cut a text into pieces, each with whether it matches."""
+    wanted = set(terms(query)) - STOP_TERMS
+    hashes = tuple(_START_OF_HASH.findall(query.lower()))
+    spans = [
+        word.span()
+        for word in _WORD.finditer(text)
+        if wanted.intersection(terms(word[0])) or word[0].lower().startswith(hashes)
+    ]
+    for term in filter(_UNSPACED_RUN.fullmatch, wanted):
+        spans += (found.span() for found in re.finditer(term, text))
+    places = {place for span in spans for place in range(*span)}
+    return [
+        ("".join(text[place] for place in run), matches)
+        for matches, run in groupby(range(len(text)), places.__contains__)
+    ]
 
 
 _TEMPLATES = Environment(

@@ -9,8 +9,8 @@ from datetime import datetime
 from typing import Any
 
 from compartment import Memory, Neighbourhood, NotFound, Relation, Vault
-from compartment_dashboard.address import Address
-from compartment_dashboard.drawing import Drawing, Edge, Node, draw
+from compartment_dashboard.charts import Drawing, Edge, Node, draw
+from compartment_dashboard.page import Address
 
 _NODES = 18
 _EDGES = 22

@@ -1,4 +1,4 @@
-"""What agents are held to, owe each other, share, and may reach."""
+"""The pages of what agents are held to, owe each other, share, and may reach."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from compartment import NotFound, Vault
-from compartment_dashboard.address import Address
-from compartment_dashboard.pages.memories import PAGE_SIZE
+from compartment_dashboard.memories import PAGE_SIZE
+from compartment_dashboard.page import Address
 
 _HANDOFFS_A_STATE = 50
 
