@@ -61,7 +61,7 @@ def loss_of(logits: Tensor, pairs: Sequence[Pair]) -> Tensor:
     )
 
 
-def train(epochs: int) -> Judge:
+def train(epochs: int, *, bfloat16: bool) -> Judge:
     torch.manual_seed(0)
     chance, groups, encoder, judge = Random(0), read_groups(), Encoder(), Judge()
     batches = [batch for _ in range(epochs) for batch in in_batches(draw(groups, chance), encoder, chance)]
@@ -78,8 +78,7 @@ def train(epochs: int) -> Judge:
     )
     total = 0.0
     for step, batch in enumerate(batches, 1):
-        # Twice as fast on a processor that multiplies in bfloat16.
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             logits = judge(*encoder(batch))
         loss = loss_of(logits.float(), batch)
         loss.backward()
@@ -98,6 +97,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("weights", type=Path)
     parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--bfloat16", action="store_true", help="twice as fast on a processor that has it")
     arguments = parser.parse_args()
     torch.set_flush_denormal(True)
-    torch.save(train(arguments.epochs).state_dict(), arguments.weights)
+    torch.save(train(arguments.epochs, bfloat16=arguments.bfloat16).state_dict(), arguments.weights)
