@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from compartment.memory.erased_texts import ErasedTexts
 from compartment.memory.table import TABLE, is_live
 from compartment.storage.connection import Row
 from compartment.storage.transactions import Snapshot, is_erased
@@ -41,7 +42,8 @@ class Whole:
 
 
 def is_imported(row: Row) -> bool:
-    return bool(row["id"] == derived_id(row["namespace"], normalise(row["text"])))
+    mark = derived_id(row["namespace"], normalise(row["text"]))
+    return row["id"] in (mark, derived_id(mark, row["project"]))
 
 
 def successors(wholes: Sequence[Whole], rows: Sequence[Row], source: str | None) -> Iterator[tuple[Row, str]]:
@@ -57,7 +59,10 @@ def successors(wholes: Sequence[Whole], rows: Sequence[Row], source: str | None)
 
 def holds_a_withdrawn_part(snapshot: Snapshot, namespace: str, text: str) -> bool:
     """Whether the user erased a part of the text, or forgot, corrected or replaced it as a fragment."""
+    erased = ErasedTexts(snapshot)
     for part in _parts(normalise(text)):
+        if erased.bars({"namespace": namespace, "project": None, "digest": digest(part)}):
+            return True
         if is_erased(snapshot.db, TABLE, derived_id(namespace, part)):
             return True
         rows = snapshot.select(TABLE, "digest = ? AND namespace = ?", [digest(part), namespace])
