@@ -7,7 +7,9 @@ from compartment.dependencies.naming import REF_PREFIX, REFERENCE, ref_of
 from compartment.errors import TooLarge
 from compartment.known_settings import read_setting
 from compartment.session import Session
+from compartment.storage.bin import GRACE_DAYS, Wait
 from compartment.storage.connection import Row
+from compartment.storage.instants import to_micros
 from compartment.storage.transactions import Snapshot, Transaction
 
 #: A record of any table refers to an artifact by holding its reference in one of these.
@@ -37,13 +39,15 @@ def used_bytes(snapshot: Snapshot, namespace: str | None) -> int:
 
 def erase(transaction: Transaction, row: Row, action: str) -> int:
     """Erase an artifact, with its content unless another has the same. Return the bytes that this frees."""
-    transaction.erase(TABLE, row, action)
+    # Only a user's decision leaves a tombstone. Another vault may have more room, or a later expiry.
+    remove = transaction.drop if action in ("expire", "clear") else transaction.erase
+    remove(TABLE, row, action)
     freed = len(row["text"]) + len(row["params"]) + len(row["depends_on"] or "")
     content = (row["sha256"], row["namespace"])
     if not transaction.select(TABLE, SAME_CONTENT, content, "LIMIT 1"):
         held = f"SELECT key, id, length(content) AS size FROM {CONTENTS} WHERE {SAME_CONTENT}"
         for copy in transaction.db.execute(held, content).fetchall():
-            transaction.erase(CONTENTS, copy, action)
+            remove(CONTENTS, copy, action)
             freed += copy["size"]
     return freed
 
@@ -51,9 +55,10 @@ def erase(transaction: Transaction, row: Row, action: str) -> int:
 def make_room(transaction: Transaction, new: Row) -> None:
     """Clear what nothing refers to, replaced versions and then the oldest first, or else refuse `new`."""
     namespace, quota = new["namespace"], quota_bytes(transaction)
-    for row in transaction.select(TABLE, "expires <= ? AND namespace = ?", [transaction.micros, namespace]):
-        erase(transaction, row, "expire")
     excess = used_bytes(transaction, namespace) - quota
+    if excess > 0:
+        expired = transaction.select(TABLE, "expires <= ? AND namespace = ?", [transaction.micros, namespace])
+        excess -= sum(erase(transaction, row, "expire") for row in expired)
     while excess > 0:
         kept = _referred_to(transaction) | {ref_of(new["id"])}
         rows = transaction.select(TABLE, "namespace = ?", [namespace], "ORDER BY replaced DESC, confirmed")
@@ -67,15 +72,18 @@ def make_room(transaction: Transaction, new: Row) -> None:
                 excess -= erase(transaction, row, "clear")
 
 
+def erase_expired(session: Session) -> None:
+    wait = Wait(TABLE, "expires <= :until", to_micros(session.now()), GRACE_DAYS)
+    session.sweep(wait, lambda transaction, row: erase(transaction, row, "expire"))
+
+
 def sweep(session: Session) -> None:
     """Erase what has expired, and content that a merge has left without an artifact."""
+    erase_expired(session)
     with session.read() as snapshot:
-        expired = snapshot.select(TABLE, "expires <= ?", [snapshot.micros], "LIMIT 1")
-        if not expired and not snapshot.db.execute(_ORPHANS).fetchone():
+        if not snapshot.db.execute(_ORPHANS).fetchone():
             return
     with session.write() as transaction:
-        for row in transaction.select(TABLE, "expires <= ?", [transaction.micros]):
-            erase(transaction, row, "expire")
         for orphan in transaction.db.execute(_ORPHANS).fetchall():
             # No tombstone: the rest of an interrupted import may yet bring its artifact.
             transaction.remove(CONTENTS, orphan, "clear")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from compartment.artifacts import contents
-from compartment.artifacts.clearing import make_room
+from compartment.artifacts.clearing import erase_expired, make_room
 from compartment.artifacts.records import Artifact, ArtifactKind
 from compartment.artifacts.table import CONTENTS, SAME_CONTENT, TABLE, Slot, to_artifact
 from compartment.dependencies import column
@@ -81,6 +81,7 @@ def put(
         _replace_versions(transaction, slot, row)
         is_new = _keep_content(transaction, row, content)
         make_room(transaction, row)
+    erase_expired(session)
     count(session, "artifact_put", storage_bytes=len(content) if is_new else 0)
     return to_artifact(row, inspector)
 

@@ -93,10 +93,10 @@ class Conversations(Capability, name="conversations"):
 
     @operation("owner")
     def expire(self) -> int:
-        """Erase the turns past the retention period, and count them. `add` and the keeper do this too."""
+        """Erase and count the turns past the retention period. `add` and the keeper do so a day later."""
         from compartment.conversations import forgetting
 
-        return forgetting.sweep(self._session)
+        return forgetting.sweep(self._session, asked=True)
 
     # Last, because from here on `list` in this class's annotations would mean the method.
     @operation("read")

@@ -12,6 +12,7 @@ from typing import Any
 
 from compartment.known_projects import KnownProjects
 from compartment.storage.connection import Row
+from compartment.storage.joining import worded_at
 from compartment.storage.stamps import Stamps
 from compartment.storage.transactions import Snapshot, Transaction
 
@@ -22,7 +23,7 @@ _Memory = Mapping[str, Any] | Row
 
 def stored_at(memory: _Memory) -> int:
     """Return the stamp of the latest call that gave the memory's text. An import or a hook gives none."""
-    return max(Stamps(dict(memory)).of("confirmed"), int(memory["wording"][:16] or "0", 16))
+    return max(Stamps(dict(memory)).of("confirmed"), worded_at(memory))
 
 
 class ErasedTexts:

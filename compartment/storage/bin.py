@@ -18,6 +18,8 @@ from compartment.storage.stamps import Record, Stamps
 
 DAY = 86_400_000_000
 REMAINS = "remains"
+#: How long what has no bin is hidden before it is erased unasked, in case the clock is wrong.
+GRACE_DAYS = 1
 
 _BATCH = 500
 _LONGEST_STEP = 7 * DAY

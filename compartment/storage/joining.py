@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any
 
+from compartment.storage.connection import Row
 from compartment.storage.stamps import Record as Record
 from compartment.storage.stamps import join_fields
 
@@ -56,9 +57,14 @@ def earlier_wording(record: Mapping[str, Any]) -> Record:
     return {"id": id, "superseded_by": record["id"], "revision_of": record["id"]}
 
 
+def worded_at(record: Mapping[str, Any] | Row) -> int:
+    """Return the instant in the stamp of a record's text, or 0 if it was never reworded."""
+    return int(record["wording"][:16] or "0", 16)
+
+
 def next_wording(record: Mapping[str, Any], micros: int) -> Record:
     """Return the stamps of a record whose text is being replaced."""
-    stamp = max(micros, int(record["wording"][:16] or "0", 16) + 1)
+    stamp = max(micros, worded_at(record) + 1)
     return {
         "wording": f"{stamp:016x}{os.urandom(4).hex()}",
         "state_changed": record["state_changed"] + _ABOVE_FOLDING,

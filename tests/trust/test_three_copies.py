@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import count, product
+from itertools import count
 from typing import NamedTuple
 
 import pytest
@@ -87,7 +87,11 @@ class World:
     def step(self):
         self.now += timedelta(minutes=1)
         copy = self.chance.choice(self.copies)
-        free = [self.store] * 6 + [self.merge] * 5 + [self.wait, self.wait, self.leap, self.take_in, self.restore]
+        free = (
+            [self.store] * 6
+            + [self.merge] * 5
+            + [self.wait, self.wait, self.leap, self.take_in, self.restore]
+        )
         free += [self.back_up, self.merge_a_backup, self.export, self.import_an_export]
         aimed = [self.repeat, self.repeat, self.reword, self.retag, self.set_life, self.replace]
         aimed += [self.forget, self.forget, self.shred]
@@ -159,12 +163,10 @@ class World:
 
     def leap(self, copy):
         """The clock is a year ahead for one run of a program."""
-        before = copy.memories("live", "superseded", "bin")
+        before = copy.memories("live")
         with Vault.open(copy.path, self.passphrase, clock=lambda: self.now + timedelta(days=365)) as vault:
             vault.store(f"It is run {next(self.numbers)}.", namespace="scratch")
-        assert set(copy.memories("live")) >= {it for it in before if it in copy.memories("live")}
-        assert not [it for it in before if not it.forgotten and it.expires and it.expires > self.now and
-                    not it.superseded_by and it not in copy.memories("live")]
+        assert copy.memories("live") == before
 
     def merge(self, copy):
         self.join(copy, self.chance.choice([other for other in self.copies if other is not copy]))
@@ -190,7 +192,11 @@ class World:
     def standing(self, copy):
         """Yield each end of a text that nobody is known to have taken back."""
         for end in (it for it in copy.heard if it.verb in ("forget", "replace", "shred")):
-            verbs = ("store", "restore", "keep") if end.verb == "shred" else ("store", "restore", "keep", "import")
+            verbs = (
+                ("store", "restore", "keep")
+                if end.verb == "shred"
+                else ("store", "restore", "keep", "import")
+            )
             if not any(
                 it.verb in verbs and it.at >= end.at and end.slot in self.wordings[it.id] for it in copy.heard
             ):
@@ -201,7 +207,8 @@ class World:
         challenges = [it for it in copy.heard if it.verb in verbs]
         for write in (it for it in copy.heard if it.verb in ("store", "import", "restore", "set life")):
             if (write.expires is None or write.expires > self.now) and all(
-                it in write.saw or self.wordings[it.id].isdisjoint(self.wordings[write.id]) for it in challenges
+                it in write.saw or self.wordings[it.id].isdisjoint(self.wordings[write.id])
+                for it in challenges
             ):
                 yield write
 
