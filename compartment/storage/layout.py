@@ -28,6 +28,7 @@ class RecordTable:
 
 
 def record_tables(db: Connection) -> dict[str, RecordTable]:
+    """Return them in the order of the schema, but each after those whose records it names."""
     names = [
         name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage")
     ]
@@ -40,6 +41,10 @@ def record_tables(db: Connection) -> dict[str, RecordTable]:
         for name in names
         for target, column in db.execute('SELECT "table", "from" FROM pragma_foreign_key_list(?)', (name,))
     ]
+
+    def depth(name: str) -> int:
+        return max((depth(target) + 1 for target, table, _ in references if table == name != target), default=0)
+
     return {
         name: RecordTable(
             name,
@@ -47,6 +52,6 @@ def record_tables(db: Connection) -> dict[str, RecordTable]:
             searchable=f"{name}_passages" in names,
             dependants=tuple((table, column) for target, table, column in references if target == name),
         )
-        for name in names
+        for name in sorted(names, key=depth)
         if {"key", "id", "changed"} <= set(columns[name])
     }
