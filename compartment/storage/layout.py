@@ -43,7 +43,9 @@ def record_tables(db: Connection) -> dict[str, RecordTable]:
     ]
 
     def depth(name: str) -> int:
-        return max((depth(target) + 1 for target, table, _ in references if table == name != target), default=0)
+        return max(
+            (depth(target) + 1 for target, table, _ in references if table == name != target), default=0
+        )
 
     return {
         name: RecordTable(
