@@ -25,6 +25,7 @@ from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.instants import expiry_micros
 from compartment.storage.passages import Passage
+from compartment.storage.stamps import AtLeast
 from compartment.storage.transactions import Transaction, is_erased
 from compartment.text.cleaning import clean_text
 from compartment.usage.meter import count
@@ -98,13 +99,14 @@ def _record(transaction: Transaction, columns: dict[str, Any], passages: list[Pa
         return transaction.insert(TABLE, {**columns, **new, "confirmed": confirmed}, "put", passages)
     changes = {**columns, "confirmed": confirmed}
     # Whoever was given the reference counts on the time that it had then.
-    changes["expires"] = old["expires"] and columns["expires"] and max(old["expires"], columns["expires"])
+    changes["expires"] = AtLeast(columns["expires"])
     if columns["summary"] in ("", old["summary"]):
         del changes["text"], changes["summary"]
         return transaction.update(TABLE, old, changes, "confirm")
-    transaction.remove(TABLE, old, "confirm")
-    changes["changed"] = max(transaction.micros, old["changed"] + 1)
-    return transaction.insert(TABLE, transaction.tables[TABLE].record(old) | changes, "confirm", passages)
+    # Another text needs another key.
+    row = transaction.update(TABLE, old, changes, "confirm")
+    transaction.remove(TABLE, row, "confirm")
+    return transaction.insert(TABLE, transaction.tables[TABLE].record(row), "confirm", passages)
 
 
 def _identity(columns: dict[str, Any]) -> str:

@@ -92,18 +92,13 @@ def _withdrawn_in(vault: Path, credential: Credential) -> _Withdrawn | None:
             undone = wreck.query(f"SELECT record_table, record_id FROM changes WHERE {_UNDONE}") or []
             spared = set(map(tuple, undone))
             revoked = wreck.query("SELECT record_id FROM changes WHERE action = 'revoke'")
-            has_texts = wreck.query("SELECT 1 FROM sqlite_sequence WHERE name = ?", erased_texts.TABLE) != []
             return _Withdrawn(
                 [
                     (table, id, erased)
                     for table, id, erased in wreck.tombstones()
                     if (table, id) not in spared
                 ],
-                [
-                    dict(row)
-                    for row in (wreck.rows(erased_texts.TABLE) if has_texts else ())
-                    if row["shredded"]
-                ],
+                [dict(row) for row in wreck.rows(erased_texts.TABLE) if row["shredded"]],
                 None if revoked is None else {id for (id,) in revoked},
             )
     except WrongPassphrase:

@@ -79,6 +79,8 @@ class Wreck:
 
     def rows(self, table: str) -> Iterator[Row]:
         """Yield every readable row of a table, one at a time, so that a bad one costs no other."""
+        if self._predates(table):
+            return
         counter = self.query("SELECT seq FROM sqlite_sequence WHERE name = ?", table)
         last = counter[0][0] if counter else _LAST_KEY
         read = probe = 0
@@ -114,6 +116,11 @@ class Wreck:
     def close(self) -> None:
         self._db.close()
         header.release(self._path)
+
+    def _predates(self, table: str) -> bool:
+        """A table that an older format never had is no damage."""
+        is_older = (self.attempt(migrations.format_of) or migrations.FORMAT) < migrations.FORMAT
+        return is_older and self.query("SELECT 1 FROM sqlite_schema WHERE name = ?", table) == []
 
     def _skipped(self, table: str, read: int, probe: int) -> Iterator[Row]:
         """Go back from where a step landed, as far as the damage."""

@@ -112,6 +112,15 @@ def test_turns_and_artifacts_that_a_backup_let_lapse_stay_in_the_vault(vault, an
     assert (vault.conversations.read("chat").total, vault.artifacts.load(ref)) == (1, "42")
 
 
+def test_an_artifact_keeps_the_longer_of_two_lives(vault, another, sync):
+    vault.artifacts.put("42", expires="1d")
+    laptop = another("laptop", copy_of=vault)
+    vault.artifacts.put("42")
+    laptop.artifacts.put("42", summary="The answer.", expires="2d")
+    sync(vault, laptop)
+    assert [(it.summary, it.expires) for it in vault.artifacts.list()] == [("The answer.", None)]
+
+
 def test_fields_merge_one_by_one_and_tags_as_a_set(vault, another, sync):
     id = vault.store(TEXT, tags=["old", "kept"], expires="1d").memory.id
     laptop = another("laptop", copy_of=vault)

@@ -144,12 +144,15 @@ def test_no_token_is_trusted_once_nothing_is_left_of_the_vault(regretted, path, 
     assert (restored.unread, restored.revoked, tokens(path, passphrase)) == (True, ("kept", "leaked"), [])
 
 
-def test_a_backup_of_an_older_format_is_merged_and_restored_without_being_changed(
-    vault, passphrase, tmp_path
-):
+def test_a_backup_of_an_older_format_is_merged_restored_and_salvaged_unchanged(vault, passphrase, tmp_path):
     frozen = Path(__file__).parents[1] / "release" / "format_1"
     own = json.loads((frozen / "expected.json").read_text(encoding="utf-8"))["passphrase"]
     old = Path(shutil.copyfile(frozen / "frozen.vault", tmp_path / "old.vault"))
     assert vault.merge(old, own, keyfile=frozen / "keyfile", own_passphrase=passphrase).added["memories"]
     compartment.restore_backup(old, own, tmp_path / "new.vault", keyfile=frozen / "keyfile")
+    salvaged = Vault.salvage(old, tmp_path / "salvaged.vault", own, keyfile=frozen / "keyfile")
+    assert (salvaged.damaged, salvaged.lost) == ((), {})
+    compartment.restore_backup(
+        salvaged.path, own, shutil.copy(old, tmp_path / "b"), keyfile=frozen / "keyfile"
+    )
     assert old.read_bytes() == (frozen / "frozen.vault").read_bytes()

@@ -2,6 +2,7 @@
 ALTER TABLE memories ADD COLUMN stamps TEXT NOT NULL DEFAULT '{}';
 ALTER TABLE relations ADD COLUMN stamps TEXT NOT NULL DEFAULT '{}';
 ALTER TABLE handoffs ADD COLUMN stamps TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE artifacts ADD COLUMN stamps TEXT NOT NULL DEFAULT '{}';
 
 -- Equal to `superseded_by` while a merge has set this memory aside, because that one says the same.
 ALTER TABLE memories ADD COLUMN twin_of TEXT;
