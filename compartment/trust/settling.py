@@ -17,6 +17,7 @@ from compartment.memory.table import TABLE, is_live
 from compartment.memory.twins import ended_at, is_folded, told_at
 from compartment.session import Session
 from compartment.storage.connection import Row
+from compartment.storage.joining import worded_at
 from compartment.storage.stamps import Record, Stamps
 from compartment.storage.transactions import Snapshot, Transaction
 from compartment.text.cleaning import normalise
@@ -60,6 +61,8 @@ def _unfold(session: Session, action: str) -> None:
 def _stands_alone(snapshot: Snapshot, twin: Row) -> bool:
     """Say whether another vault has stored or trusted a folded twin since its memory lost that standing."""
     if (leader := _leader(snapshot, twin)) is None:
+        return True
+    if leader["digest"] != twin["digest"] and stored_at(twin) > worded_at(leader):
         return True
     if end := ended_at(snapshot, leader):
         return stored_at(twin) > max(end, stored_at(leader))
@@ -153,6 +156,8 @@ def _twins(snapshot: Snapshot, projects: KnownProjects, digest: int) -> list[lis
 
 def _fold(transaction: Transaction, twins: list[Row], action: str) -> int:
     """What ended one twin ends those told before it. Of the rest, the first trusted telling stays."""
+    # What a twin has gained may bring an expired memory back to life.
+    twins = _gather(transaction, twins, action)
     ended = sorted(twins, key=lambda twin: (ended_at(transaction, twin), twin["id"]), reverse=True)
     first, folded = None, 0
     for twin in (twin for twin in twins if is_live(twin, transaction)):
@@ -161,13 +166,22 @@ def _fold(transaction: Transaction, twins: list[Row], action: str) -> int:
             folded += 1
         else:
             first = twin
-    if first:
-        rows = transaction.by_keys(TABLE, [twin["key"] for twin in twins])
-        own = [dict(row) for row in rows if is_folded(row) and _leader(transaction, row) == first]
-        record = transaction.tables[TABLE].record(first)
-        if own and (gathered := _gathered(record, own)) != record:
-            transaction.update(TABLE, first, gathered, action)
+    if folded:
+        _gather(transaction, transaction.by_keys(TABLE, [twin["key"] for twin in twins]), action)
     return folded
+
+
+def _gather(transaction: Transaction, twins: list[Row], action: str) -> list[Row]:
+    """Give each memory that has not been ended the terms of the twins folded into it. Return them all."""
+    folded = [(_leader(transaction, twin), dict(twin)) for twin in twins if is_folded(twin)]
+    rows = []
+    for row in twins:
+        own = [twin for leader, twin in folded if leader == row]
+        record = transaction.tables[TABLE].record(row)
+        is_open = own and row["superseded_by"] is None and row["forgotten"] is None
+        gathered = _gathered(record, own) if is_open else record
+        rows.append(row if gathered == record else transaction.update(TABLE, row, gathered, action))
+    return rows
 
 
 def _ends(snapshot: Snapshot, ended: Row, twin: Row) -> bool:
