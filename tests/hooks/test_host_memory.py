@@ -2,10 +2,13 @@ import re
 
 import pytest
 
+import compartment
 from compartment.projects import project_of
 from compartment_integrations.hooks.host_memory import import_host
+from compartment_integrations.importers.importing import import_file
 
 OLD, NEW, OTHER = "Staging listens on port 8443.", "Staging listens on port 8444.", "Dana approves releases."
+HOME = "I live in Utrecht."
 
 
 @pytest.fixture
@@ -123,3 +126,26 @@ def test_other_hosts_files_are_copied_and_left_alone(vault, tmp_path, host, file
     import_host(vault, host, tmp_path)
     assert {(memory.text, memory.agent) for memory in vault.list()} == {(OLD, host), (OTHER, host)}
     assert (tmp_path / file).read_bytes() == content
+
+
+@pytest.mark.parametrize("way", ["hook", "catching up", "import"])
+@pytest.mark.parametrize(
+    ("kind", "general"), [(None, {HOME}), ("feedback", {HOME}), ("user", {HOME, OLD}), ("project", set())]
+)
+def test_a_fact_about_the_user_gets_no_project_unless_the_files_type_says_so(
+    unlocked, hook, home, folder, way, kind, general
+):
+    vault = compartment.connect()
+    file = home / ".claude" / "projects" / re.sub("[^A-Za-z0-9]", "-", str(folder)) / "memory" / "notes.md"
+    file.parent.mkdir(parents=True)
+    matter = f"---\nname: notes\ntype: {kind}\n---\n" if kind else ""
+    file.write_text(f"{matter}- {HOME}\n- {OLD}", encoding="utf-8")
+    if way == "hook":
+        hook("post-tool", tool_input={"file_path": str(file)})
+    elif way == "import":
+        import_file(vault, file)
+    else:
+        import_host(vault, "claude", home / ".claude")
+    assert {text: memory.project for text, memory in live(vault).items()} == {
+        text: None if text in general else project_of(folder) for text in (HOME, OLD)
+    }

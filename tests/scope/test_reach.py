@@ -106,6 +106,9 @@ def test_over_mcp_an_agent_keeps_to_its_scope_and_hears_of_the_rest(unlocked, re
     [
         ("The user's daughter is called Nora.", True),
         ("The user has a nut allergy.", True),
+        ("I live in Utrecht.", True),
+        ("My cat is nineteen.", True),
+        ("I moved the allergen filter into the recipe service.", False),
         ("Prefers tabs.", False),
         ("The user's session expires after an hour.", False),
         ("The client is based in Utrecht.", False),

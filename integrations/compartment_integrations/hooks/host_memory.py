@@ -19,7 +19,7 @@ from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipp
 from compartment_integrations.hooks import memory_folders
 from compartment_integrations.hooks.privacy import is_excluded, keepable
 from compartment_integrations.importers import claude_code, hermes, markdown
-from compartment_integrations.importers.claude_projects import ClaudeProjects
+from compartment_integrations.importers.claude_projects import ClaudeProjects, in_project
 from compartment_integrations.importers.decoding import Text
 from compartment_integrations.importers.records import Record
 from compartment_integrations.importers.sources import Source
@@ -75,7 +75,7 @@ def import_host(vault: Vault, host: str, folder: StrPath, *, dry_run: bool = Fal
                 problems.append(f"{file} is shared by all projects, and so may hold what is excluded.")
             elif not (slug and projects.is_excluded(slug)):
                 records = list(_read(host, file))
-                memories = _memories(host, file, records, slug and projects.label(slug))
+                memories = _memories(vault, host, file, records, slug and projects.label(slug))
                 results.append(vault.briefing.mirror(os.path.realpath(file), memories, dry_run=dry_run))
                 skipped += _skipped(file, records)
         except (FileUnusable, InvalidInput) as refusal:
@@ -102,7 +102,7 @@ def capture_file(call: Call) -> None:
         return
     # Hermes has one memory for all that it does, wherever it was started.
     project = vault.projects.resolve(call.project).label if call.host == "claude" else None
-    memories = _memories(call.host, file, _read(call.host, file), project)
+    memories = _memories(vault, call.host, file, _read(call.host, file), project)
     if is_excluded(vault, call):
         # All projects share this file, so the next write in another would bring this one along.
         vault.briefing._withhold(os.path.realpath(file), memories)
@@ -110,19 +110,20 @@ def capture_file(call: Call) -> None:
         vault.briefing.mirror(os.path.realpath(file), memories)
 
 
-def _memories(host: str, file: Path, records: Iterable[Record], project: str | None) -> list[ImportedMemory]:
-    return [
+def _memories(
+    vault: Vault, host: str, file: Path, records: Iterable[Record], project: str | None
+) -> list[ImportedMemory]:
+    memories = [
         replace(
             memory,
             text=text,
             source=str(file),
             agent=claude_code.AGENT if host == "claude" else host,
-            # What the host has learned of the user holds in every project.
-            project=None if "user" in memory.tags else project,
         )
         for memory in records
         if isinstance(memory, ImportedMemory) and (text := keepable(memory.text))
     ]
+    return in_project(vault, memories, project) if project else memories
 
 
 def _skipped(file: Path, records: Iterable[Record]) -> Iterator[Skipped]:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
+from itertools import compress
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -12,8 +15,11 @@ from compartment.projects import label_of, name_in
 
 if TYPE_CHECKING:
     from compartment import Vault
+    from compartment.transfer.records import ImportedMemory
 
 EXCLUDED = "Its project is excluded from capture."
+
+_TYPES_OF_A_PROJECT = frozenset({"project", "reference"})
 
 
 class ClaudeProjects:
@@ -24,6 +30,9 @@ class ClaudeProjects:
         self._folders = cache(self._find_folders)
         self.is_excluded = cache(self._is_excluded)
         self.label = cache(self._label)
+
+    def place(self, memory: ImportedMemory, slug: str) -> ImportedMemory:
+        return in_project(self._vault, [memory], self.label(slug))[0]
 
     def _is_excluded(self, slug: str) -> bool:
         """Of a folder that is gone only the slug is left, so any entry that could mean it holds."""
@@ -54,6 +63,16 @@ class ClaudeProjects:
             for folder in project.folders
             if _slug(folder) == slug
         ]
+
+
+def in_project(vault: Vault, memories: Sequence[ImportedMemory], project: str) -> list[ImportedMemory]:
+    """Give `project` to all but facts about the user. Where a file's type says which they are, that holds."""
+    undecided = [it.text for it in memories if {"user", *_TYPES_OF_A_PROJECT}.isdisjoint(it.tags)]
+    personal = set(compress(undecided, vault.projects.are_personal(undecided))) if undecided else set()
+    return [
+        it if "user" in it.tags or it.text in personal else replace(it, project=it.project or project)
+        for it in memories
+    ]
 
 
 def slug_in(path: PurePath) -> str | None:

@@ -162,10 +162,7 @@ class _Incoming:
             return record
         if self._projects.is_excluded(slug):
             return Skipped(record.line, EXCLUDED)
-        # What the host has learned of the user holds in every project.
-        if isinstance(record, ImportedMemory) and "user" not in record.tags:
-            return replace(record, project=record.project or self._projects.label(slug))
-        return record
+        return self._projects.place(record, slug) if isinstance(record, ImportedMemory) else record
 
     def _sources(self) -> Iterator[Found]:
         if isinstance(self._origin, bytes):
