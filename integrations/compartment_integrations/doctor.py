@@ -20,12 +20,13 @@ from compartment.errors import Locked, ModelMismatch, ModelUnavailable, VaultErr
 from compartment.text.display import one_line
 from compartment.trust.checkup import check_file, check_model
 from compartment_integrations.hermes.mcp_client import McpClient, ServerFailed
-from compartment_integrations.hooks.last_run import last_runs
-from compartment_integrations.hosts import claude_hooks, hermes_plugin
+from compartment_integrations.hooks.call import last_runs
+from compartment_integrations.hosts import hooks as claude_hooks
+from compartment_integrations.hosts import plugins
+from compartment_integrations.hosts.commands import short
 from compartment_integrations.hosts.connection import claude_settings, configured_servers
 from compartment_integrations.hosts.launch import Launch
 from compartment_integrations.hosts.table import Host, all_hosts
-from compartment_integrations.hosts.terminal import short
 
 HANDSHAKE_SECONDS = 20  # Hosts give up after about 30.
 _COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
@@ -163,7 +164,7 @@ def _host(host: Host, vault: Path) -> Iterator[Check]:
 
 
 def _plugin(host: Host, launch: Launch, fix: str) -> Check:
-    if not hermes_plugin.is_current(host.folder):
+    if not plugins.is_current(host.folder):
         return Check(host.name, "fault", "Its plugin is not this version's.", fix)
     recalled = claude_hooks.when_run(last_runs(launch.vault, host.name).get("prompt"))
     return Check(host.name, "ok", f"Its plugin is current; its recall {recalled}.")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from compartment_integrations.hooks.host_memory import import_host
+from compartment_integrations.hooks.memory_files import import_host
 
 KEY = "q7Zt" + "4Kp9Xw2Lm8Rv5Nc3"
 

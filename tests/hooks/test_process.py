@@ -12,7 +12,7 @@ import pytest
 
 import compartment
 from compartment.keeper.exchange import exchange
-from compartment_integrations.hooks.last_run import last_runs
+from compartment_integrations.hooks.call import last_runs
 
 FACT = "The Đà Lạt office orders 茶 and чай 🙂 through OPS-417."
 
@@ -111,7 +111,7 @@ def test_a_conversation_is_captured_on_request_and_the_next_brief_picks_it_up(un
     rows = ({"type": "user", "uuid": str(n), "message": {"content": text}} for n, text in enumerate(said))
     transcript.write_text("".join(json.dumps(row) + "\n" for row in rows))
     fields = json.dumps({"session_id": "unasked", "transcript_path": str(transcript)})
-    background = [sys.executable, "-m", "compartment_integrations.hooks.background", "conversation"]
+    background = [sys.executable, "-m", "compartment_integrations.hooks.capture", "conversation"]
     subprocess.run(background, input=fields.encode(), check=True)
     assert not vault.conversations.list()
 

@@ -8,7 +8,7 @@ import pytest
 
 import compartment
 from compartment_integrations.hermes.mcp_client import McpClient
-from compartment_integrations.hosts import terminal
+from compartment_integrations.hosts import commands
 from compartment_integrations.hosts.config_file import ConfigFile
 
 FACT = "The staging API in Đà Lạt listens on port 8443."
@@ -45,7 +45,7 @@ def test_a_mistyped_host_changes_nothing(cli, user):
 def test_another_programs_entry_needs_a_yes_or_the_flag(cli, put, monkeypatch):
     put(".cursor/mcp.json", '{"mcpServers": {"compartment": {"command": "npx"}}}')
     assert "--replace" in cli("integrate", "cursor", status=1)
-    monkeypatch.setattr(terminal, "has_terminal", lambda: True)
+    monkeypatch.setattr(commands, "has_terminal", lambda: True)
     assert "Replace it?" in cli("integrate", "cursor", input="n\n", status=1)
     assert "Replace it?" not in cli("integrate", "cursor", "--replace")
     assert connected(cli) == ["cursor"]
@@ -60,7 +60,7 @@ def test_conversations_are_captured_only_after_a_yes(cli, vault, user, monkeypat
     assert capturing() == (False, False)
     cli("integrate", "claude", "--remove")
 
-    monkeypatch.setattr(terminal, "has_terminal", lambda: True)
+    monkeypatch.setattr(commands, "has_terminal", lambda: True)
     cli("integrate", "claude", input="y\n")
     assert capturing() == (True, True)
     cli("integrate", "claude")
@@ -170,7 +170,7 @@ def test_what_one_host_stores_another_recalls_through_the_commands_written(
 def test_init_offers_the_hosts_that_it_finds(cli, user, monkeypatch):
     for folder in (".codex", ".cursor"):
         (user / folder).mkdir()
-    monkeypatch.setattr(terminal, "has_terminal", lambda: True)
+    monkeypatch.setattr(commands, "has_terminal", lambda: True)
     assert "Codex" not in cli("--vault", user / "a.vault", "init", "--no-unlock", "--no-integrate")
     cli("init", "--no-unlock", input="y\nn\n")
     assert connected(cli) == ["codex"]

@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compartment.errors import Busy, FileUnusable
-from compartment_integrations.hosts import tracked_file
+from compartment_integrations.hosts import backups, json_text, yaml_text
 from compartment_integrations.hosts.config_file import ConfigFile
-from compartment_integrations.hosts.formats import json_text, yaml_text
 
 ENTRY = {"command": "C:\\Test Üser\\it's #1: x", "args": ["serve", "no"]}
 
@@ -171,10 +170,10 @@ def test_a_write_by_the_host_during_an_edit_is_not_lost(user):
 def test_old_backups_are_dropped_but_never_the_original(user):
     path = write(user, "often.json", "{ }")
     original = add(path)
-    for number in range(tracked_file.KEPT_BACKUPS + 5):
+    for number in range(backups.KEPT_BACKUPS + 5):
         config = ConfigFile(path)
         config.set(("servers", "ours"), number)
         config.save(first=False)
-    assert len(list(original.parent.glob("*.bak"))) == tracked_file.KEPT_BACKUPS + 1
+    assert len(list(original.parent.glob("*.bak"))) == backups.KEPT_BACKUPS + 1
     remove(path)
     assert path.read_text("utf-8") == "{ }"

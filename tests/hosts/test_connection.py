@@ -6,10 +6,10 @@ import pytest
 
 from compartment.errors import InvalidInput
 from compartment_integrations import hosts
+from compartment_integrations.hosts.commands import offer_to_connect
 from compartment_integrations.hosts.config_file import ConfigFile
 from compartment_integrations.hosts.launch import program
 from compartment_integrations.hosts.table import all_hosts, host_named
-from compartment_integrations.hosts.terminal import offer_to_connect
 
 NAMES = ["claude", "hermes", "openclaw", "codex", "cursor", "gemini", "cline", "continue", "zed", "vscode"]
 OTHER_HOOKS = """{
@@ -222,7 +222,7 @@ def test_another_hermes_provider_is_replaced_only_by_consent_and_comes_back(user
     assert config.read_text("utf-8") == text + "model: x\n"
 
 
-def test_another_programs_hermes_plugin_is_replaced_only_by_consent_and_comes_back(user):
+def test_another_programs_plugins_is_replaced_only_by_consent_and_comes_back(user):
     put(user / ".hermes/plugins/compartment/__init__.py", "# theirs")
     put(user / ".hermes/config.yaml", "memory:\n  provider: compartment\n")
     before = tree(user)

@@ -12,7 +12,7 @@ import compartment
 from compartment.projects import checkout_of
 from compartment_integrations import hosts
 from compartment_integrations.hermes.provider import CompartmentProvider
-from compartment_integrations.hooks.host_memory import import_host
+from compartment_integrations.hooks.memory_files import import_host
 from compartment_integrations.importers import import_conversations, import_file
 from real_hosts.rig import eventually
 

@@ -8,7 +8,7 @@ import pytest
 import compartment
 from compartment.conversations.api import MAX_TURN_CHARS
 from compartment_integrations.hooks.call import Call
-from compartment_integrations.hooks.transcripts import capture_conversation
+from compartment_integrations.hooks.capture import capture_conversation
 from compartment_integrations.importers import import_conversations
 
 REFUSED = (
@@ -166,7 +166,7 @@ def lines(records):
 @pytest.fixture
 def capture(unlocked, file, monkeypatch):
     """A function that writes a transcript and does what the hook does when the agent stops."""
-    monkeypatch.setattr("compartment_integrations.hooks.transcripts._TRANSCRIPT_LAG_SECONDS", 0)
+    monkeypatch.setattr("compartment_integrations.hooks.capture._TRANSCRIPT_LAG_SECONDS", 0)
     compartment.connect().settings["capture_conversations"] = True
 
     def stop(records):

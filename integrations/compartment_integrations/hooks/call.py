@@ -1,4 +1,4 @@
-"""One run of the hook: its arguments, the host's input, and the way to the keeper."""
+"""One run of the hook: its arguments, the host's input, the way to the keeper, and the note that it ran."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ import sys
 
 from compartment.errors import InvalidInput, KeeperFailed, TooLarge
 from compartment.keeper.exchange import exchange
-from compartment.paths import vault_path
+from compartment.keeper.transport import vault_name
+from compartment.paths import StrPath, home, vault_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from datetime import datetime
     from subprocess import Popen
     from typing import Any
 
@@ -72,7 +74,7 @@ class Call:
         return reply["result"]
 
     def hand_over(self, task: str) -> Popen[bytes]:
-        """Leave a task of `background` to a process that may outlive the hook."""
+        """Leave a task of `capture` to a process that may outlive the hook."""
         import subprocess
 
         from compartment.environment import for_children
@@ -80,7 +82,7 @@ class Call:
 
         options = ["--vault", self.vault, "--host", self.host]
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.background", task, *options],
+            [sys.executable, "-P", "-m", f"{__package__}.capture", task, *options],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -92,3 +94,29 @@ class Call:
         with process.stdin:
             process.stdin.write(json.dumps(self.fields).encode())
         return process
+
+
+def note_run(vault: str, host: str, event: str) -> None:
+    folder = _folder(vault, host)
+    try:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        with open(os.path.join(folder, event), "wb") as file:
+            os.utime(file.name)
+    except OSError:
+        # A full or read-only disk must not cost the user their recall.
+        return
+
+
+def last_runs(vault: StrPath | None = None, host: str = "claude") -> dict[str, datetime]:
+    """Return when each event's hook last ran for a vault. One that never ran is absent."""
+    from datetime import UTC, datetime
+
+    try:
+        with os.scandir(_folder(vault_path(vault), host)) as files:
+            return {file.name: datetime.fromtimestamp(file.stat().st_mtime, UTC) for file in files}
+    except OSError:
+        return {}
+
+
+def _folder(vault: str, host: str) -> str:
+    return os.path.join(home(), "hooks", f"{vault_name(vault)}-{''.join(filter(str.isalnum, host))}")

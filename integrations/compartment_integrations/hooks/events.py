@@ -7,8 +7,7 @@ import os
 import sys
 
 from compartment.errors import InvalidInput, Locked, TooLarge
-from compartment_integrations.hooks.call import Call
-from compartment_integrations.hooks.last_run import note_run
+from compartment_integrations.hooks.call import Call, note_run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -116,7 +115,7 @@ def _texts_in(tool_input: Any) -> list[str]:
 
 
 def _post_tool(call: Call) -> Reply:
-    from compartment_integrations.hooks.memory_folders import is_memory_file
+    from compartment_integrations.hooks.folders import is_memory_file
 
     if is_memory_file(call.host, call.text("tool_input", "file_path")):
         # Usually it is done when the agent goes on. If not, the hook's deadline does not cut it short.

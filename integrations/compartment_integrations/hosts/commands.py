@@ -1,25 +1,32 @@
-"""The `integrate` and `hook` commands."""
+"""The `integrate`, `hook` and `import-claude` commands, and the offer that `init` makes."""
 
 from __future__ import annotations
 
 import functools
+import sys
+import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 import compartment
 from compartment.cli.context import Context, pass_context
-from compartment.cli.output import dry_run_option, json_option, report, table
+from compartment.cli.output import counted, dry_run_option, json_option, report, table
 from compartment.cli.passphrases import given_passphrase
-from compartment.errors import InvalidInput, Locked
-from compartment_integrations.hosts import claude_hooks, connection, terminal
+from compartment.errors import InvalidInput, Locked, VaultError
+from compartment.paths import StrPath
+from compartment.text.display import one_line
+from compartment_integrations.hooks.folders import claude_folder
+from compartment_integrations.hosts import connection
+from compartment_integrations.hosts import hooks as claude_hooks
 from compartment_integrations.hosts.connection import HostState
-from compartment_integrations.hosts.steps import Outcome
+from compartment_integrations.hosts.steps import Outcome, Step
 from compartment_integrations.hosts.table import all_hosts, host_named
 
 if TYPE_CHECKING:
-    from compartment_integrations.hosts.vault_steps import OpenVault
+    from compartment_integrations.hosts.memories import OpenVault
 
 _capture_option = click.option(
     "--capture-conversations/--no-capture-conversations",
@@ -86,7 +93,7 @@ def integrate(
         return
     if capture is None and not dry_run:
         new = [state.name for state in states if state.name in names and not state.connected]
-        capture = terminal.offer_capture([name for name in new if not (no_hooks and name == "claude")])
+        capture = offer_capture([name for name in new if not (no_hooks and name == "claude")])
     open_vault = _opener(context)
     outcomes = [
         connection.connect(
@@ -95,13 +102,13 @@ def integrate(
             hooks=not no_hooks,
             import_memories=not no_import,
             capture_conversations=capture,
-            ask=lambda question: replace or (not dry_run and terminal.ask(question)),
+            ask=lambda question: replace or (not dry_run and ask(question)),
             open_vault=open_vault,
             dry_run=dry_run,
         )
         for name in names
     ]
-    _finish(outcomes, dry_run=dry_run, advice=terminal.next_steps(outcomes, context.path))
+    _finish(outcomes, dry_run=dry_run, advice=next_steps(outcomes, context.path))
 
 
 @click.group()
@@ -119,7 +126,7 @@ def install(context: Context, capture: bool | None, dry_run: bool) -> None:
     outcome = connection.install_hooks(
         context.path, capture_conversations=capture, open_vault=_opener(context), dry_run=dry_run
     )
-    _finish([outcome], dry_run=dry_run, advice=terminal.next_steps([outcome], context.path))
+    _finish([outcome], dry_run=dry_run, advice=next_steps([outcome], context.path))
 
 
 @hook.command()
@@ -136,9 +143,7 @@ def status() -> None:
     """Show which hooks are installed, and when each last ran."""
     settings = connection.claude_settings()
     hooks = claude_hooks.states(settings)
-    lines = table(
-        [("settings", terminal.short(settings)), *((state.event, state.summary) for state in hooks)]
-    )
+    lines = table([("settings", short(settings)), *((state.event, state.summary) for state in hooks)])
     installed = connection.hooks_installed()
     if not installed:
         lines.append("Run `compartment hook install` to add them.")
@@ -163,7 +168,7 @@ def _opener(context: Context) -> OpenVault:
 def _listing(states: Sequence[HostState]) -> list[str]:
     def standing(state: HostState) -> str:
         if state.connected:
-            return f"connected to {terminal.short(state.vault)}" if state.vault else "connected"
+            return f"connected to {short(state.vault)}" if state.vault else "connected"
         return state.problem or ("found" if state.found else "not found")
 
     rows = table((state.name, f"{state.title:<12}{standing(state)}") for state in states)
@@ -171,7 +176,100 @@ def _listing(states: Sequence[HostState]) -> list[str]:
 
 
 def _finish(outcomes: Sequence[Outcome], *, dry_run: bool, advice: Sequence[str] = ()) -> None:
-    lines = [terminal.describe(outcome, dry_run=dry_run) for outcome in outcomes] or ["No host is connected."]
+    lines = [describe(outcome, dry_run=dry_run) for outcome in outcomes] or ["No host is connected."]
     report(outcomes, [*lines, *(["This was a dry run: nothing was changed."] if dry_run else advice)])
     if not all(outcome.ok for outcome in outcomes):
         click.get_current_context().exit(1)
+
+
+@click.command("import-claude")
+@dry_run_option
+@json_option
+@pass_context
+def import_claude(context: Context, dry_run: bool) -> None:
+    """Catch up with Claude Code's memory files."""
+    from compartment_integrations.hooks.memory_files import import_host
+
+    folder = claude_folder()
+    done = import_host(context.open(), "claude", folder, dry_run=dry_run)
+    summary = (
+        f"{'Would store' if dry_run else 'Stored'} {counted(done.stored, 'memory', 'memories')} "
+        f"from {counted(done.files, 'file')}: {done.known:,} known already, {done.superseded:,} superseded"
+        + (f", {done.refused:,} refused." if done.refused else ".")
+    )
+    lines = [summary if done.files else f"There are no memory files to read in {one_line(folder)}."]
+    lines += (one_line(f"Skipped {row.file}, line {row.line}: {row.reason}") for row in done.skipped)
+    report(done, lines + [f"Passed over: {one_line(problem)}" for problem in done.problems])
+
+
+_WOULD_BE = {"written": "to write", "removed": "to remove", "imported": "to import"}
+
+
+def offer_to_connect(vault_path: StrPath | None = None) -> list[Outcome]:
+    """List the hosts that are found but not connected and, given a terminal, ask about each."""
+    waiting = [host for host in connection.list_hosts() if host.found and not host.connected]
+    if not waiting:
+        return []
+    click.echo(f"Found {', '.join(host.title for host in waiting)}.", err=True)
+    if not has_terminal():
+        click.echo("To connect them, run `compartment integrate --all`.", err=True)
+        return []
+    click.echo("What a connected agent recalls goes to its transcripts and its model provider.", err=True)
+    chosen = [
+        host.name for host in waiting if click.confirm(f"Connect {host.title}?", default=True, err=True)
+    ]
+    capture = offer_capture(chosen)
+    outcomes = [
+        connection.connect(name, vault_path, capture_conversations=capture, ask=ask) for name in chosen
+    ]
+    for line in [*map(describe, outcomes), *next_steps(outcomes, vault_path)]:
+        click.echo(line, err=True)
+    return outcomes
+
+
+def offer_capture(names: Sequence[str]) -> bool | None:
+    """Ask once for all the hosts that can capture conversations. A no leaves the setting as it is."""
+    titles = [host.title for host in map(host_named, names) if host.can_capture]
+    question = f"Also keep your conversations with {' and '.join(titles)} in the vault, to search later?"
+    return True if titles and ask(question) else None
+
+
+def next_steps(outcomes: Sequence[Outcome], vault_path: StrPath | None) -> list[str]:
+    changed = [outcome.title for outcome in outcomes if outcome.changed]
+    lines = [f"Restart {', '.join(changed)} to take up the change."] if changed else []
+    try:
+        compartment.connect(vault_path).close()
+    except VaultError as error:
+        lines.append(str(error))
+    return lines
+
+
+def has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask(question: str) -> bool:
+    return has_terminal() and click.confirm(question, default=False, err=True)
+
+
+def describe(outcome: Outcome, *, dry_run: bool = False) -> str:
+    lines = [line for step in outcome.steps for line in _describe_step(step, dry_run=dry_run)]
+    return "\n".join([outcome.title, *(lines or ["  nothing to remove"])])
+
+
+def short(path: Path) -> str:
+    return str(Path("~", path.relative_to(Path.home())) if path.is_relative_to(Path.home()) else path)
+
+
+def _describe_step(step: Step, *, dry_run: bool) -> list[str]:
+    status = _WOULD_BE.get(step.status, step.status) if dry_run else step.status
+    place, detail = (short(step.path), one_line(step.detail)) if step.path else (one_line(step.detail), "")
+    lines = [f"  {status:<10}{step.part:<17}{place}"]
+    notes = [detail] if detail else []
+    if step.backup:
+        notes.append(f"backup: {short(step.backup)}")
+    if step.snippet and step.status == "failed":
+        notes.append("This is what the file needs:")
+    if step.snippet:
+        notes.append(step.snippet.rstrip())
+    return lines + [textwrap.indent(note, " " * 12) for note in notes]

@@ -4,12 +4,34 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, cast
 
 from compartment.errors import FileUnusable
-from compartment_integrations.hosts.formats import KeyPath, format_of
-from compartment_integrations.hosts.tracked_file import TrackedFile
+from compartment_integrations.hosts.backups import TrackedFile
+
+KeyPath = tuple[str | int, ...]
+
+
+class Format(Protocol):
+    """A module that changes one value and leaves the other text. It raises `ValueError` if it cannot."""
+
+    def parse(self, text: str) -> Any: ...
+
+    def render(self, data: dict[str, Any]) -> str: ...
+
+    def assign(self, text: str, keys: KeyPath, value: Any) -> str:
+        """Set a member of a container that exists. An index one past the end appends."""
+
+    def delete(self, text: str, keys: KeyPath) -> str: ...
+
+
+def format_of(path: Path) -> Format:
+    """Import on demand: the panel lists hosts often, and most people have no YAML or TOML host."""
+    module = {".toml": "toml_text", ".yaml": "yaml_text"}.get(path.suffix, "json_text")
+    return cast(Format, import_module(f"{__package__}.{module}"))
+
 
 _ABSENT: Any = object()
 

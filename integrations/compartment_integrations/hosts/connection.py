@@ -10,16 +10,17 @@ import compartment
 from compartment import paths
 from compartment.errors import VaultError
 from compartment.paths import StrPath
-from compartment_integrations.hosts import claude_hooks, hermes_plugin, server_entry, skill
+from compartment_integrations.hosts import hooks as claude_hooks
+from compartment_integrations.hosts import plugins, server
 from compartment_integrations.hosts.launch import Launch, server_launch
-from compartment_integrations.hosts.steps import Ask, Outcome, Step
-from compartment_integrations.hosts.table import Host, all_hosts, host_named
-from compartment_integrations.hosts.vault_steps import (
+from compartment_integrations.hosts.memories import (
     OpenVault,
     capture_notice,
     import_memory_files,
     set_capture,
 )
+from compartment_integrations.hosts.steps import Ask, Outcome, Step
+from compartment_integrations.hosts.table import Host, all_hosts, host_named
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,9 @@ def list_hosts() -> list[HostState]:
 def configured_servers(host: Host) -> tuple[dict[Path, Launch], list[VaultError]]:
     """How the host starts Compartment's server, by settings file; and the files that cannot be read."""
     launches, problems = {}, []
-    readers = {servers.path: partial(server_entry.configured, servers) for servers in host.servers}
+    readers = {servers.path: partial(server.configured, servers) for servers in host.servers}
     if host.provider:
-        readers[host.folder / "config.yaml"] = partial(hermes_plugin.configured, host.folder)
+        readers[host.folder / "config.yaml"] = partial(plugins.configured, host.folder)
     for path, read in readers.items():
         try:
             if (launch := read()) and launch.is_our_server:
@@ -76,20 +77,20 @@ def connect(
     """
     host, vault = host_named(name), Path(paths.vault_path(vault_path))
     steps = [
-        server_entry.add(servers, server_launch(vault, servers.caller or host.name), ask, dry_run=dry_run)
+        server.add(servers, server_launch(vault, servers.caller or host.name), ask, dry_run=dry_run)
         for servers in host.servers
         if servers.in_use
     ]
     if host.provider:
-        steps += hermes_plugin.add(host.folder, vault, ask, dry_run=dry_run)
+        steps += plugins.add(host.folder, vault, ask, dry_run=dry_run)
     # Without a server the skill has no tools to call, and the user may just have said no.
-    if all(step.status == "failed" for step in steps if step.part != hermes_plugin.PLUGIN):
+    if all(step.status == "failed" for step in steps if step.part != plugins.PLUGIN):
         return Outcome(host.name, host.title, tuple(steps))
     open_vault = open_vault or _keeper_of(vault)
     if host.hooks and hooks:
         steps.append(claude_hooks.add(host.hooks, vault, capture=capture_conversations, dry_run=dry_run))
     if host.skills:
-        steps.append(skill.add(host.skills, dry_run=dry_run))
+        steps.append(server.add_skill(host.skills, dry_run=dry_run))
     if host.can_capture and capture_conversations is not None:
         steps.append(set_capture(open_vault, capture_conversations, dry_run=dry_run))
     elif host.provider:
@@ -104,13 +105,13 @@ def disconnect(name: str, *, dry_run: bool = False) -> Outcome:
     host = host_named(name)
     steps: list[Step] = []
     if host.skills:
-        steps += skill.remove(host.skills, dry_run=dry_run)
+        steps += server.remove_skill(host.skills, dry_run=dry_run)
     if host.hooks:
         steps += claude_hooks.remove(host.hooks, dry_run=dry_run)
     if host.provider:
-        steps += hermes_plugin.remove(host.folder, dry_run=dry_run)
+        steps += plugins.remove(host.folder, dry_run=dry_run)
     for servers in reversed(host.servers):
-        steps += server_entry.remove(servers, dry_run=dry_run)
+        steps += server.remove(servers, dry_run=dry_run)
     return Outcome(host.name, host.title, tuple(steps))
 
 

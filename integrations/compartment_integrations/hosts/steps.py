@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from compartment.errors import VaultError
+from compartment_integrations.hosts.backups import TrackedFile
 from compartment_integrations.hosts.config_file import ConfigFile
-from compartment_integrations.hosts.tracked_file import TrackedFile
 
 Status = Literal["written", "removed", "imported", "unchanged", "skipped", "failed"]
 Ask = Callable[[str], bool]

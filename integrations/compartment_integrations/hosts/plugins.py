@@ -11,6 +11,7 @@ from pathlib import Path
 
 from compartment import __version__
 from compartment.errors import Conflict, VaultError
+from compartment_integrations.hosts.backups import TrackedFile
 from compartment_integrations.hosts.config_file import ConfigFile, snippet
 from compartment_integrations.hosts.launch import Launch, hook_launch, server_launch
 from compartment_integrations.hosts.steps import (
@@ -21,7 +22,6 @@ from compartment_integrations.hosts.steps import (
     remove_file,
     remove_from_config,
 )
-from compartment_integrations.hosts.tracked_file import TrackedFile
 
 NAME = "compartment"
 PLUGIN, CHOICE = "plugin", "memory provider"

@@ -1,16 +1,24 @@
-"""Compartment's entry in a host's list of MCP servers."""
+"""Compartment's entry among a host's MCP servers, and the /remember skill that uses its tools."""
 
 from __future__ import annotations
 
 import contextlib
 from dataclasses import replace
+from importlib import resources
+from pathlib import Path
 from typing import Any
 
 from compartment.errors import Conflict, VaultError
-from compartment_integrations.hosts.config_file import ConfigFile, snippet
-from compartment_integrations.hosts.formats import KeyPath
+from compartment_integrations.hosts.config_file import ConfigFile, KeyPath, snippet
 from compartment_integrations.hosts.launch import Launch
-from compartment_integrations.hosts.steps import Ask, Step, add_to_config, remove_from_config
+from compartment_integrations.hosts.steps import (
+    Ask,
+    Step,
+    add_file,
+    add_to_config,
+    remove_file,
+    remove_from_config,
+)
 from compartment_integrations.hosts.table import ServerList
 
 NAME = "compartment"
@@ -96,3 +104,32 @@ def _key(entries: Any, servers: ServerList) -> str | int:
         [isinstance(item, dict) and item.get("name") for item in entries] if isinstance(entries, list) else []
     )
     return names.index(NAME) if NAME in names else len(names)
+
+
+SKILL = "/remember skill"
+_SKILL_MARK = b"installed-by: compartment"
+
+
+def add_skill(skills: Path, *, dry_run: bool) -> Step:
+    path = _skill_file(skills)
+    # In Claude Code a skill would hide a command of the same name.
+    command = skills.parent / "commands" / "remember.md"
+    if not _is_our_skill(path) and (taken := next((file for file in (path, command) if file.exists()), None)):
+        return Step(SKILL, "skipped", taken, "You have a /remember of your own.")
+    return add_file(SKILL, path, (resources.files(__package__) / "SKILL.md").read_bytes(), dry_run=dry_run)
+
+
+def remove_skill(skills: Path, *, dry_run: bool) -> list[Step]:
+    return (
+        remove_file(SKILL, _skill_file(skills), dry_run=dry_run) if _is_our_skill(_skill_file(skills)) else []
+    )
+
+
+def _skill_file(skills: Path) -> Path:
+    return skills / "remember" / "SKILL.md"
+
+
+def _is_our_skill(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return _SKILL_MARK in path.read_bytes()
+    return False

@@ -4,8 +4,8 @@ import pytest
 
 import compartment
 from compartment.projects import project_of
-from compartment_integrations.hooks.host_memory import import_host
 from compartment_integrations.importers.importing import import_file
+from compartment_integrations.hooks.memory_files import import_host
 
 OLD, NEW, OTHER = "Staging listens on port 8443.", "Staging listens on port 8444.", "Dana approves releases."
 HOME = "I live in Utrecht."

@@ -7,9 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from compartment_integrations.hooks.last_run import last_runs
-from compartment_integrations.hosts.config_file import ConfigFile, snippet
-from compartment_integrations.hosts.formats import KeyPath
+from compartment_integrations.hooks.call import last_runs
+from compartment_integrations.hosts.config_file import ConfigFile, KeyPath, snippet
 from compartment_integrations.hosts.launch import Launch, hook_launch
 from compartment_integrations.hosts.steps import Step, add_to_config, remove_from_config
 

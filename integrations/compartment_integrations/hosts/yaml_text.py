@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from compartment_integrations.hosts.formats import KeyPath, brackets
-from compartment_integrations.hosts.formats.brackets import Brackets, Member
+from compartment_integrations.hosts.config_file import KeyPath
+from compartment_integrations.hosts.json_text import Brackets, Member, assign_member, delete_member
 
 # The parser is pure Python.
 MAX_CHARS = 500_000
@@ -46,7 +46,7 @@ def assign(text: str, keys: KeyPath, value: Any) -> str:
     if _is_flow(node) and not container.members and len(keys) > 1:
         return assign(text, keys[:-1], [value] if isinstance(key, int) else {key: value})
     if _is_flow(node):
-        return brackets.assign(text, container, key, value, spread=False)
+        return assign_member(text, container, key, value, spread=False)
     last = container.members[-1]
     written = textwrap.indent(written, " " * (last.start - _line_start(text, last.start)))
     if member := container.find(key):
@@ -62,7 +62,7 @@ def delete(text: str, keys: KeyPath) -> str:
     if member is None:
         raise ValueError(f"{keys[-1]!r} is merged in from elsewhere")
     if _is_flow(node):
-        return brackets.delete(text, container, member)
+        return delete_member(text, container, member)
     text = text[: _line_start(text, member.start)] + text[_line_end(text, member.end) :]
     if len(container.members) == 1 and len(keys) > 1:
         return assign(text, keys[:-1], {} if isinstance(node, MappingNode) else [])

@@ -1,7 +1,9 @@
-"""Capturing the new turns of a conversation."""
+"""The short-lived process that a hook leaves behind, to capture what the host should not wait for."""
 
 from __future__ import annotations
 
+import sys
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,16 +11,19 @@ from dataclasses import replace
 from compartment.conversations.records import Turn
 from compartment.files import open_user_file
 from compartment.keeper.control import connect
+from compartment.keeper.remembered import wake
 from compartment.text.importance import is_small_talk
 from compartment.text.secrets import without_secrets_or_recalls
 from compartment.vault import Vault
+from compartment_integrations.hooks import end_after
 from compartment_integrations.hooks.call import Call
-from compartment_integrations.hooks.privacy import is_excluded
+from compartment_integrations.hooks.memory_files import capture_file, is_excluded
 from compartment_integrations.importers import claude_code, transcripts
 from compartment_integrations.importers.chat_loading import batches, mark_edited_away
 from compartment_integrations.importers.fields import Fields, clean
 from compartment_integrations.importers.records import ImportedConversation, ImportedTurn
 
+DEADLINE_SECONDS = 300
 _TRANSCRIPT_LAG_SECONDS = 0.5
 # A question may be followed by a line of explanation, or by a short list of choices.
 _ENDING_CHARS = 300
@@ -79,3 +84,19 @@ def _asks(turn: ImportedTurn | Turn | None) -> bool:
 def _last_turn(vault: Vault, conversation: str) -> Turn | None:
     latest = vault.conversations.list(limit=_CONVERSATIONS_AT_ONCE)
     return next((each.last_turn for each in latest if each.id == conversation), None)
+
+
+def main() -> None:
+    threading.Thread(target=end_after, args=(DEADLINE_SECONDS,), daemon=True).start()
+    call = Call(sys.argv[1:])
+    call.read_input()
+    if call.event == "wake":
+        wake(call.vault)
+    elif call.event == "memory-file":
+        capture_file(call)
+    else:
+        capture_conversation(call)
+
+
+if __name__ == "__main__":
+    main()

@@ -52,14 +52,14 @@ def import_memory_files(open_vault: OpenVault, host: Host, *, dry_run: bool) -> 
 
 
 def _import_folder(open_vault: OpenVault, host: Host, folder: Path, dry_run: bool) -> list[Step]:
-    from compartment_integrations.hooks import host_memory
+    from compartment_integrations.hooks import memory_files
 
     part = "memory files"
-    if not host_memory.memory_files(host.name, folder):
+    if not memory_files.memory_files(host.name, folder):
         return []
     try:
         with open_vault(host.name) as vault:
-            report = host_memory.import_host(vault, host.name, folder, dry_run=dry_run)
+            report = memory_files.import_host(vault, host.name, folder, dry_run=dry_run)
     except VaultError as error:
         status: Status = "skipped" if isinstance(error, Locked | VaultMissing) else "failed"
         return [Step(part, status, folder, f"{error} Then run `compartment integrate {host.name}` again.")]

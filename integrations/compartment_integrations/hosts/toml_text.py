@@ -9,7 +9,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from compartment_integrations.hosts.formats import KeyPath
+from compartment_integrations.hosts.config_file import KeyPath
 
 
 def parse(text: str) -> Any:

@@ -14,10 +14,10 @@ from compartment.errors import FileUnusable, InvalidInput
 from compartment.files import file_errors, read_user_file
 from compartment.keeper.control import connect
 from compartment.paths import StrPath
+from compartment.text.importance import is_small_talk
 from compartment.text.secrets import without_secrets_or_recalls
 from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipped
-from compartment_integrations.hooks import memory_folders
-from compartment_integrations.hooks.privacy import is_excluded, keepable
+from compartment_integrations.hooks import folders
 from compartment_integrations.importers import claude_code, hermes, markdown
 from compartment_integrations.importers.claude_projects import ClaudeProjects, in_project
 from compartment_integrations.importers.decoding import Text
@@ -32,7 +32,7 @@ MAX_FILE_BYTES = 1024 * 1024
 
 _PATTERNS = {
     "claude": ("projects/*/memory/**/*.md",),
-    "hermes": tuple(f"memories/{name}" for name in memory_folders.HERMES_FILES),
+    "hermes": tuple(f"memories/{name}" for name in folders.HERMES_FILES),
     "openclaw": ("MEMORY.md", "USER.md", "memory/*.md"),
 }
 
@@ -58,7 +58,7 @@ def memory_files(host: str, folder: StrPath) -> list[Path]:
     if host not in _PATTERNS:
         raise InvalidInput(f"No memory files are known of {host!r}.", f"Choose from: {', '.join(_PATTERNS)}.")
     files = {file for pattern in _PATTERNS[host] for file in Path(folder).absolute().glob(pattern)}
-    if host == "claude" and (moved := memory_folders.moved_memory_folder(os.fspath(folder))):
+    if host == "claude" and (moved := folders.moved_memory_folder(os.fspath(folder))):
         files.update(Path(moved).rglob("*.md"))
     return sorted(filter(Path.is_file, files))
 
@@ -69,7 +69,7 @@ def import_host(vault: Vault, host: str, folder: StrPath, *, dry_run: bool = Fal
     has_exclusions = bool(vault.settings["capture_excluded_projects"])
     results, problems, skipped = [], [], list[Skipped]()
     for file in memory_files(host, folder):
-        slug = memory_folders.slug_of(os.fspath(folder), str(file)) if host == "claude" else None
+        slug = folders.slug_of(os.fspath(folder), str(file)) if host == "claude" else None
         try:
             if host == "claude" and slug is None and has_exclusions:
                 problems.append(f"{file} is shared by all projects, and so may hold what is excluded.")
@@ -97,7 +97,7 @@ def capture_file(call: Call) -> None:
     if not vault.settings["capture_memory_files"]:
         return
     file = Path(call.text("tool_input", "file_path"))
-    slug = memory_folders.slug_of(memory_folders.claude_folder(), str(file))
+    slug = folders.slug_of(folders.claude_folder(), str(file))
     if slug and (is_excluded(vault, call) or ClaudeProjects(vault, dry_run=True).is_excluded(slug)):
         return
     # Hermes has one memory for all that it does, wherever it was started.
@@ -147,3 +147,14 @@ def _read(host: str, file: Path) -> Iterator[Record]:
     stream = io.BytesIO(without_secrets_or_recalls(content).encode("utf-8", "replace"))
     text, source = Text(stream, str(file), None), Source(str(file), file, stream, modified)
     return hermes.read(text, source) if host == "hermes" else markdown.read(text, source).records
+
+
+def is_excluded(vault: Vault, call: Call) -> bool:
+    """Say whether the agent was started in an excluded project, or has since gone into one."""
+    return any(map(vault.projects.is_excluded, {call.folder, call.text("cwd") or call.folder}))
+
+
+def keepable(text: str) -> str:
+    """Return text without secrets and our own recalls, or "" if no more than "ok thanks" is left."""
+    text = without_secrets_or_recalls(text.replace("\0", "")).strip()
+    return "" if is_small_talk(text) else text.encode("utf-8", "replace").decode()
