@@ -14,7 +14,7 @@ from compartment.storage.changes import revision
 _JUDGING_SECONDS = 15
 
 
-def run(session: Session) -> None:
+def look_after(session: Session) -> None:
     sweep(session)
     finish_owed(session)
     scan(session, seconds=_JUDGING_SECONDS)

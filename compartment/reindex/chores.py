@@ -6,7 +6,7 @@ from compartment.reindex.vectors import delete_retired
 from compartment.session import Session
 
 
-def run(session: Session) -> None:
+def clear_up(session: Session) -> None:
     """Clear up after a re-embedding that was killed between its switch and its end."""
     with session.read() as snapshot:
         retired = snapshot.db.execute("SELECT 1 FROM models WHERE sha256 IS NULL").fetchone()

@@ -310,3 +310,16 @@ class Database:
     def _close_idle(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+
+def copy_of(database: Database, draft: Path, progress: Callable[[int, int], None]) -> Database:
+    """Fill an empty file with one state of a vault, under the same key and salt, and open it."""
+    with database.read(fresh=True) as db:
+        # The snapshot begins with a read. Without one, each write by an agent would restart the copy.
+        db.execute("SELECT 1 FROM vault").fetchall()
+        key = database.key
+        with closing(connect(draft, key)) as copy, storage_errors(draft.parent):
+            db.backup(
+                copy, pages=1024, progress=lambda _, left, total: progress(total - left, total)
+            )
+    return Database(draft, lambda _salt: key)

@@ -12,7 +12,7 @@ from compartment.paths import StrPath, absolute, vault_path
 from compartment.records import DateLike, Page
 
 if TYPE_CHECKING:
-    from compartment.trust.records import AuditEntry, Backup, Merged, Salvaged, Verification
+    from compartment.trust.records import AuditEntry, Backup, Salvaged, Verification
 
 
 class Audit(Capability, name="audit"):
@@ -43,7 +43,7 @@ class Audit(Capability, name="audit"):
         return verify(self._session.engine.database, head, no_progress, areas=("audit",))
 
 
-class Trust(Capability, name="trust"):
+class Backups(Capability, name="backup"):
     @property
     def audit(self) -> Audit:
         return Audit(self._backend)
@@ -61,33 +61,6 @@ class Trust(Capability, name="trust"):
         from compartment.trust.backups import back_up
 
         return back_up(self._session, os.fspath(path), progress or no_progress)
-
-    @operation("owner", other=absolute, keyfile=absolute)
-    def merge(
-        self,
-        other: StrPath,
-        passphrase: str,
-        *,
-        keyfile: StrPath | None = None,
-        own_passphrase: str | None = None,
-        dry_run: bool = False,
-        progress: Progress | None = None,
-    ) -> Merged:
-        """Take in another vault, which `passphrase` and `keyfile` open. If this is cut short, run it again.
-
-        A merge can change rules and erase for good, so it needs this vault's passphrase too:
-        give `own_passphrase` if the two differ.
-        """
-        from compartment.trust.merging import merge, open_other
-
-        try:
-            self._session.engine.database.key.confirm(own_passphrase or passphrase)
-        except WrongPassphrase as error:
-            if own_passphrase is None:
-                error.remedy = "A merge needs both vaults' passphrases: give this one's as `own_passphrase`."
-            raise
-        with open_other(self._session, Path(other), passphrase, keyfile) as source:
-            return merge(self._session, source, dry_run, progress or no_progress)
 
     @staticmethod
     def salvage(

@@ -11,12 +11,10 @@ from compartment.errors import FileUnusable, VaultDamaged
 from compartment.operations import Progress, no_progress
 from compartment.session import Session
 from compartment.storage.connection import connect, storage_errors
-from compartment.storage.database import Database, new_file
+from compartment.storage.database import Database, copy_of, new_file
 from compartment.text.dates import local_time
 from compartment.trust.records import Backup
 from compartment.trust.verifying import verify
-
-_PAGES_AT_ONCE = 1024
 
 
 def back_up(session: Session, destination: str, progress: Progress) -> Backup:
@@ -34,19 +32,6 @@ def verified_copy(database: Database, draft: Path, progress: Progress, otherwise
         problem = checked.problems[0]
         raise VaultDamaged(f"{otherwise}, as the copy fails a check. {problem.message}", problem.remedy)
     return checked.head
-
-
-def copy_of(database: Database, draft: Path, progress: Progress) -> Database:
-    """Fill an empty file with one state of a vault, under the same key and salt, and open it."""
-    with database.read(fresh=True) as db:
-        # The snapshot begins with a read. Without one, each write by an agent would restart the copy.
-        db.execute("SELECT 1 FROM vault").fetchall()
-        key = database.key
-        with closing(connect(draft, key)) as copy, storage_errors(draft.parent):
-            db.backup(
-                copy, pages=_PAGES_AT_ONCE, progress=lambda _, left, total: progress(total - left, total)
-            )
-    return Database(draft, lambda _salt: key)
 
 
 def _file_for(session: Session, destination: str) -> Path:

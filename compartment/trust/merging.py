@@ -25,9 +25,9 @@ from compartment.storage.passages import Passage
 from compartment.storage.stamps import Record
 from compartment.storage.transactions import is_erased, is_held
 from compartment.trust.applying import apply_records, parents_of
-from compartment.trust.backups import copy_of
+from compartment.storage.database import copy_of
 from compartment.trust.erasures import BOOKKEEPING, Erasures
-from compartment.trust.records import Merged
+from compartment.trust.sync_records import Merged
 from compartment.trust.settling import settle
 from compartment.trust.sources import batches, passages_for
 from compartment.upkeep.reference import take_out_outdated

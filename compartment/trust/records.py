@@ -1,4 +1,4 @@
-"""What backing up, verifying, salvaging and merging give back."""
+"""What backing up, verifying and salvaging give back."""
 
 from __future__ import annotations
 
@@ -63,17 +63,6 @@ class BackupRestored:
     erased: dict[str, int]
     revoked: tuple[str, ...]
     unread: bool
-
-
-@dataclass(frozen=True)
-class Merged:
-    """Counts of records by table. `folded` memories repeated one that was learned on the other side."""
-
-    added: dict[str, int]
-    updated: dict[str, int]
-    erased: dict[str, int]
-    folded: int
-    dry_run: bool
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ _AT_A_TIME = 300
 _reached: WeakKeyDictionary[Engine, int] = WeakKeyDictionary()
 
 
-def run(session: Session) -> None:
+def tag_new(session: Session) -> None:
+    """Tag the memories that came since the last call. The keeper does this when it is idle."""
     with session.read() as snapshot:
         if not read_setting(snapshot, "auto_tag"):
             return

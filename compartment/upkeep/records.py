@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-__all__ = ["Atomized", "Pack", "Retagged"]
 
 
 @dataclass(frozen=True)
@@ -24,12 +23,3 @@ class Atomized:
     id: str
     text: str
     pieces: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Pack:
-    """A reference pack. One that is not `installed` ships with Compartment and can be added by name."""
-
-    name: str
-    facts: int
-    installed: bool

@@ -20,7 +20,7 @@ from compartment.storage.joining import Record
 from compartment.text.importance import STATEMENT
 from compartment.upkeep.batches import in_batches
 from compartment.upkeep.pack_files import shipped
-from compartment.upkeep.records import Pack
+from compartment.upkeep.packs_records import Pack
 
 MAX_FACTS = 100_000
 

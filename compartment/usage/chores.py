@@ -6,5 +6,5 @@ from compartment.session import Session
 from compartment.usage.meter import meter_of
 
 
-def run(session: Session) -> None:
+def save_counts(session: Session) -> None:
     meter_of(session.engine).flush(session.engine)

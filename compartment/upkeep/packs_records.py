@@ -1,0 +1,14 @@
+"""What `vault.packs` gives back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Pack:
+    """A reference pack. One that is not `installed` ships with Compartment and can be added by name."""
+
+    name: str
+    facts: int
+    installed: bool
