@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import mean
 
 from compartment import Vault
-from compartment.guard import shipped
+from compartment.guard import likeness
 from compartment.storage.keys import INSECURE
 from compartment.text.terms import query_terms
 
@@ -78,7 +78,7 @@ def main() -> None:
         measure("Its anchors, added as one's own", vault, "typed", common)
         own = [groups[name] for name in ("own breach", "neutral", "own twin")]
         measure("A project's own rules", vault, "own", own)
-    runs = {run for wording in shipped.rule_by_wording() for run in _runs(wording)}
+    runs = {run for wording in likeness.rule_by_wording() for run in _runs(wording)}
     close = sum(bool(runs & _runs(text)) for text in groups["breach"])
     print(f"Breaches that share four words in a row with a shipped wording: {close}")
 

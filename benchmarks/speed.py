@@ -20,7 +20,7 @@ from compartment import Vault
 from compartment.embedding.embedder import Embedder, Vector, shared_embedder
 from compartment.embedding.manifest import find_model
 from compartment.keeper.exchange import exchange
-from compartment.memory import recall, writing
+from compartment.memory import search, store
 from compartment.search.ranking import Match
 from speed_corpus import PASSPHRASE, Corpus, fill
 from speed_indexes import agreement_with_exact_scan, with_graph
@@ -85,8 +85,8 @@ def in_process(path: Path, corpus: Corpus, peer: Peer | None) -> None:
 
 def show_stages(vault: Vault, questions: list[str], claims: list[str]) -> None:
     embedding = {"embed": (Embedder, "embed")}
-    searching = {"candidates": (Match, "candidates"), "score": (Match, "evidence"), "read": (recall, "_hits")}
-    storing = {"neighbours": (writing, "find_neighbours"), "insert": (writing, "_store_one")}
+    searching = {"candidates": (Match, "candidates"), "score": (Match, "evidence"), "read": (search, "_hits")}
+    storing = {"neighbours": (store, "find_neighbours"), "insert": (store, "_store_one")}
     for name, call, inputs, parts in (
         ("search", vault.search, questions, embedding | searching),
         ("store", vault.store, claims, embedding | storing),

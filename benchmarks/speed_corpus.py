@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 
 from compartment import Vault
+from compartment.core.engine import vector_bytes
 from compartment.embedding.embedder import Vector, shared_embedder
 from compartment.embedding.manifest import find_model
-from compartment.engine import vector_bytes
-from compartment.memory.drafts import Drafter
-from compartment.storage.passages import Passage
+from compartment.memory.store import Drafter
+from compartment.storage.transactions import Passage
 from compartment.text.claims import shape_fault
 from compartment.text.terms import terms
 

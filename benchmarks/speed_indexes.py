@@ -14,10 +14,10 @@ import numpy as np
 
 from compartment import Vault
 from compartment.memory.table import MEMORIES
-from compartment.search.all_pairs import AllPairs
+from compartment.memory.tags import retag_keys
 from compartment.search.hnsw import Hnsw
 from compartment.search.ranking import CANDIDATES
-from compartment.upkeep.tagging import retag_keys
+from compartment.search.vectors import AllPairs
 from recall import OFF_SUBJECT
 from speed_corpus import Corpus
 from speed_timing import megabytes, p50, show, timed

@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from compartment.access.records import *  # noqa: F403
     from compartment.artifacts.records import *  # noqa: F403
+    from compartment.backup.records import *  # noqa: F403
     from compartment.briefing.records import *  # noqa: F403
     from compartment.conversations.records import *  # noqa: F403
     from compartment.dependencies.records import *  # noqa: F403
@@ -16,22 +17,23 @@ if TYPE_CHECKING:
     from compartment.graph.records import *  # noqa: F403
     from compartment.guard.records import *  # noqa: F403
     from compartment.handoffs.records import *  # noqa: F403
-    from compartment.keeper.backups import *  # noqa: F403
     from compartment.keeper.control import *  # noqa: F403
-    from compartment.keeper.passphrase import *  # noqa: F403
     from compartment.namespaces.records import *  # noqa: F403
+    from compartment.packs.records import *  # noqa: F403
+    from compartment.projects.records import *  # noqa: F403
     from compartment.records import *  # noqa: F403
     from compartment.reindex.records import *  # noqa: F403
     from compartment.storage.keys import KdfProfile as KdfProfile
+    from compartment.sync.records import *  # noqa: F403
     from compartment.transfer.records import *  # noqa: F403
-    from compartment.trust.records import *  # noqa: F403
-    from compartment.upkeep.records import *  # noqa: F403
     from compartment.usage.records import *  # noqa: F403
     from compartment.vault import Vault as Vault
 else:
     _PUBLIC = {
         "compartment.access.records": "Granted Token",
         "compartment.artifacts.records": "Artifact Excerpt Lookup",
+        "compartment.backup.records": "AuditEntry Backup BackupRestored PassphraseChanged Problem Salvaged "
+        "Verification",
         "compartment.briefing.records": "Mirrored Profile",
         "compartment.conversations.records": "AddedTurns Conversation Turn TurnHit",
         "compartment.dependencies.records": "File Glob Ref Value",
@@ -41,17 +43,15 @@ else:
         "compartment.graph.records": "Entity Neighbourhood Relation TagMap",
         "compartment.guard.records": "Anchor Match Verdict",
         "compartment.handoffs.records": "Commit Finding Handoff Scanned",
-        "compartment.keeper.backups": "restore_backup",
-        "compartment.keeper.control": "connect is_unlocked lock unlock",
-        "compartment.keeper.passphrase": "change_passphrase",
+        "compartment.keeper.control": "change_passphrase connect is_unlocked lock restore_backup unlock",
         "compartment.namespaces.records": "Namespace",
-        "compartment.records": "Hit Judged Memory Page Question Stats Status Stored Swept",
+        "compartment.packs.records": "Pack",
+        "compartment.projects.records": "Project",
+        "compartment.records": "Atomized Hit Judged Memory Page Question Retagged Stats Status Stored Swept",
         "compartment.reindex.records": "Reindexed",
         "compartment.storage.keys": "KdfProfile",
+        "compartment.sync.records": "Merged",
         "compartment.transfer.records": "Exported ImportedMemory ImportedRelation Outcome Skipped",
-        "compartment.upkeep.records": "Atomized Pack Retagged",
-        "compartment.trust.records": "AuditEntry Backup BackupRestored Merged PassphraseChanged Problem "
-        "Salvaged Verification",
         "compartment.usage.records": "Usage UsageRow",
         "compartment.vault": "Vault",
     }

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 
 _END_CHARS = 1000
+
+_MODULES = {"multilingual": ("onnx", "huggingface_hub"), "panel": ("PIL", "pystray", "sv_ttk")}
 
 
 class VaultError(Exception):
@@ -179,3 +182,11 @@ class KeeperOutdated(KeeperFailed):
     code = "keeper_outdated"
     exit_status = 41
     remedy = "Run `compartment lock`, then `compartment unlock`, to start the new one."
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    if not all(map(find_spec, _MODULES[extra])):
+        raise InvalidInput(
+            f"{purpose} needs the `{extra}` extra, which is not installed.",
+            f"Install Compartment again as 'compartment-vault[{extra}]', or from its source as '.[{extra}]'.",
+        )

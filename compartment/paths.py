@@ -1,4 +1,4 @@
-"""Where things are. Hooks import this on every prompt, so it loads nothing that it does not need."""
+"""Where things are, and which variables hold a secret. Hooks import this, so it stays light."""
 
 from __future__ import annotations
 
@@ -8,6 +8,10 @@ import sys
 from compartment.errors import InvalidInput
 
 StrPath = str | os.PathLike[str]
+
+_SECRET = ("COMPARTMENT_PASSPHRASE", "COMPARTMENT_NEW_PASSPHRASE", "COMPARTMENT_OTHER_PASSPHRASE")
+
+_withheld: dict[str, str] = {}
 
 
 def home() -> str:
@@ -42,3 +46,18 @@ def absolute(path: StrPath) -> str:
     return os.path.abspath(os.path.expanduser(path)) + (
         os.sep if os.fspath(path).endswith(("/", os.sep)) else ""
     )
+
+
+def withhold_secrets() -> None:
+    """Take them out of this process's environment, which a browser, for one, is given whole."""
+    for name in [name for name in os.environ if name.startswith(_SECRET)]:
+        _withheld[name] = os.environ.pop(name)
+
+
+def secret(name: str) -> str | None:
+    return _withheld.get(name) or os.environ.get(name)
+
+
+def for_children() -> dict[str, str]:
+    """For the library, which leaves the environment of the program that uses it alone."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(_SECRET)}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import dataclasses
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 Kind = Literal["fact", "opinion"]
 DateLike = date | datetime | str
@@ -160,3 +162,35 @@ class Swept:
 
     erased: int
     in_bin: int
+
+
+def plain(value: Any) -> Any:
+    """Turn records into objects, dates into ISO strings and paths into strings."""
+    if dataclasses.is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, date):
+        return value.isoformat()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+@dataclass(frozen=True)
+class Retagged:
+    """The added tags that one memory gained and lost."""
+
+    id: str
+    text: str
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Atomized:
+    """A memory, and the claims that take its place."""
+
+    id: str
+    text: str
+    pieces: tuple[str, ...]

@@ -1,7 +1,8 @@
-"""Threads that help with one call, and end with it."""
+"""Threads that help with one call and end with it, and how many cores to put to work."""
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
@@ -10,10 +11,18 @@ from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+# Our jobs are short, and more threads than this cost more to wake than they save.
+_MOST = 4
+
 T = TypeVar("T")
 
 
-class Crew(Executor):
+def usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return min(_MOST, len(affinity(0)) if affinity else os.cpu_count() or 1)
+
+
+class Threads(Executor):
     """Like `ThreadPoolExecutor`, which refuses all work once the main thread has returned.
 
     A program may go on using its vault after that, in other threads or in `atexit`. Where no thread can be

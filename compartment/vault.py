@@ -1,24 +1,25 @@
-"""The vault as a program sees it."""
+"""The vault as a program sees it, and the list of its capabilities."""
 
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from compartment.backup.api import Backups
 from compartment.caller import MAX_NAME_CHARS, Caller
+from compartment.core.operations import DEFINED, Backend, Local, Operation
 from compartment.errors import Busy, DiskFull, FileUnusable, InvalidInput, VaultDamaged
-from compartment.memory.api import Memories, Review
+from compartment.memory.api import BulkChanges, Memories, Opinions, Review
 from compartment.namespaces.api import Namespaces
-from compartment.operations import Backend, Local
 from compartment.paths import StrPath, vault_path
 from compartment.reindex.api import Reindexing
+from compartment.sync.api import Sync
 from compartment.text.cleaning import clean_label
-from compartment.trust.api import Trust
-from compartment.upkeep.api import Opinions, Packs, Upkeep
 from compartment.usage.api import Accounting
 
 if TYPE_CHECKING:
@@ -27,17 +28,57 @@ if TYPE_CHECKING:
     from compartment.briefing.api import Briefing
     from compartment.briefing.records import Profile
     from compartment.conversations.api import Conversations
-    from compartment.engine import Engine
+    from compartment.core.engine import Engine
+    from compartment.core.settings import Settings
     from compartment.graph.api import Graph
     from compartment.guard.api import Guard
     from compartment.handoffs.api import Handoffs
-    from compartment.scope.api import Projects
-    from compartment.settings.api import Settings
+    from compartment.packs.api import Packs
+    from compartment.projects.api import Projects
     from compartment.storage.keys import KdfProfile
     from compartment.transfer.api import Transfer
 
+#: The modules that define operations.
+CAPABILITIES = (
+    "compartment.access.api",
+    "compartment.artifacts.api",
+    "compartment.backup.api",
+    "compartment.briefing.api",
+    "compartment.conversations.api",
+    "compartment.core.settings",
+    "compartment.graph.api",
+    "compartment.guard.api",
+    "compartment.handoffs.api",
+    "compartment.memory.api",
+    "compartment.namespaces.api",
+    "compartment.packs.api",
+    "compartment.projects.api",
+    "compartment.reindex.api",
+    "compartment.sync.api",
+    "compartment.transfer.api",
+    "compartment.usage.api",
+)
 
-class Vault(Memories, Namespaces, Accounting, Reindexing, Trust, Upkeep):
+#: What an idle keeper does about once a minute. Each is a function of a `Session`.
+CHORES = {
+    "artifacts": "compartment.artifacts.versions:sweep",
+    "conversations": "compartment.conversations.turns:sweep",
+    "memory": "compartment.memory.chores:look_after",
+    "reindex": "compartment.reindex.vectors:clear_up",
+    "tags": "compartment.memory.tags:tag_new",
+    "usage": "compartment.core.meter:save_counts",
+}
+
+
+@cache
+def operations() -> Mapping[str, Operation]:
+    """Return every operation by name."""
+    for module in CAPABILITIES:
+        importlib.import_module(module)
+    return DEFINED
+
+
+class Vault(Memories, BulkChanges, Namespaces, Accounting, Reindexing, Backups, Sync):
     """An open vault, safe to share between threads. Get one from `create`, `open` or `compartment.connect`.
 
     Each capability is imported when it is first used, which keeps a one-shot command quick.
@@ -63,7 +104,7 @@ class Vault(Memories, Namespaces, Accounting, Reindexing, Trust, Upkeep):
         clock: Callable[[], datetime] | None = None,
     ) -> Self:
         """Make a new vault, never over an existing file. With a `keyfile`, opening takes both factors."""
-        from compartment.engine import Engine
+        from compartment.core.engine import Engine
         from compartment.storage.keys import STANDARD, KdfProfile
 
         if not isinstance(kdf, KdfProfile | None):
@@ -85,21 +126,21 @@ class Vault(Memories, Namespaces, Accounting, Reindexing, Trust, Upkeep):
     ) -> Self:
         """Open a vault in this process. `agent` is the name on what is written."""
         from compartment.storage.database import Database
-        from compartment.threads import Crew
+        from compartment.threads import Threads
 
         # Importing the rest takes about as long as deriving the key.
-        with Crew(1) as pool:
+        with Threads(1) as pool:
             pool.submit(importlib.import_module, "compartment.memory.chores")
             database = Database.open(Path(vault_path(path)), passphrase, keyfile)
-        from compartment.engine import Engine
+        from compartment.core.engine import Engine
 
         return cls._on(Engine(database, clock), agent)
 
     @classmethod
     def _on(cls, engine: Engine, agent: str | None) -> Self:
+        from compartment.core.session import Session
         from compartment.memory.chores import sweep_at_close
-        from compartment.memory.shredding import finish_owed
-        from compartment.session import Session
+        from compartment.memory.shred import finish_owed
 
         try:
             session = Session(engine, Caller(agent))
@@ -113,13 +154,13 @@ class Vault(Memories, Namespaces, Accounting, Reindexing, Trust, Upkeep):
 
     @property
     def settings(self) -> Settings:
-        from compartment.settings.api import Settings
+        from compartment.core.settings import Settings
 
         return Settings(self._backend)
 
     @property
     def projects(self) -> Projects:
-        from compartment.scope.api import Projects
+        from compartment.projects.api import Projects
 
         return Projects(self._backend)
 
@@ -173,6 +214,8 @@ class Vault(Memories, Namespaces, Accounting, Reindexing, Trust, Upkeep):
 
     @property
     def packs(self) -> Packs:
+        from compartment.packs.api import Packs
+
         return Packs(self._backend)
 
     @property

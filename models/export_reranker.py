@@ -12,8 +12,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto
 
-from compartment.embedding.graph import Graph, quantise
-from compartment.embedding.safetensors import Weights
+from compartment.embedding.conversion import Graph, Weights, quantise
 
 REPOSITORY = "cross-encoder/ms-marco-MiniLM-L6-v2"
 REVISION = "233902d25c440f23af6f7d6e94d2946bac0bee0a"

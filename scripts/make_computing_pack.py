@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
 
-PACK = Path(__file__).parent.parent / "compartment" / "upkeep" / "packs" / "computing.txt"
+PACK = Path(__file__).parent.parent / "compartment" / "packs" / "shipped" / "computing.txt"
 
 
 def facts() -> Iterator[str]:

@@ -18,7 +18,7 @@ from starlette.applications import Starlette
 
 import compartment
 from compartment.cli.root import root
-from compartment.known_settings import DEFINITIONS
+from compartment.core.settings import DEFINITIONS
 from compartment_dashboard.app import build_app as dashboard_app
 from compartment_integrations.hooks.call import OPTIONS
 from compartment_integrations.hooks.events import HANDLERS

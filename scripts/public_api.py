@@ -9,7 +9,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 import compartment
-from compartment.operations import Capability
+from compartment.core.operations import Capability
 
 MODULES = ("compartment", "compartment_integrations.importers", "compartment_integrations.hosts")
 

@@ -11,7 +11,7 @@ import click
 from compartment import errors
 from compartment.cli.commands import sections
 from compartment.cli.root import root
-from compartment.known_settings import DEFINITIONS
+from compartment.core.settings import DEFINITIONS
 
 PAGE = Path(__file__).parent.parent / "docs" / "cli.md"
 

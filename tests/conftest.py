@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import tomllib
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -177,3 +178,72 @@ def process(executable):
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def _kept(tmp_path_factory, blank_vault, passphrase):
+    """One keeper for all contract tests, since starting one is slow."""
+    path = shutil.copy(blank_vault, tmp_path_factory.mktemp("kept") / "memory.vault")
+    compartment.unlock(passphrase, path)
+    yield path
+    compartment.lock(path)
+
+
+@pytest.fixture(params=["in-process", "keeper"])
+def either(request, passphrase):
+    """An empty vault, opened directly or reached through its keeper. Tests that use it are their contract."""
+    if request.param == "in-process":
+        with Vault.open(request.getfixturevalue("path"), passphrase, agent="tester") as vault:
+            yield vault
+        return
+    with compartment.connect(request.getfixturevalue("_kept"), agent="tester") as vault:
+        yield vault
+        vault.forget_many(since="1900-01-01", shred=True)
+        for relation in vault.graph.relations():
+            vault.graph.unlink(relation.id, shred=True)
+        vault.settings.clear()
+
+
+@pytest.fixture
+def another(tmp_path, blank_vault, passphrase, clock):
+    """A function that opens one more vault: an empty one, or a copy of one that is open."""
+    with ExitStack() as stack:
+
+        def make(name, copy_of=None):
+            path = tmp_path / f"{name}.vault"
+            if copy_of:
+                copy_of.backup(path)
+            else:
+                shutil.copy(blank_vault, path)
+            return stack.enter_context(Vault.open(path, passphrase, agent=name, clock=clock))
+
+        yield make
+
+
+@pytest.fixture(scope="session")
+def _filled(tmp_path_factory, blank_vault, passphrase):
+    path = shutil.copy(blank_vault, tmp_path_factory.mktemp("filled") / "memory.vault")
+    with Vault.open(path, passphrase) as vault:
+        stored = vault.store_many(
+            f"Server {number} listens on port {7000 + number}." for number in range(150)
+        )
+        vault.graph.link("Server 0", "runs", "nginx", memory=stored[0].memory.id)
+        vault.forget(stored[-1].memory.id, shred=True)
+    return path, {entry.memory.id: entry.memory.text for entry in stored[:-1]}
+
+
+@pytest.fixture
+def filled(_filled, path):
+    """The texts by id of the memories that the locked vault at `path` now holds."""
+    shutil.copy(_filled[0], path)
+    return _filled[1]
+
+
+@pytest.fixture
+def flip():
+    def flip_a_bit(path, page, offset=2000):
+        content = bytearray(path.read_bytes())
+        content[(page - 1) * 4096 + offset] ^= 1
+        path.write_bytes(content)
+
+    return flip_a_bit

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from compartment.access.records import Granted, Token
-from compartment.operations import Capability, operation
+from compartment.core.operations import Capability, operation
 from compartment.records import DateLike
 
 

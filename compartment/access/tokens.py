@@ -11,10 +11,10 @@ from datetime import timedelta
 from compartment.access.records import Granted, Token
 from compartment.access.scopes import bearer
 from compartment.caller import MAX_NAME_CHARS, Caller
-from compartment.engine import Engine
+from compartment.core.engine import Engine
+from compartment.core.session import Session
 from compartment.errors import Conflict, Forbidden, InvalidInput, NotFound, TooLarge, VaultError
 from compartment.records import DateLike
-from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.instants import expiry_micros, from_micros, from_optional_micros
 from compartment.storage.transactions import Snapshot, new_id

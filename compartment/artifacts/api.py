@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from compartment.arguments import conform
 from compartment.artifacts.records import Artifact, ArtifactKind, Excerpt, Lookup
-from compartment.dependencies.naming import literal, resolve, resolve_all
+from compartment.core.operations import Capability, operation
+from compartment.dependencies.names import literal, resolve, resolve_all
 from compartment.dependencies.records import DependencyLike, File, Fingerprint
 from compartment.errors import InvalidInput, NotFound
-from compartment.operations import Capability, operation
 from compartment.paths import StrPath
 from compartment.records import DateLike, Page
 
@@ -75,13 +75,15 @@ class Artifacts(Capability, name="artifacts"):
         expires: DateLike | timedelta | None = None,
         namespace: str | None = None,
     ) -> Artifact:
-        from compartment.artifacts import putting
+        from compartment.artifacts import versions
         from compartment.artifacts.table import Slot
 
         session = self._session
         slot = Slot.of(session.namespace_to_write(namespace), name, params)
-        data, seeming = putting.read_source(session, source) if isinstance(source, File) else (source, "text")
-        return putting.put(session, data, kind or seeming, slot, summary, depends_on, list(before), expires)
+        data, seeming = (
+            versions.read_source(session, source) if isinstance(source, File) else (source, "text")
+        )
+        return versions.put(session, data, kind or seeming, slot, summary, depends_on, list(before), expires)
 
     @operation("read", near=_plain_numbers)
     def read(
@@ -113,7 +115,7 @@ class Artifacts(Capability, name="artifacts"):
         `sort="-ms"`, `columns` and `count_by`; a graph `node`, `direction` and `reachable`; vectors `above`,
         `below`, and `near` with its `metric`. `count` gives only the number of items.
         """
-        from compartment.artifacts import reading
+        from compartment.artifacts import lookup
 
         query = {
             "lines": lines,
@@ -132,7 +134,7 @@ class Artifacts(Capability, name="artifacts"):
             "metric": metric,
             "count": count,
         }
-        return reading.read(self._session, ref, query, offset, limit, max_chars)
+        return lookup.read(self._session, ref, query, offset, limit, max_chars)
 
     def load(self, ref: str) -> Any:
         """Return a whole artifact: text, a JSON value, a list of rows, a mapping of nodes, or an array."""
@@ -143,7 +145,7 @@ class Artifacts(Capability, name="artifacts"):
     @operation("read")
     def _content(self, ref: str) -> tuple[bytes, ArtifactKind]:
         from compartment.artifacts.table import content_of
-        from compartment.dependencies.inspecting import find_artifact
+        from compartment.dependencies.fingerprints import find_artifact
 
         with self._session.read() as snapshot:
             row = find_artifact(snapshot, ref)
@@ -153,7 +155,7 @@ class Artifacts(Capability, name="artifacts"):
     def get(self, ref: str) -> Artifact:
         """Describe an artifact, and say whether it is still fresh."""
         from compartment.artifacts.table import to_artifact
-        from compartment.dependencies.inspecting import Inspector, find_artifact
+        from compartment.dependencies.fingerprints import Inspector, find_artifact
 
         with self._session.read() as snapshot:
             row = find_artifact(snapshot, ref)
@@ -172,15 +174,15 @@ class Artifacts(Capability, name="artifacts"):
 
         Given `depends_on`, only a result that was made from those very dependencies is fresh.
         """
-        from compartment.artifacts import finding
+        from compartment.artifacts import lookup
         from compartment.artifacts.table import Slot
-        from compartment.usage.meter import count
+        from compartment.core.meter import count
 
         session = self._session
         # A caller that only reads one namespace need not name it either.
         caller = session.caller._replace(writable=session.caller.writable or session.caller.readable)
         slot = Slot.of((namespace or "").strip() or caller.default_namespace, name, params)
-        found = finding.lookup(session, slot, depends_on)
+        found = lookup.lookup(session, slot, depends_on)
         count(session, "artifact_lookup", **{found.state: 1})
         return found
 
@@ -229,17 +231,17 @@ class Artifacts(Capability, name="artifacts"):
     @operation("read")
     def search(self, query: str, *, top_k: int = 8, namespace: str | None = None) -> list[Artifact]:
         """Find artifacts by what their names and summaries say, best first."""
-        from compartment.artifacts import finding
+        from compartment.artifacts import lookup
 
-        return finding.search(self._session, query, top_k, namespace)
+        return lookup.search(self._session, query, top_k, namespace)
 
     @operation("write")
     def forget(self, ref: str) -> None:
         """Erase an artifact for good. What depends on it goes stale."""
-        from compartment.artifacts.clearing import erase
         from compartment.artifacts.table import copies
-        from compartment.dependencies.inspecting import find_artifact
-        from compartment.memory.shredding import finish_shred
+        from compartment.artifacts.versions import erase
+        from compartment.dependencies.fingerprints import find_artifact
+        from compartment.memory.shred import finish_shred
 
         with self._session.write() as transaction:
             for row in copies(transaction, find_artifact(transaction, ref)):
@@ -252,6 +254,6 @@ class Artifacts(Capability, name="artifacts"):
         self, *, namespace: str | None = None, limit: int | None = None, cursor: str | None = None
     ) -> Page[Artifact]:
         """Return the artifacts, the one put last first, each with its freshness."""
-        from compartment.artifacts import finding
+        from compartment.artifacts import lookup
 
-        return finding.list_page(self._session, namespace, limit, cursor)
+        return lookup.list_page(self._session, namespace, limit, cursor)

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from compartment.artifacts.records import ArtifactKind
-from compartment.dependencies.naming import strict_json
+from compartment.dependencies.names import strict_json
 from compartment.errors import InvalidInput, TooLarge
-from compartment.text.decoding import decode_text
+from compartment.text.cleaning import decode_text
 
 MAX_BYTES = 32 << 20
 MAX_NESTING = 100

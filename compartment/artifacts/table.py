@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from compartment.artifacts.records import Artifact
 from compartment.caller import MAX_NAME_CHARS
-from compartment.dependencies import column
-from compartment.dependencies.inspecting import Inspector, in_brief, live_artifacts
-from compartment.dependencies.naming import literal, ref_of
+from compartment.dependencies import names
+from compartment.dependencies.fingerprints import Inspector, in_brief, live_artifacts
+from compartment.dependencies.names import literal, ref_of
 from compartment.errors import InvalidInput
 from compartment.storage.connection import Row
 from compartment.storage.instants import from_micros, from_optional_micros
@@ -50,7 +50,7 @@ class Slot(NamedTuple):
 
 def likeness(row: Row) -> tuple[object, ...]:
     """What two vaults' records of one result share. After a merge each keeps its own reference."""
-    inputs = [(column.identity(each), each.digest) for each in column.decode(row["depends_on"])]
+    inputs = [(names.identity(each), each.digest) for each in names.decode(row["depends_on"])]
     return row["namespace"], row["kind"], row["sha256"], row["slot"], row["summary"], *inputs
 
 
@@ -74,7 +74,7 @@ def content_of(snapshot: Snapshot, row: Row) -> bytes:
 
 def reasons_of(row: Row, inspector: Inspector) -> list[str]:
     replaced = ["a later version replaced it"] if row["replaced"] else []
-    return inspector.changes(column.decode(row["depends_on"])) + replaced
+    return inspector.changes(names.decode(row["depends_on"])) + replaced
 
 
 def to_artifact(row: Row, inspector: Inspector) -> Artifact:
@@ -92,6 +92,6 @@ def to_artifact(row: Row, inspector: Inspector) -> Artifact:
         created=from_micros(row["created"]),
         confirmed=from_micros(row["confirmed"]),
         expires=from_optional_micros(row["expires"]),
-        depends_on=column.described(row["depends_on"]),
+        depends_on=names.described(row["depends_on"]),
         stale=in_brief(reasons_of(row, inspector)),
     )

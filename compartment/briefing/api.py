@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from compartment.briefing.records import Mirrored, Profile
-from compartment.operations import Capability, operation
+from compartment.core.operations import Capability, operation
 from compartment.transfer.records import ImportedMemory
 
 
@@ -29,9 +29,9 @@ class Briefing(Capability, name="briefing"):
 
         It draws on `project` and on what has no project, in `namespace` or else in `agent_namespaces`.
         """
-        from compartment.briefing import telling
+        from compartment.briefing import context
 
-        return telling.brief(self._session, conversation, project, namespace, resumed)
+        return context.brief(self._session, conversation, project, namespace, resumed)
 
     @operation("owner", bulk="prompt")
     def recall(
@@ -47,28 +47,28 @@ class Briefing(Capability, name="briefing"):
 
         It draws on the same as `brief`, and on any project that the prompt names.
         """
-        from compartment.briefing import telling
+        from compartment.briefing import context
 
-        return telling.recall(self._session, prompt, conversation, project, namespace, folder)
+        return context.recall(self._session, prompt, conversation, project, namespace, folder)
 
     @operation("owner", bulk="memories")
     def mirror(self, file: str, memories: Iterable[ImportedMemory], *, dry_run: bool = False) -> Mirrored:
         """Follow an agent's memory file, given all that it holds now. What it dropped goes into history."""
-        from compartment.briefing import mirroring
+        from compartment.briefing import memory_files
 
-        return mirroring.mirror(self._session, file, list(memories), dry_run)
+        return memory_files.mirror(self._session, file, list(memories), dry_run)
 
     @operation("owner", bulk="memories")
     def _withhold(self, file: str, memories: Iterable[ImportedMemory]) -> None:
         """Pass over what a memory file has gained, now and whenever it is mirrored later."""
-        from compartment.briefing import mirroring
+        from compartment.briefing import memory_files
 
-        mirroring.withhold(self._session, file, list(memories))
+        memory_files.withhold(self._session, file, list(memories))
 
     @operation("owner")
     def _bookmark(self, conversation: str, offset: int | None = None) -> int:
         """Return how far a transcript is captured, after moving that to `offset`. A lock resets it to 0."""
-        from compartment.briefing.dialogues import dialogue
+        from compartment.briefing.recall import dialogue
 
         state = dialogue(self._session, conversation)
         if offset is not None:

@@ -8,14 +8,13 @@ from dataclasses import replace
 from itertools import islice
 
 from compartment.briefing.records import Profile
-from compartment.known_projects import Scope
-from compartment.memory.filters import Filter, in_state
-from compartment.memory.listing import first_by
-from compartment.memory.staleness import checked
-from compartment.memory.table import MEMORIES, TABLE, to_memory
+from compartment.core.scope import Scope
+from compartment.core.session import Session
+from compartment.memory.lists import first_by
+from compartment.memory.sources import checked
+from compartment.memory.table import MEMORIES, TABLE, Filter, in_state, to_memory
 from compartment.records import Memory
 from compartment.search.arrays import Mask
-from compartment.session import Session
 from compartment.text.importance import DECISION, PERSONAL
 from compartment.text.secrets import mask_secrets
 

@@ -17,10 +17,8 @@ from compartment.cli.options import (
     paging_options,
     project_option,
 )
-from compartment.cli.output import counted, dim, dry_run_option, json_option, report, report_page
-from compartment.cli.showing import local_time
-from compartment.conversations.display import printable_lines
-from compartment.conversations.records import Conversation, Turn, TurnHit
+from compartment.cli.output import counted, dim, dry_run_option, json_option, local_time, report, report_page
+from compartment.conversations.records import Conversation, Turn, TurnHit, printable_lines
 from compartment.text.display import one_line
 
 _GLIMPSE_CHARS = 160

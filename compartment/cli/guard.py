@@ -11,8 +11,14 @@ from compartment.cli.context import Context, pass_context
 from compartment.cli.options import namespace_option, paging_options, project_option
 from compartment.cli.output import counted, dim, json_option, report, report_page
 from compartment.errors import Forbidden
-from compartment.guard.records import Anchor, Verdict
-from compartment.guard.wording import anchor_notes, effect_of_feedback, headline, verdict_notes
+from compartment.guard.records import (
+    Anchor,
+    Verdict,
+    anchor_notes,
+    effect_of_feedback,
+    headline,
+    verdict_notes,
+)
 from compartment.text.display import one_line
 
 if TYPE_CHECKING:

@@ -9,8 +9,7 @@ import click
 from compartment.cli.context import Context, pass_context
 from compartment.cli.options import namespace_option, paging_options, project_option
 from compartment.cli.output import dim, dry_run_option, json_option, report, report_page, table
-from compartment.handoffs.records import Handoff
-from compartment.handoffs.wording import notes_on, particulars
+from compartment.handoffs.records import Handoff, notes_on, particulars
 from compartment.text.display import one_line
 
 _STATES = click.Choice(["unfinished", "open", "claimed", "closed", "cancelled", "all"])

@@ -1,95 +1,126 @@
-"""The namespaces, tags, projects and agents on a command line: completing them, and missing them."""
+"""Commands for namespaces, tags and projects."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, Literal
+import sys
 
 import click
 
-from compartment.errors import VaultError
+from compartment.cli.context import Context, pass_context, passphrase_of
+from compartment.cli.options import completer, namespace_with, project_meant
+from compartment.cli.output import counted, dim, dry_run_option, json_option, report, table
+from compartment.cli.safekeeping import counted_records
+from compartment.errors import Forbidden, InvalidInput
+from compartment.projects.records import Project
 from compartment.text.display import one_line
 
-if TYPE_CHECKING:
-    from compartment.vault import Vault
-
-Label = Literal["namespace", "tag", "project", "agent"]
-
-_STATES: tuple[Literal["live", "superseded", "bin"], ...] = ("live", "superseded", "bin")
+_NOUNS = {"memories": ("memory", "memories"), "anchors": ("rule", "rules")}
 
 
-class LabelOption(click.Option):
-    """An option whose value is one of the vault's labels, or several."""
-
-    def __init__(self, *arguments: Any, label: Label, **settings: Any) -> None:
-        super().__init__(*arguments, shell_complete=completer(label), **settings)
-        self.label = label
-
-
-def completer(label: Label) -> Callable[[click.Context, click.Parameter, str], list[str]]:
-    def complete(ctx: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
-        from compartment.keeper.control import connect
-
-        # The Tab key never asks for the passphrase, nor puts off the automatic lock.
-        with suppress(VaultError), connect(ctx.find_root().params.get("vault"), background=True) as vault:
-            return [name for name in _in_use(vault, label) if name.startswith(start) and name.isprintable()]
-        return []
-
-    return complete
+@click.command()
+@namespace_with("Only those in this namespace.")
+@json_option
+@pass_context
+def tags(context: Context, namespace: str | None) -> None:
+    """List the tags, the most used first."""
+    found = context.open().stats(namespace=namespace).tags
+    rows = [(one_line(tag), counted(count, "memory", "memories")) for tag, count in found.items()]
+    report([{"name": tag, "memories": count} for tag, count in found.items()], table(rows) or "No tags.")
 
 
-@contextmanager
-def noting_unknown(ctx: click.Context, vault: Vault) -> Iterator[None]:
-    """After a command, name the labels that it was given and that nothing had, before it or since."""
-    unknown = [(label, name) for label, name in _given(ctx) if not _exists(vault, label, name)]
-    yield
-    with suppress(VaultError):
-        for label, name in unknown:
-            if not _exists(vault, label, name) and name not in (known := _in_use(vault, label)):
-                click.echo(one_line(_note(ctx, label, name, known)), err=True)
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def namespaces(ctx: click.Context) -> None:
+    """List the namespaces, or erase one."""
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_namespaces)
 
 
-def _given(ctx: click.Context) -> Iterator[tuple[Label, str]]:
-    for option in ctx.command.params:
-        typed = ctx.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
-        if isinstance(option, LabelOption) and typed:
-            value = ctx.params[option.name or ""]
-            yield from ((option.label, name) for name in (value if option.multiple else [value]) if name)
+@namespaces.command("list")
+@json_option
+@pass_context
+def list_namespaces(context: Context) -> None:
+    """List the namespaces, with what they hold."""
+    found = context.open().namespaces()
+    rows = [(one_line(namespace.name), counted_records(namespace.counts)) for namespace in found]
+    report(found, table(rows) if rows else "The vault is empty.")
 
 
-def _exists(vault: Vault, label: Label, name: str) -> bool:
-    """Memories are asked first, since they are counted in RAM."""
-    having: dict[str, Any] = {"tags": [name]} if label == "tag" else {label: name}
-    try:
-        if any(vault.list(state=state, limit=1, **having).total for state in _STATES):
-            return True
-        if label == "project":
-            meant = vault.projects.resolve(name, dry_run=True)
-            return bool(meant.folders) or meant.label in _in_use(vault, label)
-        if label == "agent":
-            return bool(vault.audit.log(agent=name, limit=1))
-        return label == "namespace" and name in ("main", *_in_use(vault, label))
-    except VaultError:
-        # The command meets the same fault, and reports it.
-        return True
+@namespaces.command()
+@click.argument("name", shell_complete=completer("namespace"))
+@click.option("-y", "--yes", is_flag=True, help="Do not ask. Required without a terminal.")
+@dry_run_option
+@json_option
+@pass_context
+def erase(context: Context, name: str, yes: bool, dry_run: bool) -> None:
+    """Shred all that a namespace holds, for good.
+
+    That is its memories, conversations, relations, artifacts, rules, verdicts and handoffs.
+    """
+    vault = context.open()
+    held = vault.erase_namespace(name, dry_run=True)
+    if not (dry_run or yes):
+        question = f"Erase {counted_records(held.counts)} in {held.name!r} for good?"
+        if not sys.stdin.isatty():
+            raise InvalidInput(question, "Pass --yes to agree.")
+        click.confirm(question, abort=True, err=True)
+    if not dry_run:
+        try:
+            held = vault.erase_namespace(name)
+        except Forbidden as refusal:
+            click.echo(refusal.message, err=True)
+            held = vault.erase_namespace(name, passphrase=passphrase_of(context.path))
+    report(held, f"{'Would erase' if dry_run else 'Erased'} {counted_records(held.counts)} in {held.name!r}.")
 
 
-def _in_use(vault: Vault, label: Label) -> Collection[str]:
-    if label == "namespace":
-        return [namespace.name for namespace in vault.namespaces()]
-    if label == "project":
-        return [project.label for project in vault.projects.list()]
-    return vault.stats().tags if label == "tag" else vault.stats().agents
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def projects(ctx: click.Context) -> None:
+    """List, relabel and join projects."""
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_projects)
 
 
-def _note(ctx: click.Context, label: Label, name: str, known: Collection[str]) -> str:
-    import difflib
+@projects.command("list")
+@json_option
+@pass_context
+def list_projects(context: Context) -> None:
+    """List the projects, with what they hold and where they were seen."""
+    found = context.open().projects.list()
+    report({"projects": found}, [line for project in found for line in _lines(project)] or "No projects.")
 
-    if label == "namespace" and name.isdigit() and any("--limit" in it.opts for it in ctx.command.params):
-        remedy = f"-n is the namespace; for that many results, use --limit {name}."
-    elif close := difflib.get_close_matches(name, known, n=1, cutoff=0.5):
-        remedy = f"Did you mean {close[0]!r}?"
-    else:
-        remedy = f"`compartment {'audit log' if label == 'agent' else label + 's'}` lists them."
-    return f"There is no {label} {name[:80]!r}. {remedy}"
+
+@projects.command()
+@click.argument("old")
+@click.argument("new")
+@json_option
+@pass_context
+def relabel(context: Context, old: str, new: str) -> None:
+    """Give a project another label, or join it to another project.
+
+    Each is a label, a name or a folder. After a move, `relabel OLD .` brings its records to this folder.
+    """
+    project = context.open().projects.relabel(old, new)
+    report(project, ["Relabelled.", *_lines(project)])
+
+
+@projects.command()
+@click.argument("project", callback=project_meant)
+@json_option
+@pass_context
+def forget(context: Context, project: str) -> None:
+    """Erase the labels and folders of a project that holds no records."""
+    forgotten = context.open().projects.forget(project)
+    report(forgotten, f"Forgot {one_line(forgotten.label)}.")
+
+
+def _lines(project: Project) -> list[str]:
+    held = [
+        counted(count, *_NOUNS.get(table, (table.removesuffix("s"), table)))
+        for table, count in project.counts.items()
+    ]
+    details = [*project.folders, *([f"also {', '.join(project.aliases)}"] if project.aliases else [])]
+    heading = f"{one_line(project.label)}  {', '.join(held) or 'nothing yet'}"
+    return [heading, *(dim(f"  {one_line(detail)}") for detail in details)]

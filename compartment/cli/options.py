@@ -1,21 +1,106 @@
-"""Options that several commands share."""
+"""Options that commands share, and completing or missing the namespaces, tags and projects in them."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import click
 
-from compartment.cli.labels import LabelOption
-from compartment.projects import project_root
+from compartment.errors import VaultError
+from compartment.repositories import project_root
+from compartment.text.display import one_line
+
+if TYPE_CHECKING:
+    from compartment.vault import Vault
+
+Label = Literal["namespace", "tag", "project", "agent"]
+
+_STATES: tuple[Literal["live", "superseded", "bin"], ...] = ("live", "superseded", "bin")
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 KINDS = click.Choice(["fact", "opinion"])
 
 _WHEN = "a date, a time, an age such as 7d, or words such as monday or 'last week'"
+
+
+class LabelOption(click.Option):
+    """An option whose value is one of the vault's labels, or several."""
+
+    def __init__(self, *arguments: Any, label: Label, **settings: Any) -> None:
+        super().__init__(*arguments, shell_complete=completer(label), **settings)
+        self.label = label
+
+
+def completer(label: Label) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    def complete(ctx: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+        from compartment.keeper.control import connect
+
+        # The Tab key never asks for the passphrase, nor puts off the automatic lock.
+        with suppress(VaultError), connect(ctx.find_root().params.get("vault"), background=True) as vault:
+            return [name for name in _in_use(vault, label) if name.startswith(start) and name.isprintable()]
+        return []
+
+    return complete
+
+
+@contextmanager
+def noting_unknown(ctx: click.Context, vault: Vault) -> Iterator[None]:
+    """After a command, name the labels that it was given and that nothing had, before it or since."""
+    unknown = [(label, name) for label, name in _given(ctx) if not _exists(vault, label, name)]
+    yield
+    with suppress(VaultError):
+        for label, name in unknown:
+            if not _exists(vault, label, name) and name not in (known := _in_use(vault, label)):
+                click.echo(one_line(_note(ctx, label, name, known)), err=True)
+
+
+def _given(ctx: click.Context) -> Iterator[tuple[Label, str]]:
+    for option in ctx.command.params:
+        typed = ctx.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
+        if isinstance(option, LabelOption) and typed:
+            value = ctx.params[option.name or ""]
+            yield from ((option.label, name) for name in (value if option.multiple else [value]) if name)
+
+
+def _exists(vault: Vault, label: Label, name: str) -> bool:
+    """Memories are asked first, since they are counted in RAM."""
+    having: dict[str, Any] = {"tags": [name]} if label == "tag" else {label: name}
+    try:
+        if any(vault.list(state=state, limit=1, **having).total for state in _STATES):
+            return True
+        if label == "project":
+            meant = vault.projects.resolve(name, dry_run=True)
+            return bool(meant.folders) or meant.label in _in_use(vault, label)
+        if label == "agent":
+            return bool(vault.audit.log(agent=name, limit=1))
+        return label == "namespace" and name in ("main", *_in_use(vault, label))
+    except VaultError:
+        # The command meets the same fault, and reports it.
+        return True
+
+
+def _in_use(vault: Vault, label: Label) -> Collection[str]:
+    if label == "namespace":
+        return [namespace.name for namespace in vault.namespaces()]
+    if label == "project":
+        return [project.label for project in vault.projects.list()]
+    return vault.stats().tags if label == "tag" else vault.stats().agents
+
+
+def _note(ctx: click.Context, label: Label, name: str, known: Collection[str]) -> str:
+    import difflib
+
+    if label == "namespace" and name.isdigit() and any("--limit" in it.opts for it in ctx.command.params):
+        remedy = f"-n is the namespace; for that many results, use --limit {name}."
+    elif close := difflib.get_close_matches(name, known, n=1, cutoff=0.5):
+        remedy = f"Did you mean {close[0]!r}?"
+    else:
+        remedy = f"`compartment {'audit log' if label == 'agent' else label + 's'}` lists them."
+    return f"There is no {label} {name[:80]!r}. {remedy}"
 
 
 def namespace_with(help: str) -> Callable[[Command], Command]:

@@ -9,12 +9,15 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from compartment.errors import DiskFull, InvalidInput, NotOneClaim, VaultError
+from compartment.records import Hit, Memory, Stored
+from compartment.text.display import one_line, whole_or_part
 
 if TYPE_CHECKING:
     from compartment.records import Page
@@ -39,7 +42,7 @@ def wants_json() -> bool:
 def report(result: Any, lines: str | Iterable[str]) -> None:
     """Print `result` under `--json`, and otherwise `lines`, in which stored text needs `one_line`."""
     if wants_json():
-        from compartment.plain import plain
+        from compartment.records import plain
 
         lines = json.dumps(plain(result), ensure_ascii=False, indent=2)
     for line in [lines] if isinstance(lines, str) else lines:
@@ -130,3 +133,116 @@ def progress_line(label: str) -> Iterator[Callable[[int, int | None], None]]:
     finally:
         if shown:
             click.echo("\r\x1b[K", nl=False, err=True)
+
+
+def local_time(instant: datetime | None) -> str | None:
+    """Return an instant in the user's zone; the end of a day as that day."""
+    if instant is None:
+        return None
+    local = instant.astimezone()
+    return f"{local:%Y-%m-%d}" if f"{local:%H%M%S}" == "235959" else f"{local:%Y-%m-%d %H:%M}"
+
+
+def memory_line(memory: Memory, passage: str | None = None, *notes: str, with_newer: bool = True) -> str:
+    details = [
+        str(memory.discovered),
+        "opinion" if memory.kind == "opinion" else "",
+        memory.namespace if memory.namespace != "main" else "",
+        f"project {memory.project}" if memory.project else "",
+        memory.source or "",
+        " ".join(f"#{tag}" for tag in memory.tags),
+        f"until {local_time(memory.expires)}" if memory.expires else "",
+        f"replaced by {memory.superseded_by[:8]}" if memory.superseded_by else "",
+        *notes,
+    ]
+    warnings = [
+        "quarantined" if memory.quarantined else "",
+        "may be outdated" if memory.outdated_by else "",
+        f"stale: {memory.stale}" if memory.stale else "",
+    ]
+    return (
+        f"{click.style(memory.id[:8], fg='cyan')}  "
+        + "".join(click.style(f"[{one_line(warning)}] ", fg="yellow") for warning in warnings if warning)
+        + _told(memory, passage)
+        + dim(f"  ({one_line(', '.join(filter(None, details)))})")
+        + (dim(f"\n{'':8}  newer: {_newer(memory)}") if memory.outdated_by and with_newer else "")
+    )
+
+
+def memory_lines(memories: Iterable[Memory]) -> list[str]:
+    listed = list(memories)
+    return [memory_line(memory, None, by) for memory, by in zip(listed, _bylines(listed), strict=True)]
+
+
+def _bylines(memories: list[Memory]) -> list[str]:
+    """Who stored a memory is worth the room only beside another agent's."""
+    several = len({memory.agent for memory in memories}) > 1
+    return [f"by {memory.agent}" if several and memory.agent else "" for memory in memories]
+
+
+def _newer(memory: Memory) -> str | None:
+    if not (memory.outdated_by and memory.newer_text):
+        return None
+    short = memory.outdated_by[:8]
+    return f"{short}  {whole_or_part(memory.newer_text, None, f'`compartment get {short}`')}"
+
+
+def _told(memory: Memory, passage: str | None = None) -> str:
+    return whole_or_part(memory.text, passage, f"`compartment get {memory.id[:8]}`")
+
+
+def hit_lines(hits: list[Hit], *, explain: bool = False) -> Iterator[str]:
+    for hit, by in zip(hits, _bylines([hit.memory for hit in hits]), strict=True):
+        yield memory_line(hit.memory, hit.passage, by, "" if hit.strong else "weak match")
+        if explain:
+            yield dim(f"{'':8}  {_why(hit)}")
+
+
+def _why(hit: Hit) -> str:
+    shares = ", ".join(f"{channel} {share:.0%}" for channel, share in hit.why.items() if share >= 0.005)
+    return f"score {hit.score:.2f}, relevance {hit.relevance:.2f}: {shares or 'the filter alone'}"
+
+
+def stored_lines(stored: Stored) -> Iterator[str]:
+    yield f"{'Stored' if stored.status == 'stored' else 'Already known'}: {memory_line(stored.memory)}"
+    for old in stored.replaced:
+        yield f"  replaces {old.id[:8]}  {_told(old)}"
+    for other in stored.related:
+        if other in stored.outdated:
+            yield f"  may outdate {other.id[:8]}  {_told(other)}"
+        else:
+            yield f"  {'repeats' if other in stored.repeats else 'related'}: {memory_line(other)}"
+
+
+def next_steps(results: list[Stored]) -> Iterator[str]:
+    """Say how to settle what the judge left open."""
+    if any(stored.outdated for stored in results):
+        yield "Both are kept. `compartment review` settles it."
+    elif len(results) == 1 and results[0].related and not results[0].repeats:
+        yield f"If this outdates one of those: compartment replace ID {results[0].memory.id[:8]}"
+
+
+def memory_card(memory: Memory) -> list[str]:
+    fields = [
+        ("id", memory.id),
+        ("kind", memory.kind),
+        ("source", memory.source),
+        ("agent", memory.agent),
+        ("namespace", memory.namespace),
+        ("project", memory.project),
+        ("pack", memory.pack),
+        ("tags", ", ".join(memory.tags)),
+        ("added tags", ", ".join(memory.auto_tags)),
+        ("importance", f"{memory.importance:.2f}"),
+        ("discovered", str(memory.discovered)),
+        ("saved", local_time(memory.created)),
+        ("confirmed", local_time(memory.confirmed) if memory.confirmed != memory.created else None),
+        ("expires", local_time(memory.expires)),
+        ("replaced by", memory.superseded_by),
+        ("may be outdated by", _newer(memory)),
+        ("quarantined", "yes: it comes from an untrusted source" if memory.quarantined else None),
+        ("depends on", ", ".join(memory.depends_on)),
+        ("stale", memory.stale),
+    ]
+    text = [one_line(line) for line in memory.text.splitlines()]
+    return [*text, "", *table((name, value and one_line(value)) for name, value in fields)]

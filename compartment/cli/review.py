@@ -9,8 +9,16 @@ import click
 
 from compartment.cli.context import Context, pass_context
 from compartment.cli.options import namespace_option, paging_options
-from compartment.cli.output import counted, dim, json_option, progress_line, report, report_page, wants_json
-from compartment.cli.showing import memory_line
+from compartment.cli.output import (
+    counted,
+    dim,
+    json_option,
+    memory_line,
+    progress_line,
+    report,
+    report_page,
+    wants_json,
+)
 from compartment.errors import Conflict, NotFound
 from compartment.records import Judged, Memory, Question
 from compartment.vault import Vault

@@ -1,9 +1,11 @@
-"""The `compartment` command itself. Each subcommand is imported only when it is run."""
+"""The `compartment` command itself, and what a user probably meant by a line that does not parse."""
 
 from __future__ import annotations
 
 import io
 import sys
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -12,9 +14,57 @@ from compartment import __version__
 from compartment.cli.commands import ALL_COMMANDS, find_command, sections
 from compartment.cli.context import Context
 from compartment.cli.output import expect_json, report_error, usage_errors_as_json
-from compartment.cli.slips import explained, unknown_command
-from compartment.environment import withhold_secrets
 from compartment.errors import VaultError
+from compartment.paths import withhold_secrets
+
+# Other tools' words. The nearest spelling is no guide to them: that of `remove` is `restore`.
+_SYNONYMS = {
+    "store": ("add", "remember", "save"),
+    "search": ("find", "query", "recall"),
+    "forget": ("delete", "remove", "rm"),
+    "get": ("show",),
+    "list": ("ls",),
+    "edit": ("update",),
+    "init": ("create", "setup"),
+    "unlock": ("open", "start"),
+    "lock": ("close", "stop"),
+    "integrate": ("connect", "install"),
+    "tags": ("tag", "labels"),
+    "restore": ("undo", "undelete"),
+    "config": ("set", "settings"),
+    "serve": ("mcp",),
+    "--version": ("version",),
+}
+_ROOT_OPTIONS = ("--vault", "--keyfile")
+
+
+def unknown_command(word: str, commands: Collection[str]) -> str:
+    import difflib
+
+    meant = [name for name, others in _SYNONYMS.items() if word.lower() in others]
+    meant += difflib.get_close_matches(word.lower(), commands, n=1)
+    return f"There is no command {word!r}." + (f" Did you mean {meant[0]!r}?" if meant else "")
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Add the remedy to the two usage errors whose cause Click does not name."""
+    try:
+        yield
+    except click.UsageError as error:
+        if isinstance(error, click.NoSuchOption) and error.option_name in _ROOT_OPTIONS and error.ctx:
+            program, _, command = error.ctx.command_path.partition(" ")
+            message = (
+                f"{error.option_name} goes before the command: {program} {error.option_name} PATH {command}"
+            )
+        elif error.message.startswith("Got unexpected extra argument"):
+            remedy = "Put quotes around a text of several words."
+            if error.ctx and error.ctx.info_name == "config" and error.ctx.params["name"] == "set":
+                remedy = f"Leave out `set`: {error.ctx.command_path} NAME VALUE"
+            message = f"{error.message}. {remedy}"
+        else:
+            raise
+        raise click.UsageError(message, error.ctx) from None
 
 
 class _Root(click.Group):

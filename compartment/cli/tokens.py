@@ -6,8 +6,7 @@ import click
 
 from compartment.access.records import Token
 from compartment.cli.context import Context, pass_context
-from compartment.cli.output import dim, json_option, report, wants_json
-from compartment.cli.showing import local_time
+from compartment.cli.output import dim, json_option, local_time, report, wants_json
 from compartment.text.display import one_line
 
 

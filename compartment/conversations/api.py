@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from compartment.conversations.records import AddedTurns, Conversation, Turn, TurnHit
-from compartment.operations import Capability, operation
-from compartment.projects import Side
+from compartment.core.operations import Capability, operation
 from compartment.records import DateLike, Page
+from compartment.repositories import Side
 
 MAX_TURN_CHARS = 500_000
 MAX_TURNS_A_CALL = 100_000
@@ -34,10 +34,10 @@ class Conversations(Capability, name="conversations"):
         Adding the same turns again adds nothing. A known id with another text replaces that turn, and a
         forgotten turn is stored anew, unless `overwrite` is false, as it should be for imports and capture.
         """
-        from compartment.conversations import adding
+        from compartment.conversations.turns import Addition, add
 
-        request = adding.Addition(conversation_id, list(turns), title, project, agent, namespace, overwrite)
-        return adding.add(self._session, request, dry_run)
+        request = Addition(conversation_id, list(turns), title, project, agent, namespace, overwrite)
+        return add(self._session, request, dry_run)
 
     @operation("read")
     def search(
@@ -60,13 +60,13 @@ class Conversations(Capability, name="conversations"):
 
         `scope="here"` keeps to what an agent in `project` sees by default, and "elsewhere" to the rest.
         """
-        from compartment.conversations import filters, recall
-        from compartment.known_projects import side_of_scope
+        from compartment.conversations import search, table
+        from compartment.core.scope import side_of_scope
 
         side = side_of_scope(self._session, scope, project, namespace)
-        chosen = filters.Filter(conversation, speaker, agent, None, namespace, since, until, side)
-        return recall.search(
-            self._session, recall.Search(query, chosen, top_k, min_relevance, project, thorough)
+        chosen = table.Filter(conversation, speaker, agent, None, namespace, since, until, side)
+        return search.search(
+            self._session, search.Search(query, chosen, top_k, min_relevance, project, thorough)
         )
 
     @operation("read")
@@ -80,23 +80,23 @@ class Conversations(Capability, name="conversations"):
         namespace: str | None = None,
     ) -> Page[Turn]:
         """Return a page of turns in order: the first, the one after `cursor`, or one `around` a turn's id."""
-        from compartment.conversations import reading
+        from compartment.conversations import transcripts
 
-        return reading.read(self._session, conversation_id, namespace, around, limit, cursor)
+        return transcripts.read(self._session, conversation_id, namespace, around, limit, cursor)
 
     @operation("write")
     def forget(self, conversation_id: str, *, namespace: str | None = None) -> int:
         """Erase a conversation now and for good, and return how many turns it had."""
-        from compartment.conversations import forgetting
+        from compartment.conversations import turns
 
-        return forgetting.forget(self._session, conversation_id, namespace)
+        return turns.forget(self._session, conversation_id, namespace)
 
     @operation("owner")
     def expire(self) -> int:
         """Erase and count the turns past the retention period. `add` and the keeper do so a day later."""
-        from compartment.conversations import forgetting
+        from compartment.conversations import turns
 
-        return forgetting.sweep(self._session, asked=True)
+        return turns.sweep(self._session, asked=True)
 
     # Last, because from here on `list` in this class's annotations would mean the method.
     @operation("read")
@@ -112,7 +112,7 @@ class Conversations(Capability, name="conversations"):
         cursor: str | None = None,
     ) -> Page[Conversation]:
         """Return the conversations that have a turn that meets the filter, the one that ended last first."""
-        from compartment.conversations import filters, reading
+        from compartment.conversations import table, transcripts
 
-        chosen = filters.Filter(None, None, agent, project, namespace, since, until)
-        return reading.list_conversations(self._session, chosen, limit, cursor)
+        chosen = table.Filter(None, None, agent, project, namespace, since, until)
+        return transcripts.list_conversations(self._session, chosen, limit, cursor)

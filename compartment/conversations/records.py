@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
+from compartment.text.display import UNPRINTABLE, one_line
+
 
 @dataclass(frozen=True)
 class Turn:
@@ -59,3 +61,10 @@ class TurnHit:
     strong: bool
     relevance: float
     why: dict[str, float]
+
+
+def printable_lines(text: str) -> list[str]:
+    """Return the lines of a text, unable to steer a terminal. Their spacing stays: turns often hold code."""
+    return [
+        UNPRINTABLE.sub(lambda found: one_line(found[0]), line.expandtabs(4)) for line in text.splitlines()
+    ]

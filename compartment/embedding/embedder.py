@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from compartment.embedding.loading import OnDemand
 from compartment.embedding.manifest import TOKENIZER, WEIGHTS, Model
+from compartment.embedding.runtime import OnDemand
 from compartment.errors import ModelUnavailable
-from compartment.text.scripts import has_letters, is_mostly_latin
+from compartment.text.language import has_letters, is_mostly_latin
 
 if TYPE_CHECKING:
     from compartment.embedding.runtime import Network

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from compartment.embedding.loading import OnDemand, intact_file
+from compartment.embedding.runtime import OnDemand, intact_file
 
 IDLE_SECONDS = 600.0
 MAX_TOKENS = 128

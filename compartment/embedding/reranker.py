@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from compartment.embedding.language import is_english
-from compartment.embedding.loading import OnDemand, intact_file
 from compartment.embedding.manifest import BUNDLED, TOKENIZER
+from compartment.embedding.runtime import OnDemand, intact_file
+from compartment.text.language import is_english
 
 if TYPE_CHECKING:
     from compartment.embedding.runtime import Network

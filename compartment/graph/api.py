@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from compartment.core.operations import Capability, operation
 from compartment.graph.records import Entity, Neighbourhood, Relation, TagMap
-from compartment.operations import Capability, operation
-from compartment.projects import Side
 from compartment.records import DateLike, Page
+from compartment.repositories import Side
 
 
 class Graph(Capability, name="graph"):
@@ -27,18 +27,18 @@ class Graph(Capability, name="graph"):
 
         A relation that names its source `memory` is hidden while that is in the bin, and erased with it.
         """
-        from compartment.graph import linking
+        from compartment.graph import relations
 
-        return linking.link(
+        return relations.link(
             self._session, (subject, predicate, object), valid_from, valid_to, memory, namespace
         )
 
     @operation("write")
     def unlink(self, id: str, *, shred: bool = False) -> Relation:
         """Take back a relation that was never true. For 30 days, linking it again restores it."""
-        from compartment.graph import linking
+        from compartment.graph import relations
 
-        return linking.unlink(self._session, id, shred)
+        return relations.unlink(self._session, id, shred)
 
     @operation("read")
     def relations(
@@ -58,12 +58,12 @@ class Graph(Capability, name="graph"):
 
         `scope="here"` keeps to what an agent in `project` sees by default, and "elsewhere" to the rest.
         """
-        from compartment.graph import reading
-        from compartment.known_projects import side_of_scope
+        from compartment.core.scope import side_of_scope
+        from compartment.graph import relations
 
         side = side_of_scope(self._session, scope, project, namespace)
-        chosen = reading.Selection(entity, predicate, as_of, memory, namespace, side)
-        return reading.relations(self._session, chosen, limit, cursor)
+        chosen = relations.Selection(entity, predicate, as_of, memory, namespace, side)
+        return relations.relations(self._session, chosen, limit, cursor)
 
     @operation("read")
     def entities(
@@ -75,10 +75,10 @@ class Graph(Capability, name="graph"):
         limit: int | None = None,
     ) -> list[Entity]:
         """Return the names in the graph, or those `containing` a text, the best connected first."""
-        from compartment.graph import reading
+        from compartment.graph import relations
 
-        chosen = reading.Selection(as_of=as_of, namespace=namespace)
-        return reading.entities(self._session, chosen, containing, limit)
+        chosen = relations.Selection(as_of=as_of, namespace=namespace)
+        return relations.entities(self._session, chosen, containing, limit)
 
     @operation("read")
     def neighbourhood(
@@ -90,9 +90,9 @@ class Graph(Capability, name="graph"):
         limit: int = 25,
     ) -> Neighbourhood:
         """Return at most `limit` entities within two steps of one, or else around the best connected."""
-        from compartment.graph import maps, reading
+        from compartment.graph import maps, relations
 
-        chosen = reading.Selection(as_of=as_of, namespace=namespace)
+        chosen = relations.Selection(as_of=as_of, namespace=namespace)
         return maps.neighbourhood(self._session, chosen, entity, limit)
 
     @operation("read")

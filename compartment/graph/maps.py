@@ -10,13 +10,12 @@ from dataclasses import replace
 from itertools import combinations
 
 from compartment.arguments import require_between
-from compartment.graph.reading import Selection
+from compartment.core.session import Session
 from compartment.graph.records import Entity, Neighbourhood, TagMap
+from compartment.graph.relations import Selection
 from compartment.graph.table import fold, to_relation
-from compartment.memory.counting import own_live
-from compartment.memory.filters import tags_in
-from compartment.memory.table import MEMORIES
-from compartment.session import Session
+from compartment.memory.lists import own_live
+from compartment.memory.table import MEMORIES, tags_in
 from compartment.text.cleaning import clean_tags
 
 MAX_NODES = 200

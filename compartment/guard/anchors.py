@@ -1,21 +1,29 @@
-"""Adding, listing and taking away anchors."""
+"""Adding, listing and taking away anchors. Feedback on a verdict makes its text an anchor too."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
+from compartment.core.scope import as_json, labels_of
+from compartment.core.session import Session
 from compartment.errors import Conflict, Forbidden, InvalidInput, TooLarge
-from compartment.guard import shipped
+from compartment.guard import likeness
 from compartment.guard.patterns import compiled
-from compartment.guard.records import Action, Anchor, AnchorKind
-from compartment.guard.table import ANCHORS, STRICTEST_FIRST, STRICTNESS, copies, once_each, to_anchor
-from compartment.known_projects import as_json, labels_of
+from compartment.guard.records import Action, Anchor, AnchorKind, Feedback, Verdict
+from compartment.guard.table import (
+    ANCHORS,
+    STRICTEST_FIRST,
+    STRICTNESS,
+    VERDICTS,
+    copies,
+    once_each,
+    to_anchor,
+    to_verdict,
+)
 from compartment.records import Page
-from compartment.session import Session
 from compartment.storage.connection import Row
-from compartment.storage.passages import Passage
-from compartment.storage.transactions import Transaction
+from compartment.storage.transactions import Passage, Transaction
 from compartment.text.cleaning import clean_label, clean_text
 
 MAX_ANCHOR_CHARS = 2000
@@ -57,8 +65,8 @@ def draft(
 
 
 def starter_set(session: Session, project: str | None) -> list[Draft]:
-    drafts = [draft(session, text, "avoid", project=project) for text in shipped.starter_rules()]
-    drafts += [draft(session, text, "follow", project=project) for text in shipped.lines("follow")]
+    drafts = [draft(session, text, "avoid", project=project) for text in likeness.starter_rules()]
+    drafts += [draft(session, text, "follow", project=project) for text in likeness.shipped_lines("follow")]
     return [columns | {"starter": 1} for columns in drafts]
 
 
@@ -155,3 +163,28 @@ def list_anchors(
         values = [kind, blocking, namespace, not project, as_json(labels_of(snapshot, project))]
         anchors = once_each(snapshot.select(ANCHORS, where, values, STRICTEST_FIRST))
     return Page(anchors, len(anchors))
+
+
+def give_feedback(session: Session, id: str, feedback: Feedback | None) -> Verdict:
+    with session.read() as snapshot:
+        row = snapshot.find(VERDICTS, id, "verdict")
+    # A pattern has found a tool call already, and prompts are not like tool calls.
+    teaches = feedback is not None and row["text"] and row["action"] in (None, "remind")
+    embedded = session.engine.passages([row["text"]]) if teaches else []
+    with session.write() as transaction:
+        row = transaction.find(VERDICTS, row["id"], "verdict")
+        if row["feedback"] != feedback:
+            for example in transaction.select(ANCHORS, "verdict = ?", [row["id"]]):
+                transaction.erase(ANCHORS, example, "guard-remove")
+            for passages in embedded:
+                columns = draft(
+                    session,
+                    row["text"],
+                    "follow" if feedback == "dismissed" else "avoid",
+                    project=row["project"],
+                )
+                insert(transaction, columns | {"namespace": row["namespace"], "verdict": row["id"]}, passages)
+            judge, judged = (transaction.agent, transaction.micros) if feedback else (None, None)
+            judgement = {"feedback": feedback, "judge": judge, "judged": judged}
+            row = transaction.update(VERDICTS, row, judgement, "guard-feedback")
+        return to_verdict(transaction, row)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Literal
 
+from compartment.core.operations import Capability, operation
 from compartment.guard.records import Action, Anchor, AnchorKind, Feedback, Verdict
-from compartment.operations import Capability, operation
 from compartment.records import Page
 
 
@@ -69,9 +69,9 @@ class Guard(Capability, name="guard"):
 
         The verdict goes into the history, if the caller may write there.
         """
-        from compartment.guard import checking
+        from compartment.guard import verdicts
 
-        return checking.check(self._session, text, tool, project, namespace)
+        return verdicts.check(self._session, text, tool, project, namespace)
 
     @operation("owner", bulk="texts")
     def _screen(
@@ -81,9 +81,9 @@ class Guard(Capability, name="guard"):
 
         The result has an `action`, the `reason` for the agent and the `rule` for the user.
         """
-        from compartment.guard import screening
+        from compartment.guard import alerts
 
-        return screening.screen(self._session, tool, [*texts], project, folder)
+        return alerts.screen(self._session, tool, [*texts], project, folder)
 
     @operation("write")
     def feedback(self, id: str, feedback: Feedback | Literal["undo"]) -> Verdict:
@@ -91,9 +91,9 @@ class Guard(Capability, name="guard"):
 
         Like texts are judged accordingly from the next check on. A rule that blocks is never weakened by it.
         """
-        from compartment.guard import learning
+        from compartment.guard import anchors
 
-        return learning.give_feedback(self._session, id, None if feedback == "undo" else feedback)
+        return anchors.give_feedback(self._session, id, None if feedback == "undo" else feedback)
 
     @operation("read")
     def history(
@@ -106,9 +106,9 @@ class Guard(Capability, name="guard"):
         cursor: str | None = None,
     ) -> Page[Verdict]:
         """Return verdicts with their feedback, the newest first."""
-        from compartment.guard import history
+        from compartment.guard import verdicts
 
-        return history.read(self._session, alerts_only, project, namespace, limit, cursor)
+        return verdicts.read(self._session, alerts_only, project, namespace, limit, cursor)
 
     @operation("read")
     def list(

@@ -8,10 +8,10 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 
+from compartment.core.operations import Capability, operation
 from compartment.dependencies.records import DependencyLike
-from compartment.handoffs.naming import EvidenceLike, resolve_evidence, resolve_inputs
 from compartment.handoffs.records import Finding, Handoff, Scanned, State, Task
-from compartment.operations import Capability, operation
+from compartment.handoffs.references import EvidenceLike, resolve_evidence, resolve_inputs
 from compartment.paths import StrPath
 from compartment.records import DateLike, Page
 
@@ -108,9 +108,9 @@ class Handoffs(Capability, name="handoffs"):
     @operation("read")
     def audit(self, *, namespace: str | None = None) -> list[Finding]:
         """Find overdue work, and closures whose evidence does not hold or that were made during drift."""
-        from compartment.handoffs import reading
+        from compartment.handoffs import audit
 
-        return reading.audit(self._session, namespace)
+        return audit.audit(self._session, namespace)
 
     def scan(self, folder: StrPath, *, namespace: str | None = None, dry_run: bool = False) -> Scanned:
         """Derive handoffs from a folder's Markdown files. A later scan applies only what changed in them."""
@@ -122,9 +122,9 @@ class Handoffs(Capability, name="handoffs"):
 
     @operation("owner", bulk="tasks")
     def _take_in(self, tasks: list[Task], namespace: str | None, dry_run: bool) -> Scanned:
-        from compartment.handoffs import scanning
+        from compartment.handoffs import contracts
 
-        return scanning.take_in(self._session, tasks, namespace, dry_run)
+        return contracts.take_in(self._session, tasks, namespace, dry_run)
 
     @operation("read")
     def list(
@@ -137,6 +137,6 @@ class Handoffs(Capability, name="handoffs"):
         cursor: str | None = None,
     ) -> Page[Handoff]:
         """Return handoffs, unfinished ones first, by deadline. `agent` keeps its own and those for anyone."""
-        from compartment.handoffs import reading
+        from compartment.handoffs import audit
 
-        return reading.list_handoffs(self._session, state, agent, namespace, limit, cursor)
+        return audit.list_handoffs(self._session, state, agent, namespace, limit, cursor)

@@ -7,16 +7,14 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from compartment.dependencies import column
-from compartment.dependencies.column import identity
-from compartment.dependencies.disk import require_within
-from compartment.dependencies.inspecting import Inspector, find_artifact, permitted
+from compartment.core.session import Session
+from compartment.dependencies.fingerprints import Inspector, find_artifact, permitted, require_within
+from compartment.dependencies.names import decode, encode, identity
 from compartment.dependencies.records import Dependency, File, Fingerprint
 from compartment.errors import NotFound
-from compartment.handoffs import commits
+from compartment.handoffs import references
 from compartment.handoffs.records import Commit, Problem
 from compartment.memory.table import find_memory
-from compartment.session import Session
 from compartment.storage.connection import Row
 
 
@@ -38,11 +36,11 @@ def record_evidence(
             if strict:
                 raise
             citations.append({"commit": item.hash} if isinstance(item, Commit) else {"memory": str(item)})
-    return {"evidence": column.encode(fingerprints), "citations": json.dumps(citations)}
+    return {"evidence": encode(fingerprints), "citations": json.dumps(citations)}
 
 
 def evidence_names(row: Row) -> tuple[str, ...]:
-    names = [identity(fingerprint)[1] for fingerprint in column.decode(row["evidence"])]
+    names = [identity(fingerprint)[1] for fingerprint in decode(row["evidence"])]
     for citation in json.loads(row["citations"]):
         kind = "commit" if "commit" in citation else "memory"
         names.append(f"{kind} {citation[kind][:12]}")
@@ -50,7 +48,7 @@ def evidence_names(row: Row) -> tuple[str, ...]:
 
 
 def faults_of(session: Session, inspector: Inspector, row: Row) -> Iterator[tuple[Problem, str]]:
-    fingerprints, citations = column.decode(row["evidence"]), json.loads(row["citations"])
+    fingerprints, citations = decode(row["evidence"]), json.loads(row["citations"])
     if not fingerprints and not citations:
         yield "evidence_missing", "it was closed with no evidence"
     for then in fingerprints:
@@ -68,7 +66,7 @@ def _cite_commit(session: Session, commit: Commit) -> dict[str, str]:
     (allowed,) = permitted(session, [File(repository)])
     assert isinstance(allowed, File)
     require_within(repository, allowed.within)
-    if not (hash := commits.full_hash(commit)):
+    if not (hash := references.full_hash(commit)):
         raise NotFound(
             f"There is no commit {commit.hash[:64]!r} in {repository}.", "Check the hash and the folder."
         )
@@ -87,9 +85,9 @@ def _cite_memory(session: Session, id: str) -> dict[str, str]:
 
 def _commit_faults(citation: dict[str, str]) -> Iterator[tuple[Problem, str]]:
     commit = Commit(citation["commit"], citation.get("repository"))
-    if commit.repository is None or not commits.is_reachable(commit):
+    if commit.repository is None or not references.is_reachable(commit):
         yield "evidence_missing", f"commit {commit.hash[:12]} is on no branch"
-    elif commits.is_empty(commit):
+    elif references.is_empty(commit):
         yield "evidence_empty", f"commit {commit.hash[:12]} changes nothing"
 
 

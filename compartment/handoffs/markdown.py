@@ -12,7 +12,7 @@ from typing import Any
 from compartment.errors import FileUnusable, InvalidInput, TooLarge, VaultError
 from compartment.files import read_user_file
 from compartment.handoffs.records import Task
-from compartment.text.decoding import decode_text
+from compartment.text.cleaning import decode_text
 from compartment.text.front_matter import split_front_matter
 
 MAX_FILES = 5000

@@ -1,4 +1,4 @@
-"""What handoffs take and give back."""
+"""What handoffs take and give back, and a handoff's state in a few words."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from compartment.paths import StrPath
+from compartment.text.dates import local_time
 
 __all__ = ["Commit", "Finding", "Handoff", "Scanned"]
 
@@ -79,3 +80,28 @@ class Scanned:
     updated: int
     unchanged: int
     skipped: tuple[str, ...] = ()
+
+
+def notes_on(handoff: Handoff) -> list[str]:
+    by = f" by {handoff.claimed_by}" if handoff.claimed_by and handoff.state != "cancelled" else ""
+    notes = [
+        handoff.state + by,
+        handoff.sender and f"from {handoff.sender}",
+        f"for {handoff.to or 'anyone'}" if handoff.state == "open" else None,
+        handoff.due
+        and f"{'OVERDUE since' if handoff.overdue else 'due'} {local_time(handoff.due):%Y-%m-%d %H:%M}",
+        f"waits for {', '.join(id[:8] for id in handoff.blocked_by)}" if handoff.blocked_by else None,
+    ]
+    return [note for note in notes if note]
+
+
+def particulars(handoff: Handoff) -> list[tuple[str, str]]:
+    named = [
+        ("details", handoff.details),
+        *(("input", item) for item in handoff.inputs),
+        *(("after", id[:8]) for id in handoff.after),
+        *(("evidence", item) for item in handoff.evidence),
+        ("note", handoff.note),
+        ("source", handoff.source),
+    ]
+    return [(name, value) for name, value in named if value]

@@ -58,17 +58,17 @@ def _withdraw() -> None:
 
 
 def _start(vault: str, passphrase: str, keyfile: str | None) -> Keeper | None:
-    """Prove the credential, then take the post. Return None if the vault has a keeper already."""
+    """Prove the credential, then take the address. Return None if the vault has a keeper already."""
+    from compartment.core.operations import Local
     from compartment.keeper.control import is_unlocked
-    from compartment.keeper.post import Post
+    from compartment.keeper.listener import Listener
     from compartment.keeper.server import Keeper
-    from compartment.operations import Local
     from compartment.vault import Vault
 
     opened = Vault.open(vault, passphrase, keyfile=keyfile)
     assert isinstance(opened._backend, Local)
     deadline = time.monotonic() + _WAIT_FOR_OTHER_KEEPER_SECONDS
-    while not (post := Post.take(vault)):
+    while not (listener := Listener.take(vault)):
         if is_unlocked(vault):
             opened.close()
             return None
@@ -78,7 +78,7 @@ def _start(vault: str, passphrase: str, keyfile: str | None) -> Keeper | None:
     # Load the model and the index now, so that the first agent need not wait. Any fault will show later.
     with suppress(VaultError):
         opened.search("warm up")
-    return Keeper(opened._backend.session.engine, post)
+    return Keeper(opened._backend.session.engine, listener)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from compartment.core.operations import Operation
 from compartment.errors import Closed, InvalidInput, Locked
 from compartment.keeper import remembered
 from compartment.keeper.codec import decode, decode_error, encode
 from compartment.keeper.exchange import exchange
-from compartment.operations import Operation
 
 
 class Remote:

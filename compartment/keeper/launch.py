@@ -8,9 +8,9 @@ import subprocess
 import sys
 
 from compartment.arguments import conform
-from compartment.environment import for_children
 from compartment.errors import KeeperFailed
 from compartment.keeper.codec import decode_error
+from compartment.paths import for_children
 
 if sys.platform == "win32":
     DETACHED = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP

@@ -1,4 +1,4 @@
-"""The keeper at work: a thread for each request, and housekeeping in between."""
+"""The keeper at work: a thread for each request, chores in between, and locking when it is due."""
 
 from __future__ import annotations
 
@@ -8,24 +8,24 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from pkgutil import resolve_name
 from typing import Any
 
 from compartment import __version__
 from compartment.caller import Caller
-from compartment.engine import Engine
-from compartment.errors import Closed, KeeperFailed, VaultDamaged, VaultError
+from compartment.core.engine import Engine
+from compartment.core.session import Session
+from compartment.core.settings import read_setting
+from compartment.errors import Closed, KeeperFailed, VaultDamaged, VaultError, WrongPassphrase
 from compartment.keeper import remembered
-from compartment.keeper.activity import Activity
 from compartment.keeper.codec import encode_error
-from compartment.keeper.dispatch import dispatch, require_known_version
 from compartment.keeper.exchange import no_keeper
-from compartment.keeper.post import Post
+from compartment.keeper.listener import Listener
+from compartment.keeper.requests import dispatch, require_known_version
 from compartment.keeper.transport import Channel
-from compartment.keeper.watch import Watch
-from compartment.known_settings import read_setting
-from compartment.operations import capability_modules
-from compartment.session import Session
-from compartment.storage.connection import pending_log
+from compartment.storage.connection import Connection, pending_log
+from compartment.storage.database import Database
+from compartment.vault import CHORES
 
 _TICK_SECONDS = 0.5
 _CLIENT_TIMEOUT_SECONDS = 30
@@ -35,10 +35,77 @@ _IDLE_BEFORE_CHORES_SECONDS = 5
 _PASSIVE = frozenset({"keeper.hello", "memory.status", "tokens.current"})
 
 
+class Activity:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._calls = 0
+        self._last = (time.monotonic(), time.time())
+
+    @contextmanager
+    def use(self) -> Iterator[None]:
+        with self._changed:
+            self._calls += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._calls -= 1
+                self._last = (time.monotonic(), time.time())
+                self._changed.notify_all()
+
+    def idle_seconds(self) -> float:
+        """The steady clock stops while a laptop sleeps and the wall clock can go back, so both count."""
+        with self._changed:
+            if self._calls:
+                return 0.0
+            return max(time.monotonic() - self._last[0], time.time() - self._last[1])
+
+    def wait_until_idle(self, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._calls, seconds)
+
+
+class Watch:
+    """Writes to a deleted or replaced file would be lost, and those to one copied over would ruin it."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._status = os.stat(database.path)
+        self._last_change: tuple[int, bytes] | None = None
+
+    def note(self, db: Connection) -> None:
+        """Remember the latest change, which the file must hold from now on."""
+        for revision, link in db.execute("SELECT revision, link FROM changes ORDER BY revision DESC LIMIT 1"):
+            self._last_change = (revision, link)
+
+    def has_its_file(self) -> bool:
+        try:
+            status = os.stat(self._database.path)
+        except OSError:
+            return False
+        if not os.path.samestat(status, self._status):
+            return False
+        if (status.st_mtime_ns, status.st_size) != (self._status.st_mtime_ns, self._status.st_size):
+            # A checkpoint moves these too, so only the content can tell.
+            if not self._holds_last_change():
+                return False
+            self._status = status
+        return True
+
+    def _holds_last_change(self) -> bool:
+        known = self._last_change
+        try:
+            with self._database.read(fresh=True) as db:
+                query = "SELECT 1 FROM changes WHERE revision = ? AND link = ?"
+                return known is None or db.execute(query, known).fetchone() is not None
+        except (VaultDamaged, WrongPassphrase):
+            return False
+
+
 class Keeper:
-    def __init__(self, engine: Engine, post: Post) -> None:
+    def __init__(self, engine: Engine, listener: Listener) -> None:
         self._engine = engine
-        self._post = post
+        self._listener = listener
         self._vault = str(engine.database.path)
         self._watch = Watch(engine.database)
         self._idle_limit = 0.0
@@ -75,12 +142,12 @@ class Keeper:
                 try:
                     self._engine.close()
                 finally:
-                    self._post.leave()
+                    self._listener.leave()
 
     def _accept(self) -> None:
         while True:
             try:
-                if channel := self._post.accept(_CLIENT_TIMEOUT_SECONDS):
+                if channel := self._listener.accept(_CLIENT_TIMEOUT_SECONDS):
                     threading.Thread(target=self._attend, args=(channel,), daemon=True).start()
             except (OSError, RuntimeError):
                 # Out of descriptors or threads: silent clients will time out and free some.
@@ -116,7 +183,7 @@ class Keeper:
             # First, so that nothing which the engine saves on closing reaches another file.
             self._engine.database.close()
             self._close()
-        elif not self._post.is_reachable():
+        elif not self._listener.is_reachable():
             self._close()
         elif (idle := self._activity.idle_seconds()) > _TICK_SECONDS / 5:
             # A damaged vault must still lock on time, and answer `verify`.
@@ -138,14 +205,12 @@ class Keeper:
                     self._engine.database.checkpoint_soon()
 
     def _do_chores(self) -> None:
-        """Each capability may have a `chores.py`, whose `run` does a little upkeep."""
         while not self._locked.wait(_CHORES_EVERY_SECONDS):
-            self._post.refresh()
-            with self._chore("start-up"):
-                for chores in capability_modules("chores"):
-                    if self._activity.idle_seconds() >= _IDLE_BEFORE_CHORES_SECONDS:
-                        with self._chore(chores.__name__.split(".")[-2]):
-                            chores.run(self._session)
+            self._listener.refresh()
+            for name, function in CHORES.items():
+                if self._activity.idle_seconds() >= _IDLE_BEFORE_CHORES_SECONDS:
+                    with self._chore(name):
+                        resolve_name(function)(self._session)
 
     @contextmanager
     def _chore(self, name: str) -> Iterator[None]:

@@ -1,15 +1,17 @@
-"""The operations on memories, which `Vault` offers as its own methods."""
+"""The operations on memories. `Vault` offers most as its own methods.
+
+Bulk changes commit in small batches, so agents go on working and an interrupted run can simply be repeated.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from compartment.dependencies.naming import resolve_all, resolve_items
+from compartment.core.operations import DEFINED, Capability, Progress, operation
+from compartment.dependencies.names import resolve_all, resolve_items
 from compartment.dependencies.records import DependencyLike
-from compartment.operations import Capability, Progress, operation, table
-from compartment.projects import Side, absolute_if_folder
 from compartment.records import (
     DateLike,
     Hit,
@@ -23,6 +25,10 @@ from compartment.records import (
     Stored,
     Swept,
 )
+from compartment.repositories import Side, absolute_if_folder
+
+if TYPE_CHECKING:
+    from compartment.records import Atomized, Retagged
 
 
 def _resolve_batch(items: Any) -> Any:
@@ -60,9 +66,9 @@ class Memories(Capability, name="memory"):
         to replace instead; an empty list keeps all. `expires` is a date or a duration such as "2w".
         It is recalled as `stale` once something in `depends_on` changes, until it is stored again.
         """
-        from compartment.memory import drafts, writing
+        from compartment.memory import store
 
-        draft = drafts.Drafter(self._session).draft(
+        draft = store.Drafter(self._session).draft(
             text,
             source,
             kind,
@@ -76,7 +82,7 @@ class Memories(Capability, name="memory"):
             project,
             depends_on,
         )
-        return writing.store(self._session, [draft])[0]
+        return store.store(self._session, [draft])[0]
 
     @operation("write", bulk="items", items=_resolve_batch)
     def store_many(self, items: Iterable[str | Mapping[str, Any]], *, split: bool = False) -> list[Stored]:
@@ -84,10 +90,10 @@ class Memories(Capability, name="memory"):
 
         `split` cuts each text into claims, and keeps whole what cannot be cut without changing its meaning.
         """
-        from compartment.memory import writing
+        from compartment.memory import store
 
-        drafts = writing.draft_items(self._session, list(items), table()["memory.store"].types, split)
-        return writing.store(self._session, drafts)
+        drafts = store.draft_items(self._session, list(items), DEFINED["memory.store"].types, split)
+        return store.store(self._session, drafts)
 
     @operation("read")
     def search(
@@ -115,21 +121,21 @@ class Memories(Capability, name="memory"):
         `scope="here"` keeps to what an agent in `project` sees by default, and "elsewhere" to the rest.
         `as_of` searches what was true on that day. A question about the past finds history by itself.
         """
-        from compartment.known_projects import side_of_scope
-        from compartment.memory import filters, recall, staleness
+        from compartment.core.scope import side_of_scope
+        from compartment.memory import search, sources, table
 
         side = side_of_scope(self._session, scope, project, namespace)
-        chosen = filters.Filter(tags, namespace, kind, agent, None, since, until, scope=side)
-        hits = recall.search(
+        chosen = table.Filter(tags, namespace, kind, agent, None, since, until, scope=side)
+        hits = search.search(
             self._session,
-            recall.Search(query, chosen, top_k, min_relevance, project, history, thorough, as_of),
+            search.Search(query, chosen, top_k, min_relevance, project, history, thorough, as_of),
         )
-        return staleness.checked_hits(self._session, hits)
+        return sources.checked_hits(self._session, hits)
 
     @operation("read")
     def get(self, id: str) -> Memory:
         """Return a memory, live or replaced, by its id or the start of it."""
-        from compartment.memory.staleness import checked
+        from compartment.memory.sources import checked
         from compartment.memory.table import find_memory, to_memory
 
         with self._session.read() as snapshot:
@@ -144,9 +150,9 @@ class Memories(Capability, name="memory"):
     @operation("read")
     def history(self, id: str) -> list[Memory]:
         """Return a memory with all that it replaced and all that replaced it, oldest first."""
-        from compartment.memory import listing
+        from compartment.memory import lists
 
-        return listing.history(self._session, id)
+        return lists.history(self._session, id)
 
     @operation("write", depends_on=resolve_all)
     def edit(
@@ -167,18 +173,18 @@ class Memories(Capability, name="memory"):
 
         `expires="never"` removes an expiry, and an empty `source`, `project` or `depends_on` removes that.
         """
-        from compartment.memory import editing
+        from compartment.memory import edits
 
-        return editing.edit(
+        return edits.edit(
             self._session, id, text, source, kind, tags, importance, expires, quarantined, project, depends_on
         )
 
     @operation("write")
     def forget(self, id: str, *, shred: bool = False) -> Memory:
         """Put a memory in the bin for 30 days. `shred` erases it now, from every page and index."""
-        from compartment.memory import forgetting
+        from compartment.memory import bin
 
-        return forgetting.forget(self._session, id, shred)
+        return bin.forget(self._session, id, shred)
 
     @operation("write", bulk="ids")
     def forget_many(
@@ -196,10 +202,10 @@ class Memories(Capability, name="memory"):
         dry_run: bool = False,
     ) -> int:
         """Forget these memories or all that meet a filter, replaced ones too, and return how many that is."""
-        from compartment.memory import filters, forgetting
+        from compartment.memory import bin, table
 
-        chosen = filters.Filter(tags, namespace, kind, agent, project, since, until)
-        return forgetting.forget_many(self._session, [*ids], chosen, shred, dry_run)
+        chosen = table.Filter(tags, namespace, kind, agent, project, since, until)
+        return bin.forget_many(self._session, [*ids], chosen, shred, dry_run)
 
     @operation("read", bulk="ids")
     def would_forget(
@@ -216,17 +222,17 @@ class Memories(Capability, name="memory"):
         shred: bool = False,
     ) -> list[Memory]:
         """Return the memories that `forget_many` would take."""
-        from compartment.memory import filters, forgetting
+        from compartment.memory import bin, table
 
-        chosen = filters.Filter(tags, namespace, kind, agent, project, since, until)
-        return forgetting.would_forget(self._session, [*ids], chosen, shred)
+        chosen = table.Filter(tags, namespace, kind, agent, project, since, until)
+        return bin.would_forget(self._session, [*ids], chosen, shred)
 
     @operation("write")
     def undo_forget(self, id: str | None = None) -> list[Memory]:
         """Bring back all that one call forgot: the call that took this memory, or else the latest."""
-        from compartment.memory import forgetting
+        from compartment.memory import bin
 
-        return forgetting.undo_forget(self._session, id)
+        return bin.undo_forget(self._session, id)
 
     @operation("write")
     def replace(self, old_id: str, new_id: str) -> Memory:
@@ -238,32 +244,32 @@ class Memories(Capability, name="memory"):
     @operation("write")
     def restore(self, id: str) -> Memory:
         """Take a memory out of the bin, dropping a past expiry; or undo its being replaced or outdated."""
-        from compartment.memory import forgetting
+        from compartment.memory import bin
 
-        return forgetting.restore(self._session, id)
+        return bin.restore(self._session, id)
 
     @operation("owner")
     def expire(self) -> Swept:
         """Erase what has waited 30 days in the bin. So do the keeper, and closing after a write."""
-        from compartment.memory import forgetting, shredding
+        from compartment.memory import bin, shred
 
-        erased = forgetting.sweep(self._session, asked=True)
-        shredding.scrub(self._session)
+        erased = bin.sweep(self._session, asked=True)
+        shred.scrub(self._session)
         return Swept(erased, self.status().in_bin)
 
     @operation("read")
     def status(self) -> Status:
         """Say where the vault is, how much it holds, and whether its model is at hand."""
-        from compartment.memory import counting
+        from compartment.memory import lists
 
-        return counting.status(self._session)
+        return lists.status(self._session)
 
     @operation("read")
     def stats(self, *, namespace: str | None = None) -> Stats:
         """Count the live memories by kind, agent, namespace, project, tag and day."""
-        from compartment.memory import counting
+        from compartment.memory import lists
 
-        return counting.stats(self._session, namespace)
+        return lists.stats(self._session, namespace)
 
     # Last, because from here on `list` in this class's annotations would mean the method.
     @operation("read")
@@ -288,13 +294,13 @@ class Memories(Capability, name="memory"):
 
         With a `scope`, as in `search`, `project` says where the agent works and is no filter.
         """
-        from compartment.known_projects import side_of_scope
-        from compartment.memory import filters, listing
+        from compartment.core.scope import side_of_scope
+        from compartment.memory import lists, table
 
         side = side_of_scope(self._session, scope, project, namespace)
         only = None if side else project
-        chosen = filters.Filter(tags, namespace, kind, agent, only, since, until, scope=side)
-        return listing.list_memories(self._session, chosen, state, order, limit, cursor, stale)
+        chosen = table.Filter(tags, namespace, kind, agent, only, since, until, scope=side)
+        return lists.list_memories(self._session, chosen, state, order, limit, cursor, stale)
 
 
 class Review(Capability, name="review"):
@@ -325,8 +331,62 @@ class Review(Capability, name="review"):
         cursor: str | None = None,
     ) -> Page[Question]:
         """Return the unsure changes, then the sure ones of the last 30 days. `scope` is as in `search`."""
-        from compartment.known_projects import side_of_scope
+        from compartment.core.scope import side_of_scope
         from compartment.memory import review
 
         side = side_of_scope(self._session, scope, project, namespace)
         return review.questions(self._session, namespace, side, limit, cursor)
+
+
+class BulkChanges(Capability, name="bulk"):
+    """These commit in small batches, so agents go on working and an interrupted run can be repeated."""
+
+    @operation("owner")
+    def retag(
+        self,
+        dry_run: bool = False,
+        *,
+        prune: bool = False,
+        namespace: str | None = None,
+        progress: Progress | None = None,
+    ) -> list[Retagged]:
+        """Work out each memory's `auto_tags` from the tags given to others. `prune` removes them."""
+        from compartment.memory import tags
+
+        return tags.retag(self._session, namespace, prune, dry_run, progress)
+
+    @operation("owner", bulk="plan")
+    def atomize(
+        self,
+        plan: Mapping[str, Any] | None = None,
+        *,
+        max_chars: int | None = None,
+        namespace: str | None = None,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> list[Atomized]:
+        """Split memories that hold several claims. The pieces keep dates and source, and replace it.
+
+        A `plan` maps ids to the pieces that someone wrote for them, and is applied whole or not at all.
+        """
+        from compartment.memory import splits
+
+        if plan is not None:
+            return splits.apply_plan(self._session, plan, max_chars, dry_run)
+        return splits.atomize(self._session, max_chars, namespace, dry_run, progress)
+
+
+class Opinions(Capability, name="opinions"):
+    @operation("owner")
+    def audit(self, *, namespace: str | None = None, progress: Progress | None = None) -> list[list[Memory]]:
+        """Return groups of live opinions that overlap, each with its newest first. This changes nothing."""
+        from compartment.memory import opinions
+
+        return opinions.overlapping(self._session, namespace, progress)
+
+    @operation("owner")
+    def settle(self, keep: str, retire: Iterable[str], *, dry_run: bool = False) -> list[Memory]:
+        """Let one opinion replace others, which stay in its history, and return those."""
+        from compartment.memory import opinions
+
+        return opinions.settle(self._session, keep, list(retire), dry_run)

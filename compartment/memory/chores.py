@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from compartment.core.session import Session
 from compartment.errors import VaultError
-from compartment.memory.forgetting import sweep
+from compartment.memory.bin import sweep
 from compartment.memory.review import scan
-from compartment.memory.shredding import finish_owed
-from compartment.session import Session
+from compartment.memory.shred import finish_owed
 from compartment.storage.changes import revision
 
 _JUDGING_SECONDS = 15

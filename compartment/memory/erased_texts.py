@@ -10,10 +10,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from compartment.known_projects import KnownProjects
+from compartment.core.scope import KnownProjects
 from compartment.storage.connection import Row
-from compartment.storage.joining import worded_at
-from compartment.storage.stamps import Stamps
+from compartment.storage.stamps import Stamps, worded_at
 from compartment.storage.transactions import Snapshot, Transaction
 
 TABLE = "erased_texts"

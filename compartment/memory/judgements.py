@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Literal
 
-from compartment.known_projects import labels_of
+from compartment.core.scope import labels_of
 from compartment.memory.table import TABLE, is_binned
 from compartment.memory.twins import live_twins
 from compartment.records import Memory

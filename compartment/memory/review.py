@@ -8,15 +8,15 @@ from contextlib import suppress
 from datetime import timedelta
 
 from compartment.arguments import cursor_parts, require_between
+from compartment.core.operations import Progress
+from compartment.core.scope import Scope
+from compartment.core.session import Session
 from compartment.errors import Conflict, Forbidden, InvalidInput, NotFound, VaultError
-from compartment.known_projects import Scope
 from compartment.memory import judgements
 from compartment.memory.rivals import Subject, judge_in_turn
 from compartment.memory.table import TABLE, find_memory, refuse_reference, to_memory
 from compartment.memory.twins import live_twins
-from compartment.operations import Progress
 from compartment.records import Judged, Memory, Page, Question
-from compartment.session import Session
 from compartment.storage.connection import Row
 from compartment.storage.instants import from_micros, to_micros
 from compartment.storage.transactions import Snapshot, Transaction

@@ -8,20 +8,18 @@ from datetime import date
 
 import numpy as np
 
+from compartment.core.scope import labels_of
+from compartment.core.session import Session
 from compartment.embedding.judge import Judgement, judge
-from compartment.embedding.language import is_english
-from compartment.known_projects import labels_of
 from compartment.memory import judgements
-from compartment.memory.filters import in_state
-from compartment.memory.table import MEMORIES, TABLE, is_binned
+from compartment.memory.table import MEMORIES, TABLE, in_state, is_binned
+from compartment.memory.timeline import share_a_frame, substance
 from compartment.search.arrays import Mask
-from compartment.search.query import Query
-from compartment.search.ranking import Match, best_of_each
-from compartment.search.view import View
-from compartment.session import Session
+from compartment.search.index import View
+from compartment.search.ranking import Match, Query, best_of_each
 from compartment.storage.connection import Row
 from compartment.storage.transactions import Snapshot
-from compartment.text.rivals import share_a_frame, substance
+from compartment.text.language import is_english
 from compartment.text.terms import query_terms
 
 _MAX_RIVALS = 3

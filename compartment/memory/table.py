@@ -1,18 +1,27 @@
-"""The `memories` table as the rest of this package sees it."""
+"""The `memories` table, and choosing memories by what is known about them."""
 
 from __future__ import annotations
 
 import json
-from datetime import date
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
 from functools import lru_cache
+from typing import Literal, TypeVar
 
-from compartment.dependencies.column import described
+from compartment.core.operations import Progress
+from compartment.core.scope import Scope, labels_of
+from compartment.core.session import Session
+from compartment.dependencies.names import described
 from compartment.errors import Forbidden, NotFound
-from compartment.records import Memory
-from compartment.search.catalogue import Collection
+from compartment.records import DateLike, Memory
+from compartment.search.arrays import Mask
+from compartment.search.catalogue import Catalogue, Collection
 from compartment.storage.connection import Row
-from compartment.storage.instants import from_micros, from_optional_micros
+from compartment.storage.instants import from_micros, from_optional_micros, to_micros
 from compartment.storage.transactions import Snapshot
+from compartment.text.cleaning import clean_tags, normalise
+from compartment.text.periods import parse_since, parse_until
 
 TABLE = "memories"
 NEVER = 2**63 - 1
@@ -39,6 +48,10 @@ MEMORIES = Collection(
         "tags": "'[' || tags || ',' || auto_tags || ']'",
     },
 )
+
+T = TypeVar("T")
+
+_BATCH = 100
 
 
 def to_memory(row: Row) -> Memory:
@@ -101,3 +114,85 @@ def refuse_reference(row: Row) -> None:
             f"Memory {row['id'][:8]} belongs to the reference pack {row['pack']!r}, which is read-only.",
             "Store a memory of your own, which ranks above it, or remove the pack.",
         )
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A memory must meet every condition that is given, and have every one of the tags."""
+
+    tags: Iterable[str] = ()
+    namespace: str | None = None
+    kind: str | None = None
+    agent: str | None = None
+    project: str | None = None
+    since: DateLike | None = None
+    until: DateLike | None = None
+    #: Whether tags that `retag` added count. They are guesses, so nothing is forgotten on their account.
+    added_tags: bool = True
+    scope: Scope | None = None
+
+    def is_empty(self) -> bool:
+        labels = (self.namespace, self.kind, self.agent, self.project, self.since, self.until)
+        return not clean_tags(self.tags) and all(label is None for label in labels)
+
+    def mask(self, catalogue: Catalogue, snapshot: Snapshot) -> Mask:
+        chosen = catalogue.within(snapshot.namespaces)
+        for name in ("namespace", "kind", "agent"):
+            if (label := getattr(self, name)) is not None:
+                chosen &= catalogue.equals(name, normalise(label))
+        if self.project is not None:
+            chosen &= catalogue.where("project", labels_of(snapshot, self.project).__contains__)
+        if self.scope is not None:
+            chosen &= self.scope.mask(catalogue)
+        if wanted := frozenset(clean_tags(self.tags)):
+            chosen &= catalogue.where("tags", lambda label: wanted <= tags_in(label, self.added_tags))
+        if self.since is not None:
+            column, bound = _bound(parse_since(self.since, snapshot.now))
+            chosen &= catalogue[column] >= bound
+        if self.until is not None:
+            column, bound = _bound(parse_until(self.until, snapshot.now))
+            chosen &= catalogue[column] <= bound
+        return chosen
+
+
+def _bound(moment: date | datetime) -> tuple[str, int]:
+    return ("created", to_micros(moment)) if isinstance(moment, datetime) else ("day", moment.toordinal())
+
+
+@lru_cache(maxsize=65_536)
+def tags_in(label: str, with_added: bool = True) -> frozenset[str]:
+    """Return the given and the added tags that a catalogue's `tags` label stands for."""
+    given, added = json.loads(label)
+    return frozenset(given + added if with_added else given)
+
+
+def in_state(
+    catalogue: Catalogue, snapshot: Snapshot, state: Literal["live", "superseded", "kept", "bin"]
+) -> Mask:
+    """Return which memories are in a state. "kept" is live or superseded."""
+    # Few memories ever end, and a flag is an eighth of an instant to read.
+    ending = catalogue["ends"].nonzero()[0]
+    kept: Mask = ~catalogue["ends"]
+    kept[ending] = catalogue["until"][ending] > snapshot.micros
+    if state == "kept":
+        return kept
+    if state == "bin":
+        return ~kept
+    superseded: Mask = catalogue["superseded"]
+    return kept & (superseded if state == "superseded" else ~superseded)
+
+
+def in_batches(items: Sequence[T], progress: Progress | None) -> Iterator[Sequence[T]]:
+    """Yield the items in short runs, reporting after each. Locks are to be released between them."""
+    for start in range(0, len(items), _BATCH):
+        yield items[start : start + _BATCH]
+        if progress:
+            progress(min(start + _BATCH, len(items)), len(items))
+
+
+def live_keys(session: Session, chosen: Filter) -> list[int]:
+    """Return the keys of the user's own live memories that meet a filter, oldest first."""
+    with session.browse(MEMORIES) as (catalogue, snapshot):
+        mask = chosen.mask(catalogue, snapshot) & in_state(catalogue, snapshot, "live")
+        keys: list[int] = catalogue["key"][mask & ~catalogue["reference"]].tolist()
+    return keys

@@ -1,11 +1,12 @@
-"""What held when: searches that look back, and hits that lead on to what is true now."""
+"""What held when: the newer statement first, searches that look back, and hits that lead on to today."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from datetime import date
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -13,14 +14,27 @@ import numpy as np
 from compartment.memory import judgements
 from compartment.memory.table import TABLE, is_binned, to_memory
 from compartment.records import Hit, Memory
-from compartment.search.arrays import Mask
-from compartment.search.bulk import numbers
+from compartment.search.arrays import Mask, Rows, Scores, numbers
 from compartment.search.catalogue import Catalogue
+from compartment.search.index import View
+from compartment.search.ranking import Evidence, Query
 from compartment.storage.connection import Row
-from compartment.storage.instants import to_micros
+from compartment.storage.instants import from_micros, to_micros
 from compartment.storage.transactions import Snapshot
 from compartment.text.claims import shape_fault
-from compartment.text.dates import end_of_day
+from compartment.text.dates import end_of_day, local_day
+from compartment.text.language import STOP_WORDS
+from compartment.text.terms import stems
+
+_NEWS = stems("now current currently change move switch update become instead longer latest теперь сейчас")
+# Words that an update may add, drop or exchange without changing the subject.
+_LIGHT = STOP_WORDS | _NEWS | stems("use run listen set serve today new still")
+_SHARED_FRAME = 0.6
+_VALUE_WORDS = 3
+
+# When the older fits the question this much better, their difference is what was asked about:
+# "What does Dana drink?" does not make rivals of "Dana likes tea" and "Dana likes jazz".
+_BETTER_FIT = 0.15
 
 #: What a query wants to know: what holds, what held earlier, or how the one became the other.
 Outlook = Literal["now", "before", "changes"]
@@ -37,6 +51,107 @@ _CHANGES = re.compile(
 _QUESTION_CHARS = 300
 _ONE_CLAIM_CHARS = 200
 _MOST_EARLIER = 3
+
+
+def substance(terms: str) -> frozenset[str]:
+    """Return the terms of a passage that say what it is about."""
+    return frozenset(terms.split(" ")) - _LIGHT
+
+
+def share_a_frame(first: Set[str], second: Set[str]) -> bool:
+    """Say whether two statements are mostly the same words: "Dana lives in Paris", "Dana lives in Oslo"."""
+    if differ_in_figures(first, second):
+        return True
+    return len(first & second) >= max(1, _SHARED_FRAME * min(len(first), len(second)))
+
+
+def reads_as_update(old: str, new: str) -> bool:
+    """Say whether, by their terms, one statement revises another and does not just go on about its subject.
+
+    It does if it announces a change, exchanges a figure, or exchanges one word or a short value.
+    """
+    # The same words in another order, as in "A calls B" and "B calls A", are another statement.
+    if sorted(old.split(" ")) == sorted(new.split(" ")):
+        return False
+    dropped, added = substance(old) - substance(new), substance(new) - substance(old)
+    return (
+        not _NEWS.isdisjoint(new.split(" "))
+        or all(any(not term.isalpha() for term in side) for side in (dropped, added))
+        or min(len(dropped), len(added)) <= 1
+        or max(len(dropped), len(added)) <= _VALUE_WORDS
+        # Character pairs are no words to count.
+        or not new.isascii()
+    )
+
+
+def differ_in_figures(first: Set[str], second: Set[str]) -> bool:
+    """Say whether nothing but numbers and codes tells two statements apart."""
+    return not first.isdisjoint(second) and not any(term.isalpha() for term in first ^ second)
+
+
+def find_rivals(
+    view: View, query: Query, evidence: Evidence, top: Rows, indexed: Sequence[str]
+) -> list[tuple[int, int]]:
+    """Return (older, newer) for the rivals at these positions of `evidence`, whose terms are `indexed`."""
+    passages = evidence.passages[top]
+    catalogue, rows = view.index.catalogue, view.index.owners[passages]
+    if not (pairs := _alike(view, passages, evidence.identifier[top])):
+        return []
+    standing = _standing(catalogue, rows)
+    terms = {at: substance(indexed[at]) for at in set(chain(*pairs))}
+    cosine = evidence.cosine[top].tolist()
+    asked = frozenset(query.words)
+
+    def are_rivals(old: int, new: int) -> bool:
+        if not (asked & terms[old]) <= terms[new] or not share_a_frame(terms[old], terms[new]):
+            return False
+        return reads_as_update(indexed[old], indexed[new]) and (
+            differ_in_figures(terms[old], terms[new])
+            or cosine[old] - cosine[new] < _BETTER_FIT * view.calibration.span
+        )
+
+    # Oldest first, so that a lift carries on through a chain of updates.
+    pairs = sorted(
+        (pair for pair in pairs if standing[pair[0]] < standing[pair[1]]), key=lambda pair: standing[pair[0]]
+    )
+    return [(int(top[old]), int(top[new])) for old, new in pairs if are_rivals(old, new)]
+
+
+def _alike(view: View, passages: Rows, named: Scores) -> list[tuple[int, int]]:
+    """Return the pairs of which the second could outdate the first, for all that vectors and labels say."""
+    catalogue, rows = view.index.catalogue, view.index.owners[passages]
+    vectors, judged = view.index.vectors.unit(passages), view.index.vectors.readable(passages)
+    near = (np.vecdot(vectors[:, None], vectors) >= view.calibration.related) | ~(judged[:, None] & judged)
+    olds, news = (side.tolist() for side in near.nonzero())
+    if olds == news:
+        return []
+    namespaces, projects = catalogue["namespace"][rows].tolist(), catalogue["project"][rows].tolist()
+    general, names = catalogue.equals("project", None, rows).tolist(), named.tolist()
+    return [
+        (old, new)
+        for old, new in zip(olds, news, strict=True)
+        if old != new
+        and names[old] <= names[new]
+        and namespaces[old] == namespaces[new]
+        and (projects[old] == projects[new] or general[old] or general[new])
+    ]
+
+
+def _standing(catalogue: Catalogue, rows: Rows) -> list[tuple[bool, bool, int, int, int]]:
+    """Return what orders rivals: being live, being trusted, then the day and instant they were last told."""
+    names = ("superseded", "quarantined", "day", "created", "confirmed", "key")
+    return [
+        (
+            not superseded,
+            not quarantined,
+            day if confirmed == created else max(day, local_day(from_micros(confirmed)).toordinal()),
+            confirmed,
+            key,
+        )
+        for superseded, quarantined, day, created, confirmed, key in zip(
+            *(catalogue[name][rows].tolist() for name in names), strict=True
+        )
+    ]
 
 
 def outlook_of(query: str) -> Outlook:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from compartment.known_projects import KnownProjects
+from compartment.core.scope import KnownProjects
 from compartment.memory.erased_texts import ErasedTexts, stored_at
 from compartment.memory.table import TABLE, is_live
 from compartment.storage.connection import Row

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from compartment.core.operations import Capability, operation
 from compartment.namespaces.records import Namespace
-from compartment.operations import Capability, operation
 
 
 class Namespaces(Capability, name="namespaces"):

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from compartment.core.session import Session
 from compartment.errors import Forbidden, NotFound
 from compartment.guard.table import ANCHORS, to_anchor
-from compartment.memory.shredding import finish_shred, shred_memory
+from compartment.memory.shred import finish_shred, shred_memory
 from compartment.memory.table import TABLE
 from compartment.namespaces.records import Namespace
-from compartment.session import Session
+from compartment.packs.contents import remove as remove_pack
 from compartment.storage.transactions import Snapshot
 from compartment.text.cleaning import normalise
-from compartment.upkeep import reference
 
 #: They are erased like the rest, but a user knows them as part of an artifact.
 _UNCOUNTED = ("artifact_contents",)
@@ -39,7 +39,7 @@ def erase(session: Session, name: str, passphrase: str | None, dry_run: bool) ->
         packs = [pack for (pack,) in snapshot.db.execute(query, (name,))]
     # Shredded, the facts of a pack could never be added again.
     for pack in packs:
-        reference.remove(session, pack, False, None)
+        remove_pack(session, pack, False, None)
     with session.write() as transaction:
         _refuse_to_lift_rules(transaction, name, passphrase)
         for table in _tables(session):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from compartment.operations import Capability, Progress, no_progress, operation
+from compartment.core.operations import Capability, Progress, no_progress, operation
 
 if TYPE_CHECKING:
     from compartment.reindex.records import Reindexed
@@ -25,13 +25,13 @@ class Reindexing(Capability, name="index"):
         `re_embed`, or naming a `model` other than the vault's, makes every vector anew. The old ones serve
         until the last is ready. If this is cut short, the same call carries on from there.
         """
-        from compartment.reindex.rebuilding import reindex
+        from compartment.reindex.rebuild import reindex
 
         return reindex(self._session, re_embed, model, dry_run, progress or no_progress)
 
     @operation("owner")
     def _model_advice(self) -> str | None:
         """Say what to do if a re-embedding is unfinished, or much of the vault is beyond its model."""
-        from compartment.reindex.advice import advice
+        from compartment.reindex.vectors import advice
 
         return advice(self._session)

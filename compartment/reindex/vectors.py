@@ -1,4 +1,4 @@
-"""Embedding the passages that a model has no vector for, and changing which model is in use.
+"""Embedding what a model has no vector for, changing the model, and noticing a better one.
 
 A vault's next model gets a row in `models` and its vectors are written beside the present ones, so the file
 itself says how far a re-embedding got. A row whose `sha256` is NULL only waits for its vectors to be deleted.
@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from compartment.core.engine import embedder_for, vector_bytes
+from compartment.core.session import Session
 from compartment.embedding.embedder import Embedder
-from compartment.engine import embedder_for, vector_bytes
+from compartment.embedding.manifest import known_models, switching_hint
 from compartment.errors import Conflict
-from compartment.reindex.texts import passage_text, searchable_tables
-from compartment.session import Session
 from compartment.storage.connection import Connection, Row
-from compartment.storage.passages import MODEL_SHIFT, WINDOW_BITS, active_model, vector_key
-from compartment.storage.transactions import Snapshot
+from compartment.storage.transactions import MODEL_SHIFT, WINDOW_BITS, Snapshot, active_model, vector_key
+from compartment.text.language import has_letters, is_english
 
 #: A number that no model has, so every passage lacks a vector of it.
 NO_MODEL = 0
@@ -26,6 +26,20 @@ _BATCH_PASSAGES = 128
 _MAX_STRAGGLERS = 32
 _DELETED_AT_ONCE = 4096
 _LACKING = "FROM {0}_passages AS p WHERE NOT EXISTS (SELECT 1 FROM {0}_vectors WHERE key = p.key + ?)"
+
+_LATEST = 200
+_FEWEST = 3
+_SHARE = 0.2
+
+
+def searchable_tables(session: Session) -> list[str]:
+    return [table.name for table in session.engine.tables.values() if table.searchable]
+
+
+def passage_text(record: Row, start: int, stop: int) -> str:
+    """Return a window of a record as it is indexed: with the record's heading, if its table has one."""
+    heading = record["heading"] if "heading" in record.keys() else None  # noqa: SIM118 (`in` looks at values)
+    return str((heading or "") + record["text"][start:stop])
 
 
 def next_model(db: Connection) -> Row | None:
@@ -159,3 +173,33 @@ def delete_retired(session: Session) -> None:
 
 def _retire_the_unused(db: Connection) -> None:
     db.execute("UPDATE models SET sha256 = NULL WHERE number != ?", (active_model(db),))
+
+
+def clear_up(session: Session) -> None:
+    """Clear up after a re-embedding that was killed between its switch and its end."""
+    with session.read() as snapshot:
+        retired = snapshot.db.execute("SELECT 1 FROM models WHERE sha256 IS NULL").fetchone()
+    if retired:
+        delete_retired(session)
+
+
+def advice(session: Session) -> str | None:
+    with session.read() as snapshot:
+        current = session.engine.model_in(snapshot.db)["name"]
+        if begun := next_model(snapshot.db):
+            return (
+                "A re-embedding is under way, or was cut short. If so, "
+                f"`compartment reindex --re-embed --model {begun['name']}` carries on from there."
+            )
+        if current not in known_models() or not known_models()[current].latin_only:
+            return None
+        # Table by table, so that English transcripts do not hide memories in another language.
+        samples = [
+            [record["text"] for record in snapshot.select(table, tail=f"ORDER BY key DESC LIMIT {_LATEST}")]
+            for table in searchable_tables(session)
+        ]
+    for texts in samples:
+        foreign = sum(has_letters(text) and not is_english(text) for text in texts)
+        if foreign >= max(_FEWEST, _SHARE * len(texts)):
+            return f"Much of this vault is not in English. {switching_hint()}"
+    return None

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from compartment.search.arrays import Growing, Mask, Rows
-from compartment.search.bulk import numbers
+from compartment.search.arrays import Growing, Mask, Rows, numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from compartment.cores import usable_cores
 from compartment.embedding.embedder import Vector
 from compartment.search.arrays import Mask, Rows
+from compartment.threads import usable_cores
 
 _LINKS = 16
 _BUILD_EFFORT = 100

@@ -1,24 +1,77 @@
-"""One searchable table in RAM. It is only a cache: the log of changes says what to read again."""
+"""One searchable table in RAM, with its keywords. It is only a cache: the log says what to read again.
+
+FTS5 keeps the postings. Each list is read once and then kept in RAM and extended, so a common word costs
+one array operation, not a pass over the vault.
+"""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 
-from compartment.search.arrays import Growing, Mask, Rows
-from compartment.search.bulk import numbers, read_spans
+from compartment.embedding.manifest import Calibration
+from compartment.search.arrays import Growing, Mask, Rows, numbers, read_spans
 from compartment.search.catalogue import Catalogue, Collection
-from compartment.search.keywords import Keywords
 from compartment.search.vectors import Vectors
 from compartment.storage import changes
-from compartment.storage.connection import Connection
+from compartment.storage.connection import Connection, Row
 from compartment.storage.database import Database
-from compartment.storage.passages import WINDOW_BITS, vector_key
+from compartment.storage.transactions import WINDOW_BITS, Snapshot, vector_key
+
+_HASH = re.compile(r"[0-9a-f]{6,}")
+_SHORTEST_HASH = 7
+_MAX_CACHED_TERMS = 20_000
 
 _RECORDS_AT_ONCE = 2048
+
+
+class Keywords:
+    def __init__(self, table: str, passage_keys: Growing) -> None:
+        self._table = table
+        self._passage_keys = passage_keys
+        self._postings: dict[str, Growing] = {}
+
+    def holding(self, db: Connection, term: str) -> Rows:
+        """Return the rows of the passages that hold a term, in order."""
+        if term not in self._postings:
+            if len(self._postings) >= _MAX_CACHED_TERMS:
+                self.forget()
+            postings = Growing(np.int32)
+            postings.extend(self._read(db, "term = ?", term))
+            self._postings[term] = postings
+        rows: Rows = self._postings[term].values
+        return rows
+
+    def naming(self, db: Connection, identifier: str) -> Rows:
+        """Return the passages that hold an identifier. A hash also matches a longer or shorter form."""
+        if not _HASH.fullmatch(identifier) or (identifier.isdigit() and len(identifier) < _SHORTEST_HASH):
+            return self.holding(db, identifier)
+        found = [self._read(db, "term >= ? AND term < ?", identifier, identifier + "g")]
+        found += (
+            self._read(db, "term = ?", identifier[:end]) for end in range(_SHORTEST_HASH, len(identifier))
+        )
+        return np.unique(np.concatenate(found))
+
+    def extend(self, passages: Iterable[tuple[int, str]]) -> None:
+        """Take in new passages, given as row and terms."""
+        added: dict[str, list[int]] = {}
+        for row, terms in passages if self._postings else ():
+            for term in filter(self._postings.__contains__, set(terms.split(" "))):
+                added.setdefault(term, []).append(row)
+        for term, rows in added.items():
+            self._postings[term].extend(rows)
+
+    def forget(self) -> None:
+        self._postings.clear()
+
+    def _read(self, db: Connection, condition: str, *values: str) -> Rows:
+        query = f"SELECT group_concat(doc) FROM {self._table}_postings WHERE {condition}"
+        return self._passage_keys.values.searchsorted(numbers(db.execute(query, values).fetchone()[0]))
 
 
 class Index:
@@ -158,3 +211,26 @@ def _spans(after: int, last: int) -> list[tuple[int, int]]:
     """Cut a range of keys into pieces that are read at once."""
     starts = range(after + 1, last + 1, _RECORDS_AT_ONCE)
     return [(start, min(start + _RECORDS_AT_ONCE, last + 1)) for start in starts]
+
+
+@dataclass(frozen=True)
+class View:
+    """Valid only inside the block that gave it. `visible` marks the records within the caller's reach."""
+
+    index: Index
+    snapshot: Snapshot
+    visible: Mask
+    calibration: Calibration
+
+    def records(self, rows: Rows) -> list[Row]:
+        """Read the records at these catalogue rows."""
+        return self.snapshot.by_keys(self.index.collection.table, self.index.catalogue["key"][rows].tolist())
+
+    def passages(self, rows: Rows) -> list[Row]:
+        """Read `start`, `stop` and `terms` of the passages at these rows."""
+        found = self.snapshot.db.execute(
+            f"SELECT p.* FROM json_each(?) AS wanted CROSS JOIN {self.index.collection.table}_passages AS p "
+            "ON p.key = wanted.value",
+            (str(self.index.passage_keys[rows].tolist()),),
+        )
+        return found.fetchall()

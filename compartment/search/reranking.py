@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
-from compartment.search.query import Query
+from compartment.search.ranking import Query
 
 DEPTH = 16
 

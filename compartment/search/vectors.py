@@ -1,8 +1,15 @@
-"""The meaning channel: a SIMD scan of int8 vectors, one per passage, of a shortlist if that pays."""
+"""The meaning channel: one bit a dimension to shortlist, then a SIMD scan of the int8 vectors.
+
+How many of a stored row's neighbours the graph reaches depends on the vault: it loses its way among hundreds
+of rows that are all equally near. So spot checks compare it with the scan.
+"""
 
 from __future__ import annotations
 
-from typing import Literal
+import math
+from collections import deque
+from statistics import fmean
+from typing import Any, Literal
 
 import numkong
 import numpy as np
@@ -11,7 +18,17 @@ from numpy.typing import NDArray
 from compartment.embedding.embedder import Vector, quantise
 from compartment.search.arrays import Growing, Mask, Rows, Scores, best
 from compartment.search.hnsw import Hnsw
-from compartment.search.signs import Signs
+from compartment.threads import Threads, usable_cores
+
+_BLOCK = 8192
+# A packed block cannot grow. So the newest rows are shortlisted unseen, until there are this many.
+_MAX_UNPACKED = 64
+_BLOCKS_FOR_A_THREAD = 16
+# The cut is found in a sample, of which about this many rows make the shortlist.
+_SAMPLED = 40
+# Chance moves a row's distance by √dimensions / 2 bits. The shortlist reaches this many times that beyond
+# the row at this place, which makes it longer only where no rows stand out.
+_REACH, _PLACE = 2.7, 10
 
 # The mean of a few vectors is mostly those vectors themselves, so it is shrunk as if by this many zeros.
 _MEAN_SHRINKAGE = 20
@@ -26,6 +43,71 @@ _ROWS_AT_ONCE = 512
 # To overwrite a row of the graph costs as much as to add ten, so beyond this share it is built anew.
 _MAX_CLEARED_SHARE = 0.1
 
+_ROWS_PER_CHECK = 20
+_CHECKS = 100
+_LEAST_AGREEMENT = 0.98
+
+
+class BitIndex:
+    """The signs of a matrix's rows, in the blocks that numkong scans fastest."""
+
+    def __init__(self, matrix: Growing) -> None:
+        self._matrix = matrix
+        self._blocks: list[Any] = []
+        self._packed = 0
+
+    def refresh(self, rows: Rows) -> None:
+        """Take note that these rows of the matrix have changed."""
+        for block in set((rows[rows < self._packed] // _BLOCK).tolist()):
+            self._blocks[block] = self._pack(block * _BLOCK, self._packed)
+
+    def closest(self, vector: NDArray[np.int8], allowed: Mask, length: int, population: int) -> Rows:
+        """Return `length` or more of the `population` allowed rows: those whose signs agree the most."""
+        distances = self._distances(_bits(vector[None]))
+        packed, among = distances[: self._packed], allowed[: self._packed]
+        step, share = length // _SAMPLED or 1, length / population
+        sample = packed[::step][among[::step]]
+        if len(sample) * share < _SAMPLED / 2:
+            sample = packed[among]
+        furthest = int(np.bincount(sample).cumsum().searchsorted(int(len(sample) * share) + 1))
+        rows: Rows = ((distances <= furthest) & allowed).nonzero()[0]
+        leading = np.sort(packed[rows[rows < self._packed]])[:_PLACE]
+        reach = int(leading[-1]) + round(_REACH * math.sqrt(len(vector)) / 2)
+        return rows if reach <= furthest else ((distances <= reach) & allowed).nonzero()[0]
+
+    def _distances(self, ours: NDArray[np.uint8]) -> NDArray[np.uint16]:
+        size = len(self._matrix.values)
+        if size - self._packed > _MAX_UNPACKED:
+            whole = self._packed // _BLOCK
+            self._blocks[whole:] = [self._pack(start, size) for start in range(whole * _BLOCK, size, _BLOCK)]
+            # Last, so that an interrupt leaves no row counted that has no block.
+            self._packed = size
+        distances = np.zeros(size, np.uint16)
+        worthwhile = len(self._blocks) // _BLOCKS_FOR_A_THREAD
+        threads = min(usable_cores(), worthwhile) if worthwhile > 1 else 1
+
+        def scan(first: int) -> None:
+            for block in range(first, len(self._blocks), threads):
+                found = np.asarray(numkong.hammings_packed(ours, self._blocks[block]))[0]
+                distances[block * _BLOCK : block * _BLOCK + len(found)] = found
+
+        if threads == 1:
+            scan(0)
+        else:
+            with Threads(threads - 1) as pool:
+                others = pool.map(scan, range(1, threads))
+                scan(0)
+                list(others)
+        return distances
+
+    def _pack(self, start: int, size: int) -> Any:
+        rows = self._matrix.values[start : min(start + _BLOCK, size)]
+        return numkong.hammings_pack(_bits(rows), dtype="uint1")
+
+
+def _bits(vectors: NDArray[np.int8]) -> NDArray[np.uint8]:
+    return np.packbits(vectors > 0, axis=1)
+
 
 class Vectors:
     def __init__(self, dimensions: int) -> None:
@@ -33,7 +115,7 @@ class Vectors:
         self._matrix = Growing(np.int8, dimensions)
         #: What turns a row into a unit vector; 0 for a passage that has none.
         self._scales = Growing(np.float32)
-        self._signs = Signs(self._matrix)
+        self._bits = BitIndex(self._matrix)
         self.graph: Hnsw | None = None
         self._sum = np.zeros(dimensions, np.float64)
         self._count = 0
@@ -64,7 +146,7 @@ class Vectors:
         self._count -= int(np.count_nonzero(self._scales.values[rows]))
         self._matrix.values[rows] = 0
         self._scales.values[rows] = 0
-        self._signs.refresh(rows)
+        self._bits.refresh(rows)
         if len(rows) > _MAX_CLEARED_SHARE * len(self._scales.values):
             self.drop_graph()
         elif self.graph:
@@ -121,7 +203,7 @@ class Vectors:
             if by == "any" and self.graph:
                 rows = self.graph.shortlist(direction, allowed, count, population)
             if rows is None:
-                rows = self._signs.closest(ours, allowed, round(length), population)
+                rows = self._bits.closest(ours, allowed, round(length), population)
         if rows is None and population * _PICKING_COST <= len(allowed):
             rows = allowed.nonzero()[0]
         if rows is not None:
@@ -139,3 +221,22 @@ def _dots(vector: NDArray[np.int8], matrix: NDArray[np.int8]) -> Scores:
         return np.zeros(0, np.float32)
     dots: Scores = np.asarray(numkong.cdist(vector[None], matrix, metric="dot"))[0].astype(np.float32)
     return dots
+
+
+class AllPairs:
+    """One job's searches. A short job never gets to use the graph, and would gain little."""
+
+    def __init__(self) -> None:
+        self._asked = 0
+        self._agreement: deque[float] = deque(maxlen=_CHECKS)
+        self._trusted = False
+
+    def nearest(self, vectors: Vectors, direction: Vector, allowed: Mask, count: int) -> Rows:
+        self._asked += 1
+        if self._asked % _ROWS_PER_CHECK:
+            return vectors.nearest(direction, allowed, count, by="any" if self._trusted else "scan")
+        scanned = vectors.nearest(direction, allowed, count, by="scan")
+        if len(scanned) and vectors.graph and vectors.graph.ready:
+            self._agreement.append(np.isin(scanned, vectors.nearest(direction, allowed, count)).mean())
+            self._trusted = len(self._agreement) == _CHECKS and fmean(self._agreement) >= _LEAST_AGREEMENT
+        return scanned

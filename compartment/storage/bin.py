@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from compartment.storage.connection import Connection
-from compartment.storage.joining import earlier_wording, join
-from compartment.storage.stamps import Record, Stamps
+from compartment.storage.stamps import Record, Stamps, earlier_wording, join
 
 DAY = 86_400_000_000
 REMAINS = "remains"

@@ -24,10 +24,8 @@ from compartment.storage.connection import (
     storage_errors,
 )
 from compartment.storage.keys import KdfProfile, Key, new_salt
-from compartment.storage.receipt import Receipt
-from compartment.storage.rekeying import rekey
-from compartment.storage.scrubbing import scrub
-from compartment.storage.stray_log import refuse_stray_log
+from compartment.storage.rewrite import rekey, scrub
+from compartment.storage.wal import Receipt, refuse_stray_log
 
 _IDLE_CONNECTIONS = 3
 _DRAIN_SECONDS = 8
@@ -319,7 +317,5 @@ def copy_of(database: Database, draft: Path, progress: Callable[[int, int], None
         db.execute("SELECT 1 FROM vault").fetchall()
         key = database.key
         with closing(connect(draft, key)) as copy, storage_errors(draft.parent):
-            db.backup(
-                copy, pages=1024, progress=lambda _, left, total: progress(total - left, total)
-            )
+            db.backup(copy, pages=1024, progress=lambda _, left, total: progress(total - left, total))
     return Database(draft, lambda _salt: key)

@@ -1,7 +1,8 @@
-"""Text as it is stored: what is refused, and what counts as the same."""
+"""Text as it is stored: how bytes become it, what is refused, and what counts as the same."""
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import unicodedata
 from collections.abc import Iterable
@@ -13,6 +14,9 @@ MAX_TEXT_CHARS = 200_000
 MAX_LABEL_CHARS = 1000
 MAX_TAG_CHARS = 100
 MAX_TAGS = 64
+
+#: UTF-8, with or without a byte-order mark.
+ENCODING = "utf-8-sig"
 
 
 def clean_text(text: str, limit: int = MAX_TEXT_CHARS) -> str:
@@ -59,3 +63,18 @@ def normalise(text: str) -> str:
 def digest(text: str) -> int:
     """Return 64 bits that equal texts share."""
     return int.from_bytes(hashlib.sha256(normalise(text).encode()).digest()[:8], signed=True)
+
+
+def decode_text(content: bytes, origin: str) -> str:
+    try:
+        return content.decode(ENCODING)
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"{origin} is not UTF-8 text: {cause_of(error)}.", "Save it as UTF-8.") from None
+
+
+def cause_of(error: UnicodeDecodeError, first_line: int = 1) -> str:
+    """Say why bytes that begin on `first_line` could not be decoded, without quoting their text."""
+    if error.start == 0 and error.object.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "it begins with the byte-order mark of UTF-16"
+    line = first_line + error.object.count(b"\n", 0, error.start)
+    return f"line {line} has the byte 0x{error.object[error.start]:02X}"

@@ -11,8 +11,17 @@ from datetime import date, datetime
 from compartment.errors import InvalidInput
 from compartment.records import DateLike
 from compartment.text.dates import add_units, local_day, read_past
-from compartment.text.time_phrases import Phrase, find_phrases
-from compartment.text.time_readers import COUNT, DAY, UNIT, WEEKDAY, Days, read_count, read_weekday
+from compartment.text.time_phrases import (
+    COUNT,
+    DAY,
+    UNIT,
+    WEEKDAY,
+    Days,
+    Phrase,
+    find_phrases,
+    read_count,
+    read_weekday,
+)
 
 _READ_CHARS = 2000
 _LOOK_BACK = 48

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from compartment.text.frame import without_frames
-from compartment.text.vocabulary import STOP_WORDS
+from compartment.text.language import STOP_WORDS
 
 MASK = "[masked]"
 

@@ -1,4 +1,4 @@
-"""Cutting prose into sentences, and a long sentence into parts that fit."""
+"""Cutting prose into sentences, a long sentence into parts, and a long text into windows to embed."""
 
 from __future__ import annotations
 
@@ -24,6 +24,11 @@ _JOINTS = [
         r"\s(?=(?:and|but|because|which|while|when|unless|so that)\s)",
     )
 ]
+
+WINDOW_CHARS = 600
+OVERLAP_CHARS = 120
+
+_BREAKS = (re.compile(r"[.!?]\s+|[。！？]|\n\s*"), re.compile(r"\s+|[，、]"))
 
 
 def split_sentences(prose: str) -> list[str]:
@@ -88,3 +93,21 @@ def _last_joint(window: str, least: int, most: int) -> int:
         if (space := spaces.rfind(" ")) > 0:
             return space
     return 0
+
+
+def windows(text: str) -> list[tuple[int, int]]:
+    """Return (start, stop) offsets that cover the text, cut between sentences or else between words."""
+    spans = []
+    start = 0
+    while len(text) - start > WINDOW_CHARS:
+        stop = _breaks(text, start + WINDOW_CHARS // 2, start + WINDOW_CHARS)[-1]
+        spans.append((start, stop))
+        start = _breaks(text, stop - OVERLAP_CHARS, stop - 1)[0]
+    return [*spans, (start, len(text))]
+
+
+def _breaks(text: str, low: int, high: int) -> list[int]:
+    for pattern in _BREAKS:
+        if found := [match.end() for match in pattern.finditer(text, low, high)]:
+            return found
+    return [low, high]

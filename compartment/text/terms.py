@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from compartment.text.vocabulary import IRREGULAR_FORMS, STOP_CHARACTERS, STOP_WORDS
+from compartment.text.language import IRREGULAR_FORMS, STOP_CHARACTERS, STOP_WORDS
 
 MAX_TERM_CHARS = 128
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from compartment.core.operations import Capability, Progress, operation
 from compartment.errors import TooLarge
-from compartment.operations import Capability, Progress, operation
 from compartment.paths import StrPath, absolute
 from compartment.transfer.records import Exported, ExportFormat, ImportedMemory, ImportedRelation, Outcome
 
@@ -32,10 +32,10 @@ class Transfer(Capability, name="transfer"):
         "jsonl" holds everything, and importing it restores everything. "markdown" and "csv" hold the live
         memories. Without a `format`, the file's extension decides.
         """
-        from compartment.transfer import exporting
+        from compartment.transfer import export
 
         self._session.engine.database.key.confirm(passphrase)
-        return exporting.export(self._session, Path(path), format, namespace, overwrite, dry_run, progress)
+        return export.export(self._session, Path(path), format, namespace, overwrite, dry_run, progress)
 
     @operation("owner", bulk="records")
     def add(
@@ -45,16 +45,16 @@ class Transfer(Capability, name="transfer"):
 
         Unlike `store`, this splits long text, and leaves alone what the vault holds, has replaced or forgot.
         """
-        from compartment.transfer import admitting
+        from compartment.transfer import imports
 
-        return admitting.admit(self._session, _bounded(list(records)), dry_run)
+        return imports.admit(self._session, _bounded(list(records)), dry_run)
 
     @operation("owner", bulk="files")
     def retire_fragments(self, files: Iterable[list[ImportedMemory]], *, dry_run: bool = False) -> int:
         """After `add`, given each file's memories, put into history what vault format 1 cut from them."""
-        from compartment.transfer import admitting
+        from compartment.transfer import imports
 
-        return admitting.retire_fragments(self._session, list(files), dry_run)
+        return imports.retire_fragments(self._session, list(files), dry_run)
 
     @operation("owner", bulk="rows")
     def restore(
@@ -64,16 +64,16 @@ class Transfer(Capability, name="transfer"):
 
         Without the `passphrase`, rows that would change a setting or a rule raise `Forbidden`.
         """
-        from compartment.transfer import restoring
+        from compartment.transfer import own_exports
 
         if passphrase is not None:
             self._session.engine.database.key.confirm(passphrase)
-        return restoring.restore(self._session, _bounded(list(rows)), passphrase is not None, dry_run)
+        return own_exports.restore(self._session, _bounded(list(rows)), passphrase is not None, dry_run)
 
     @operation("owner")
     def settle(self) -> int:
         """After the last `restore`, leave one live memory for each text, and count the repeats."""
-        from compartment.trust.settling import settle
+        from compartment.sync.twins import settle
 
         return settle(self._session, "import")
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from compartment.arguments import require_between
+from compartment.core.session import Session
 from compartment.errors import InvalidInput
-from compartment.memory.drafts import Draft
 from compartment.memory.erased_texts import ErasedTexts
+from compartment.memory.store import Draft
 from compartment.memory.table import TABLE, is_live
 from compartment.memory.twins import same_project, same_text
-from compartment.session import Session
 from compartment.storage.bin import outlines
 from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from compartment.arguments import require_between
 from compartment.caller import MAX_NAME_CHARS
+from compartment.core.operations import Capability, operation
 from compartment.errors import InvalidInput
-from compartment.operations import Capability, operation
 from compartment.records import DateLike
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class Accounting(Capability, name="usage"):
     @operation("owner")
     def usage(self, *, since: DateLike | None = None) -> Usage:
         """Report the measured bytes and the outcomes of reuse, for each agent and tool."""
-        from compartment.usage.reporting import report
+        from compartment.usage.report import report
 
         return report(self._session, since)
 
@@ -35,8 +35,8 @@ class Accounting(Capability, name="usage"):
         output_tokens: int | None = None,
     ) -> None:
         """Count one call of a tool or a model under this caller's name, with whatever was measured of it."""
+        from compartment.core.meter import count
         from compartment.text.cleaning import clean_label
-        from compartment.usage.meter import count
 
         if not (name := clean_label(tool, "tool's name", MAX_NAME_CHARS)):
             raise InvalidInput("The tool's name is empty.", "Name the tool or the model.")

@@ -16,8 +16,7 @@ from typing import Any
 import click
 
 from compartment import Vault
-from compartment.cli.output import dim
-from compartment.cli.showing import hit_lines, stored_lines
+from compartment.cli.output import dim, hit_lines, stored_lines
 from compartment_dashboard.command import no_browser_option, port_option
 
 _MEMORIES = [

@@ -14,11 +14,11 @@ from typing import Literal
 import click
 
 import compartment
+from compartment import Locked, ModelMismatch, ModelUnavailable, VaultError
+from compartment.backup.checks import check_file, check_model
 from compartment.cli.context import Context, pass_context
 from compartment.cli.output import counted, json_option, progress_line, report
-from compartment.errors import Locked, ModelMismatch, ModelUnavailable, VaultError
 from compartment.text.display import one_line
-from compartment.trust.checkup import check_file, check_model
 from compartment_integrations.hermes.mcp_client import McpClient, ServerFailed
 from compartment_integrations.hooks.call import last_runs
 from compartment_integrations.hosts import hooks as claude_hooks

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import socket
 
-from compartment.errors import Busy
+from compartment import Busy
 
 HOST = "127.0.0.1"
 

@@ -15,7 +15,7 @@ from sklearn.preprocessing import normalize
 
 from compartment.embedding.embedder import shared_embedder
 from compartment.embedding.manifest import find_model
-from compartment.scope.personal import HEADS, are_personal, terms_in
+from compartment.projects.personal import HEADS, are_personal, terms_in
 
 # Taking a project's fact as personal tells it to every other project, so the bar is set by that error alone.
 TOLERATED_LEAKS = 0.01

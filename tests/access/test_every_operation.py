@@ -8,12 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from access.cases import CALLS, furnish
+from access.cases import CALLS, fill
 from compartment import Forbidden, Vault, VaultError
 from compartment.access.tokens import authenticate
-from compartment.operations import Local, table
-from compartment.plain import plain
-from compartment.session import Session
+from compartment.core.operations import Local
+from compartment.core.session import Session
+from compartment.records import plain
+from compartment.vault import operations
 
 START = datetime(2031, 3, 2, 12, tzinfo=UTC)
 SCOPES = {
@@ -25,7 +26,7 @@ SCOPES = {
 
 
 def needing(*permissions):
-    return sorted(name for name, operation in table().items() if operation.needs in permissions)
+    return sorted(name for name, operation in operations().items() if operation.needs in permissions)
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +36,7 @@ def world(tmp_path_factory, blank_vault, passphrase):
     world = SimpleNamespace(alone=folder / "alone", shared=folder / "shared", passphrase=passphrase)
     shutil.copy(blank_vault, world.alone)
     with Vault.open(world.alone, passphrase, agent="us", clock=lambda: START) as vault:
-        world.ours = furnish(vault, "ours", "otter", folder)
+        world.ours = fill(vault, "ours", "otter", folder)
         world.secrets = {
             name: vault.tokens.grant(
                 name, passphrase=passphrase, scopes=scopes, all_namespaces=name == "everywhere"
@@ -46,7 +47,7 @@ def world(tmp_path_factory, blank_vault, passphrase):
     with Vault.open(
         world.shared, passphrase, agent="them", clock=lambda: START + timedelta(hours=1)
     ) as vault:
-        world.theirs = furnish(vault, "theirs", "canary", folder)
+        world.theirs = fill(vault, "theirs", "canary", folder)
     return world
 
 
@@ -66,14 +67,14 @@ def bearing(world, file, token):
 def attempts(name, *targets):
     """Return the calls of an operation on these namespaces' things, with and without naming a namespace."""
     namespaces = [{}]
-    if "namespace" in table()[name].types:
+    if "namespace" in operations()[name].types:
         namespaces += [{"namespace": "ours"}, {"namespace": "theirs"}]
     return [call | namespace for it in targets for call in CALLS[name](it) for namespace in namespaces]
 
 
 def outcome(vault, name, arguments):
     try:
-        result = table()[name].call(vault, arguments)
+        result = operations()[name].call(vault, arguments)
     except VaultError as error:
         return error.code, str(error)
     return rounded(plain(result)), getattr(result, "total", None), getattr(result, "cursor", None)
@@ -101,26 +102,26 @@ def records(vault, namespace):
 
 def test_every_operation_is_covered():
     assert sorted(CALLS) == needing("read", "write"), "give each of these a line in cases/"
-    assert needing("read", "write", "owner") == sorted(table())
+    assert needing("read", "write", "owner") == sorted(operations())
 
 
 def test_the_foreign_namespace_has_records_in_every_table(world):
     with bearing(world, world.shared, "reader") as vault:
-        assert [name for name, rows in records(vault, "theirs").items() if not rows] == [], "see `furnish`"
+        assert [name for name, rows in records(vault, "theirs").items() if not rows] == [], "see `fill`"
 
 
 def test_no_token_reaches_an_operation_of_the_owner(world):
     with bearing(world, world.shared, "everywhere") as vault:
         for name in needing("owner"):
             with pytest.raises(Forbidden, match="does not allow"):
-                vault._backend.run(table()[name], {})
+                vault._backend.run(operations()[name], {})
 
 
 def test_a_token_for_reading_reaches_no_operation_that_writes(world):
     with bearing(world, world.shared, "reader") as vault:
         for name in needing("write"):
             with pytest.raises(Forbidden, match="does not allow"):
-                vault._backend.run(table()[name], {})
+                vault._backend.run(operations()[name], {})
 
 
 def test_no_token_has_the_vault_read_a_file_outside_the_allowed_folders(world, tmp_path):
@@ -141,11 +142,11 @@ def test_no_token_has_the_vault_read_a_file_outside_the_allowed_folders(world, t
 
 @pytest.mark.parametrize("name", sorted(CALLS))
 def test_an_operation_works_within_its_scopes(world, name):
-    reads = table()[name].needs == "read"
+    reads = operations()[name].needs == "read"
     with bearing(world, world.shared, "reader" if reads else "writer") as vault:
         before = records(vault, "ours")
         for arguments in CALLS[name](world.ours):
-            table()[name].call(vault, arguments)
+            operations()[name].call(vault, arguments)
         assert (records(vault, "ours") == before) == reads
 
 

@@ -11,13 +11,13 @@ from typing import get_args
 import pytest
 
 import compartment
-from access.cases import CALLS, furnish
+from access.cases import CALLS, fill
 from compartment import TooLarge, Vault, VaultError
-from compartment.bounds import BULK, MAX_DEPTH, ORDINARY, Bound, bounded
+from compartment.arguments import BULK, MAX_DEPTH, ORDINARY, Bound, bounded
 from compartment.keeper.exchange import exchange
-from compartment.operations import table
+from compartment.vault import operations
 
-ARGUMENTS = [(name, argument) for name, row in table().items() for argument in row.types]
+ARGUMENTS = [(name, argument) for name, row in operations().items() for argument in row.types]
 #: What a call is given that has no case, by the name of the argument. Text serves for the others.
 FILLERS = {"remove_keyfile": False, "dry_run": True, "tasks": [], "records": [], "rows": [], "memories": []}
 EXTREMES = {
@@ -55,9 +55,9 @@ def extremes(annotation):
 
 def test_no_argument_takes_more_than_its_limit(vault, passphrase, monkeypatch):
     small = Bound(300_000, 11_000, 11_000_000)
-    monkeypatch.setattr("compartment.operations.BULK", small)
+    monkeypatch.setattr("compartment.core.operations.BULK", small)
     for name, argument in ARGUMENTS:
-        row = table()[name]
+        row = operations()[name]
         bound = small if argument == row.bulk else ORDINARY
         for value in (
             "x" * (bound.text + 1),
@@ -88,15 +88,15 @@ def test_what_is_within_the_limits_comes_through_as_it_was():
 def furnished(tmp_path_factory, blank_vault, passphrase):
     folder = tmp_path_factory.mktemp("furnished")
     with Vault.open(shutil.copy(blank_vault, folder / "it.vault"), passphrase, agent="us") as vault:
-        return folder / "it.vault", furnish(vault, "main", "otter", folder)
+        return folder / "it.vault", fill(vault, "main", "otter", folder)
 
 
-@pytest.mark.parametrize("name", [name for name, row in table().items() if row.types])
+@pytest.mark.parametrize("name", [name for name, row in operations().items() if row.types])
 def test_the_largest_values_get_an_answer_or_a_short_refusal(name, furnished, path, passphrase, monkeypatch):
     """Nor does a vault keep one: whatever is stored has a lower limit of its own."""
     file, it = furnished
     monkeypatch.chdir(path.parent)
-    row, refusals = table()[name], []
+    row, refusals = operations()[name], []
     usual = CALLS[name](it)[0] if name in CALLS else required(row, passphrase)
     with Vault.open(shutil.copy(file, path), passphrase, agent="us") as vault:
         for argument in sorted(row.types.keys() - {row.bulk}):
@@ -118,7 +118,7 @@ def test_the_manual_states_the_outer_limits_and_every_bulk_argument():
     for figure in (*ORDINARY, BULK.items, MAX_DEPTH):
         assert f" {figure:,} " in page
     stated = re.search(r"The bulk arguments are(.*?)\n\n", page, re.DOTALL)[1]
-    assert [row.bulk for row in table().values() if row.bulk and f"`{row.bulk}`" not in stated] == []
+    assert [row.bulk for row in operations().values() if row.bulk and f"`{row.bulk}`" not in stated] == []
 
 
 def test_a_callback_is_called_as_it_was_given(vault):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from compartment import InvalidInput, NotFound, TooLarge
-from compartment.artifacts.bounding import compact
 from compartment.artifacts.contents import MAX_BYTES
+from compartment.artifacts.queries import compact
 
 CSV = "\ufeffservice;ms;zip\r\napi;90;007\r\ndb;1200;010\r\napi;700;\r\nĐà Lạt;n/a;020\r\n"
 

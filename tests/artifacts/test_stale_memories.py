@@ -5,7 +5,7 @@ import pytest
 
 import compartment
 from compartment import FileUnusable, InvalidInput, NotFound, TooLarge
-from compartment.dependencies import disk
+from compartment.dependencies import fingerprints
 from compartment.dependencies.records import Glob
 
 CLAIM = "The project needs Python 3.11."
@@ -39,7 +39,7 @@ def test_storing_again_or_rewording_confirms_and_keeps_the_sources(vault, projec
 def test_a_remembered_hash_hides_no_edit_whose_size_and_time_are_the_same(
     vault, project, edit_unseen, monkeypatch
 ):
-    monkeypatch.setattr(disk, "_SETTLED_NANOSECONDS", 0)
+    monkeypatch.setattr(fingerprints, "_SETTLED_NANOSECONDS", 0)
     id = vault.store(CLAIM, depends_on=["pyproject.toml"]).memory.id
     assert vault.get(id).stale is None
     edit_unseen(project / "pyproject.toml")
@@ -72,7 +72,7 @@ def test_pointing_a_link_elsewhere_is_a_change(vault, project):
 def test_what_cannot_be_fingerprinted_is_refused(vault, project, path):
     os.mkfifo("pipe")
     with open("huge", "wb") as file:
-        file.truncate(disk.MAX_HASHED_BYTES + 1)
+        file.truncate(fingerprints.MAX_HASHED_BYTES + 1)
     refusals = [
         ("typo.toml", FileUnusable),
         ("src", FileUnusable),

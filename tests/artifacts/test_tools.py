@@ -1,7 +1,7 @@
 import re
 
 import compartment
-from compartment.briefing import sections
+from compartment.text import sections
 from compartment_integrations.mcp import results
 from mcp_server.client import serve
 

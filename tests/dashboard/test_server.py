@@ -10,7 +10,7 @@ import pytest
 
 import compartment
 from compartment.keeper import remembered
-from core import file_keyring
+from keeper import file_keyring
 
 
 def ask(address, target, method="GET", **headers):

@@ -2,7 +2,7 @@ import pytest
 
 from compartment import InvalidInput, ModelMismatch, NotFound, TooLarge
 from compartment.embedding.embedder import Embedder
-from compartment.guard import history, shipped
+from compartment.guard import likeness, verdicts
 
 RULE = "Never force-push to main."
 BREACH = "Force push this over the main branch."
@@ -68,7 +68,7 @@ def test_a_check_that_cannot_judge_says_so(vault, monkeypatch):
     def refuse(_engine):
         raise ModelMismatch("The model differs.")
 
-    monkeypatch.setattr("compartment.engine.Engine.embedder", refuse)
+    monkeypatch.setattr("compartment.core.engine.Engine.embedder", refuse)
     assert "model differs" in vault.guard.check(BREACH).unavailable
     assert vault.guard.history() == []
     assert vault.guard.check("git push --force").action == "warn"
@@ -90,7 +90,7 @@ def test_feedback_takes_effect_at_once_and_can_be_undone(vault):
 
 
 def test_history_is_paged_masked_and_keeps_what_was_judged(vault, monkeypatch):
-    monkeypatch.setattr(history, "KEPT", 2)
+    monkeypatch.setattr(verdicts, "KEPT", 2)
     vault.guard.add(RULE, pattern="--force")
     judged = vault.guard.check("API_TOKEN=hunter2hunter2xyz git push --force")
     vault.guard.feedback(judged.id, "confirmed")
@@ -112,7 +112,7 @@ def test_the_reminder_embeds_nothing_beyond_recall(vault, monkeypatch):
 
 
 def test_the_shipped_vectors_are_those_of_the_shipped_texts(vault):
-    assert shipped.vectors_file(vault.status().model_sha256).exists(), "run scripts/embed_guard_texts.py"
+    assert likeness.vectors_file(vault.status().model_sha256).exists(), "run scripts/embed_guard_texts.py"
 
 
 def test_a_rule_of_one_s_own_is_known_in_the_other_words_for_that_mistake(vault):

@@ -1,5 +1,5 @@
 import compartment
-from compartment.projects import project_of
+from compartment.repositories import project_of
 
 
 def test_the_agent_is_reminded_of_a_rule_before_it_acts(unlocked, hook, folder):

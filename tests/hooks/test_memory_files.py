@@ -3,9 +3,9 @@ import re
 import pytest
 
 import compartment
-from compartment.projects import project_of
-from compartment_integrations.importers.importing import import_file
+from compartment.repositories import project_of
 from compartment_integrations.hooks.memory_files import import_host
+from compartment_integrations.importers.imports import import_file
 
 OLD, NEW, OTHER = "Staging listens on port 8443.", "Staging listens on port 8444.", "Dana approves releases."
 HOME = "I live in Utrecht."

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from mcp import MCPError
 
-from compartment.projects import project_of
+from compartment.repositories import project_of
 from compartment.text.frame import NOTICE, QUARANTINE_WARNING, without_frames
 from mcp_server.client import first_id
 

@@ -12,10 +12,10 @@ from urllib.request import HTTPCookieProcessor, build_opener
 from click.testing import CliRunner
 
 import compartment
-from access.cases import CALLS, furnish
+from access.cases import CALLS, fill
 from compartment.cli.root import root
-from compartment.operations import table
 from compartment.paths import vault_path
+from compartment.vault import operations
 from compartment_dashboard.app import PAGES
 from compartment_integrations.hooks.events import HANDLERS
 from mcp_server.client import COMPARTMENT, over_http, serve, serve_http
@@ -35,12 +35,12 @@ def run(*words):
 
 def library():
     with compartment.Vault.create("other.vault", PASSPHRASE, agent="tour") as vault:
-        it = furnish(vault, "main", "otter", Path.cwd())
+        it = fill(vault, "main", "otter", Path.cwd())
         for name, calls in CALLS.items():
             # One call may take away what another names.
             for arguments in calls(it):
                 with suppress(compartment.NotFound, compartment.Conflict):
-                    table()[name].call(vault, arguments)
+                    operations()[name].call(vault, arguments)
 
 
 def commands():

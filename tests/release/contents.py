@@ -1,6 +1,6 @@
 """All that a vault holds, read through the public API, in a form that JSON can keep."""
 
-from compartment.plain import plain
+from compartment.records import plain
 
 # Their wording is for people and may change, so only whether they are set is kept.
 _PROSE = {"stale", "shape", "detail"}

@@ -16,11 +16,11 @@ from hypothesis import strategies as st
 
 from compartment import InvalidInput, Vault
 from compartment.handoffs.markdown import read_folder
-from compartment_integrations.importers import decoding, import_conversations, import_file
+from compartment_integrations.importers import import_conversations, import_file, sources
 from compartment_integrations.importers.detection import read_source
+from compartment_integrations.importers.fields import read_date
 from compartment_integrations.importers.json_rows import json_rows
 from compartment_integrations.importers.sources import Source
-from compartment_integrations.importers.written_dates import read_date
 
 SAMPLES = {file.name: file.read_bytes() for file in sorted(Path(__file__).with_name("samples").rglob("*.*"))}
 CHATS = {"chatgpt.json", "claude.json", "transcript.jsonl"}
@@ -175,8 +175,8 @@ def test_json_rows_are_the_same_wherever_the_chunks_end(rows, layout, indent, ch
         "wrapped": json.dumps({"count": 123456, "results": rows}, indent=indent),
     }[layout]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(decoding, "_CHUNK", chunk)
-        read = list(json_rows(decoding.Text(io.BytesIO(text.encode()), "it")))
+        patch.setattr(sources, "_CHUNK", chunk)
+        read = list(json_rows(sources.Text(io.BytesIO(text.encode()), "it")))
     assert [row.fields for row in read if not row.wrapper] == rows
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from compartment import InvalidInput
-from compartment.projects import project_of
+from compartment.repositories import project_of
 from compartment_integrations.importers import import_conversations
 
 

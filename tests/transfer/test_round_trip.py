@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from compartment import Conflict, Forbidden, InvalidInput, NotFound, Vault
 from compartment.storage.database import Database
-from compartment.storage.layout import record_tables
+from compartment.storage.tables import record_tables
 from compartment_integrations.importers import import_file
 
 AWKWARD = [

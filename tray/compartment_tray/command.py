@@ -9,9 +9,9 @@ from contextlib import suppress
 
 import click
 
+from compartment import VaultError
 from compartment.cli.context import Context, pass_context
-from compartment.errors import VaultError
-from compartment.extras import require_extra
+from compartment.errors import require_extra
 from compartment.paths import vault_path
 
 

@@ -19,7 +19,7 @@ def main() -> None:
 
         respond(sys.argv[1:])
     except BaseException as error:  # noqa: BLE001 - the process's edge
-        from compartment.errors import VaultError
+        from compartment import VaultError
 
         # Another exception's message might quote the prompt, and hosts keep logs.
         print(f"compartment-hook: {error if isinstance(error, VaultError) else type(error)}", file=sys.stderr)

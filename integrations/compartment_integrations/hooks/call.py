@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from compartment.errors import InvalidInput, KeeperFailed, TooLarge
+from compartment import InvalidInput, KeeperFailed, TooLarge
 from compartment.keeper.exchange import exchange
 from compartment.keeper.transport import vault_name
 from compartment.paths import StrPath, home, vault_path
@@ -77,8 +77,8 @@ class Call:
         """Leave a task of `capture` to a process that may outlive the hook."""
         import subprocess
 
-        from compartment.environment import for_children
         from compartment.keeper.launch import DETACHED
+        from compartment.paths import for_children
 
         options = ["--vault", self.vault, "--host", self.host]
         process = subprocess.Popen(

@@ -8,18 +8,16 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from compartment.conversations.records import Turn
+from compartment import Turn, Vault, connect
 from compartment.files import open_user_file
-from compartment.keeper.control import connect
 from compartment.keeper.remembered import wake
 from compartment.text.importance import is_small_talk
 from compartment.text.secrets import without_secrets_or_recalls
-from compartment.vault import Vault
 from compartment_integrations.hooks import end_after
 from compartment_integrations.hooks.call import Call
 from compartment_integrations.hooks.memory_files import capture_file, is_excluded
 from compartment_integrations.importers import claude_code, transcripts
-from compartment_integrations.importers.chat_loading import batches, mark_edited_away
+from compartment_integrations.importers.batches import batches, mark_edited_away
 from compartment_integrations.importers.fields import Fields, clean
 from compartment_integrations.importers.records import ImportedConversation, ImportedTurn
 

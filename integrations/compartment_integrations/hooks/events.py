@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from compartment.errors import InvalidInput, Locked, TooLarge
+from compartment import InvalidInput, Locked, TooLarge
 from compartment_integrations.hooks.call import Call, note_run
 
 TYPE_CHECKING = False

@@ -10,22 +10,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from compartment.errors import FileUnusable, InvalidInput
+from compartment import FileUnusable, ImportedMemory, ImportedRelation, InvalidInput, Skipped, connect
 from compartment.files import file_errors, read_user_file
-from compartment.keeper.control import connect
 from compartment.paths import StrPath
 from compartment.text.importance import is_small_talk
 from compartment.text.secrets import without_secrets_or_recalls
-from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipped
 from compartment_integrations.hooks import folders
 from compartment_integrations.importers import claude_code, hermes, markdown
 from compartment_integrations.importers.claude_projects import ClaudeProjects, in_project
-from compartment_integrations.importers.decoding import Text
 from compartment_integrations.importers.records import Record
-from compartment_integrations.importers.sources import Source
+from compartment_integrations.importers.sources import Source, Text
 
 if TYPE_CHECKING:
-    from compartment.vault import Vault
+    from compartment import Vault
     from compartment_integrations.hooks.call import Call
 
 MAX_FILE_BYTES = 1024 * 1024

@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from compartment.errors import Busy, FileUnusable
+from compartment import Busy, FileUnusable
 from compartment.files import file_errors, read_user_file, write_atomically
 from compartment.paths import home
 

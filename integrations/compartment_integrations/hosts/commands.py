@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING
 import click
 
 import compartment
-from compartment.cli.context import Context, pass_context
+from compartment import InvalidInput, Locked, VaultError
+from compartment.cli.context import Context, given_passphrase, pass_context
 from compartment.cli.output import counted, dry_run_option, json_option, report, table
-from compartment.cli.passphrases import given_passphrase
-from compartment.errors import InvalidInput, Locked, VaultError
 from compartment.paths import StrPath
 from compartment.text.display import one_line
 from compartment_integrations.hooks.folders import claude_folder

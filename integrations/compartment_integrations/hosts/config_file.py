@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol, cast
 
-from compartment.errors import FileUnusable
+from compartment import FileUnusable
 from compartment_integrations.hosts.backups import TrackedFile
 
 KeyPath = tuple[str | int, ...]

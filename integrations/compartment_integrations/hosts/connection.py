@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import compartment
-from compartment import paths
-from compartment.errors import VaultError
+from compartment import VaultError, paths
 from compartment.paths import StrPath
 from compartment_integrations.hosts import hooks as claude_hooks
 from compartment_integrations.hosts import plugins, server

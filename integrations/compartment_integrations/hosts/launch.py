@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from compartment import paths
-from compartment.errors import FileUnusable
+from compartment import FileUnusable, paths
 
 
 @dataclass(frozen=True)

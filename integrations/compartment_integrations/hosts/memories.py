@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from compartment import Locked, VaultError, VaultMissing
 from compartment.cli.output import counted
-from compartment.errors import Locked, VaultError, VaultMissing
 from compartment_integrations.hosts.config_file import ConfigFile
 from compartment_integrations.hosts.steps import Status, Step
 from compartment_integrations.hosts.table import Host
 
 if TYPE_CHECKING:
-    from compartment.vault import Vault
+    from compartment import Vault
 
 OpenVault = Callable[[str], "Vault"]
 CAPTURE_SETTING = "capture_conversations"

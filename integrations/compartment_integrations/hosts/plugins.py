@@ -9,8 +9,7 @@ from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 
-from compartment import __version__
-from compartment.errors import Conflict, VaultError
+from compartment import Conflict, VaultError, __version__
 from compartment_integrations.hosts.backups import TrackedFile
 from compartment_integrations.hosts.config_file import ConfigFile, snippet
 from compartment_integrations.hosts.launch import Launch, hook_launch, server_launch

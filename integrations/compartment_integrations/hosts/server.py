@@ -8,7 +8,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from compartment.errors import Conflict, VaultError
+from compartment import Conflict, VaultError
 from compartment_integrations.hosts.config_file import ConfigFile, KeyPath, snippet
 from compartment_integrations.hosts.launch import Launch
 from compartment_integrations.hosts.steps import (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from compartment.errors import VaultError
+from compartment import VaultError
 from compartment_integrations.hosts.backups import TrackedFile
 from compartment_integrations.hosts.config_file import ConfigFile
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from compartment.errors import InvalidInput
+from compartment import InvalidInput
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,15 @@ Names load on first use, since a hook imports one reader from this package and m
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .importing import import_conversations as import_conversations
-    from .importing import import_file as import_file
-    from .report import ImportReport as ImportReport
+    from compartment_integrations.importers.imports import import_conversations as import_conversations
+    from compartment_integrations.importers.imports import import_file as import_file
+    from compartment_integrations.importers.records import ImportReport as ImportReport
 else:
     __all__ = ["ImportReport", "import_conversations", "import_file"]
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import importing
+        from compartment_integrations.importers import imports
 
-        return getattr(importing, name)
+        return getattr(imports, name)

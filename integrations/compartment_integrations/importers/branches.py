@@ -6,9 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from compartment.errors import InvalidInput
-
-from .records import ImportedConversation, ImportedTurn, LeftOut, Record
+from compartment import InvalidInput
+from compartment_integrations.importers.records import ImportedConversation, ImportedTurn, LeftOut, Record
 
 
 @dataclass(frozen=True)

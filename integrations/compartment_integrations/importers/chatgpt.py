@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from .branches import Message, standing
-from .fields import Fields, clean, items
-from .json_rows import Row
-from .records import ImportedConversation, ImportedTurn, LeftOut, Record
+from compartment_integrations.importers.branches import Message, standing
+from compartment_integrations.importers.fields import Fields, clean, items
+from compartment_integrations.importers.json_rows import Row
+from compartment_integrations.importers.records import ImportedConversation, ImportedTurn, LeftOut, Record
 
 _SPOKEN = (None, "text", "multimodal_text")
 _THINKING = ("thoughts", "reasoning_recap")

@@ -6,9 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from .claude_export import block_text, unspoken_blocks
-from .fields import Fields, clean, items
-from .records import EditedAway, ImportedTurn, LeftOut, Said
+from compartment_integrations.importers.claude_export import block_text, unspoken_blocks
+from compartment_integrations.importers.fields import Fields, clean, items
+from compartment_integrations.importers.records import EditedAway, ImportedTurn, LeftOut, Said
 
 AGENT = "claude-code"
 

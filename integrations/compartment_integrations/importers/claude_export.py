@@ -9,18 +9,21 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import PurePosixPath
 
-from compartment.errors import InvalidInput
+from compartment import ImportedMemory, InvalidInput, Skipped
 from compartment.text.dates import local_day
 from compartment.text.secrets import without_secrets_or_recalls
-from compartment.transfer.records import ImportedMemory, Skipped
-
-from . import markdown
-from .branches import Message, standing
-from .decoding import Text
-from .fields import Fields, clean, items
-from .json_rows import Row
-from .records import ImportedConversation, ImportedTurn, LeftOut, Notice, Record
-from .sources import Source
+from compartment_integrations.importers import markdown
+from compartment_integrations.importers.branches import Message, standing
+from compartment_integrations.importers.fields import Fields, clean, items
+from compartment_integrations.importers.json_rows import Row
+from compartment_integrations.importers.records import (
+    ImportedConversation,
+    ImportedTurn,
+    LeftOut,
+    Notice,
+    Record,
+)
+from compartment_integrations.importers.sources import Source, Text
 
 _SPEAKERS = {"human": "user", "user": "user", "assistant": "assistant"}
 _ROOT = "00000000-0000-4000-8000-000000000000"

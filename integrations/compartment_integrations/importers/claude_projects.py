@@ -11,11 +11,10 @@ from itertools import compress
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from compartment.projects import label_of, name_in
+from compartment.repositories import label_of, name_in
 
 if TYPE_CHECKING:
-    from compartment import Vault
-    from compartment.transfer.records import ImportedMemory
+    from compartment import ImportedMemory, Vault
 
 EXCLUDED = "Its project is excluded from capture."
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import click
 
 from compartment.cli.context import Context, pass_context
-from compartment.cli.exporting import counted_records
 from compartment.cli.options import namespace_with, project_option
 from compartment.cli.output import counted, dry_run_option, json_option, progress_line, report
+from compartment.cli.safekeeping import counted_records
 from compartment.text.display import one_line
 
 if TYPE_CHECKING:
-    from .report import ImportReport
-    from .written_dates import DateOrder
+    from compartment_integrations.importers.fields import DateOrder
+    from compartment_integrations.importers.records import ImportReport
 
 _FILES_NAMED = 10
 
@@ -55,7 +55,7 @@ def import_memories(
       Markdown and basic-memory      Claude, Claude Code, Hermes and OpenClaw memory
       one claim a line               CSV, TSV or JSON with a `text` column
     """
-    from .importing import import_file
+    from compartment_integrations.importers.imports import import_file
 
     vault = context.open()
     with progress_line("Importing") as progress:
@@ -94,7 +94,7 @@ def import_chats(
     PATH is ChatGPT's or Claude's data export, a transcript of Claude Code or Codex, or a folder such as
     ~/.claude/projects or ~/.codex/sessions. Secrets are masked, and running it again adds nothing.
     """
-    from .importing import import_conversations
+    from compartment_integrations.importers.imports import import_conversations
 
     vault, file = context.open(), sys.stdin.buffer if path == "-" else path
     with progress_line("Importing") as progress:

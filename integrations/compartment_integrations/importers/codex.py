@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
-from .fields import Fields, clean, items
-from .records import EditedAway, ImportedTurn, LeftOut, Said
+from compartment_integrations.importers.fields import Fields, clean, items
+from compartment_integrations.importers.records import EditedAway, ImportedTurn, LeftOut, Said
 
 _RECORDS = ("session_meta", "response_item", "event_msg", "turn_context")
 # The host sends these in the user's name, each as a block of its own.

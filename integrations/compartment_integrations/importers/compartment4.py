@@ -6,13 +6,11 @@ import re
 from collections.abc import Iterator
 from datetime import date, datetime, time
 
-from compartment.errors import InvalidInput
+from compartment import ImportedMemory, ImportedRelation, InvalidInput
 from compartment.text.dates import local_day
-from compartment.transfer.records import ImportedMemory, ImportedRelation
-
-from .fields import Fields
-from .json_rows import Row
-from .records import Record
+from compartment_integrations.importers.fields import Fields
+from compartment_integrations.importers.json_rows import Row
+from compartment_integrations.importers.records import Record
 
 _DAY = r"\d{4}-\d\d-\d\d"
 _SUFFIX = re.compile(rf"\s\[(?:[^\[\]\n]*, )?{_DAY}(?:, until {_DAY})?\]$")

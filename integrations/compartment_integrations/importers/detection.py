@@ -6,11 +6,9 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import chain
 
-from compartment.errors import UnknownFormat
-from compartment.transfer.export_format import MARKDOWN_MARK
-from compartment.transfer.records import Skipped
-
-from . import (
+from compartment import Skipped, UnknownFormat
+from compartment.transfer.formats import MARKDOWN_MARK
+from compartment_integrations.importers import (
     chatgpt,
     claude_export,
     compartment4,
@@ -19,18 +17,15 @@ from . import (
     markdown,
     mcp_memory,
     mem0,
-    memory_rows,
     openmemory,
     own_export,
-    table,
+    tables,
     transcripts,
 )
-from .decoding import Text
-from .fields import Fields
-from .json_rows import Row, convert, json_rows, looks_like_json
-from .records import LeftOut, Reading, Record
-from .sources import Source
-from .written_dates import DateOrder
+from compartment_integrations.importers.fields import DateOrder, Fields
+from compartment_integrations.importers.json_rows import Row, convert, json_rows, looks_like_json
+from compartment_integrations.importers.records import LeftOut, Reading, Record
+from compartment_integrations.importers.sources import Source, Text
 
 _ROWS_TO_TELL_BY = 100
 _JSON_FORMATS: tuple[tuple[str, Callable[[Fields], bool], Callable[[Row], Iterable[Record]]], ...] = (
@@ -71,9 +66,9 @@ def _read(text: Text, source: Source, dates: DateOrder | None) -> Reading:
         )
     if hermes.matches(text.head, source):
         return Reading("Hermes memory", hermes.read(text, source))
-    if suffix not in _MARKDOWN_NAMES and (header := table.find_header(text.head, suffix in _TABLE_NAMES)):
+    if suffix not in _MARKDOWN_NAMES and (header := tables.find_header(text.head, suffix in _TABLE_NAMES)):
         above = sum(any(map(str.isalnum, line)) for line in text.head.split("\n")[: header.line - 1])
-        rows = convert(table.table_rows(text, header), memory_rows.reader(dates))
+        rows = convert(tables.table_rows(text, header), tables.reader(dates))
         return Reading("table", chain([LeftOut("lines above the header", above)] if above else [], rows))
     if suffix in _TABLE_NAMES:
         raise UnknownFormat(
@@ -102,8 +97,8 @@ def _read_json(text: Text, source: Source, dates: DateOrder | None) -> Reading:
                 return Reading(reader.format, transcripts.read(reader, everything, source.path.stem))
             if mem0.matches(fields):
                 return Reading("mem0", mem0.read(everything))
-            if memory_rows.matches(fields):
-                return Reading("JSON rows", convert(everything, memory_rows.reader(dates)))
+            if tables.matches(fields):
+                return Reading("JSON rows", convert(everything, tables.reader(dates)))
         if len(seen) == _ROWS_TO_TELL_BY:
             break
     if all(isinstance(row, Row) and row.wrapper for row in seen):

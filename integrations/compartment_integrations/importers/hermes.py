@@ -6,13 +6,11 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from compartment import ImportedMemory
 from compartment.text.secrets import without_secrets_or_recalls
-from compartment.transfer.records import ImportedMemory
-
-from .decoding import Text
-from .fields import tidy
-from .records import Record
-from .sources import Source
+from compartment_integrations.importers.fields import tidy
+from compartment_integrations.importers.records import Record
+from compartment_integrations.importers.sources import Source, Text
 
 
 def matches(head: str, source: Source) -> bool:

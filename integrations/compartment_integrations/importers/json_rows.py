@@ -8,13 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from compartment.errors import InvalidInput, TooLarge
-from compartment.transfer.records import Skipped
-
-from . import limits
-from .decoding import Text
-from .fields import Fields
-from .records import Record
+from compartment import InvalidInput, Skipped, TooLarge
+from compartment_integrations.importers import limits
+from compartment_integrations.importers.fields import Fields
+from compartment_integrations.importers.records import Record
+from compartment_integrations.importers.sources import Text
 
 _LISTS = frozenset({"results", "memories", "entities", "relations", "conversations"})
 _BLANK = re.compile(r"[\s\ufeff\x1a]*")

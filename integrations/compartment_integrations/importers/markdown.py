@@ -8,20 +8,16 @@ from dataclasses import replace
 from datetime import date
 from pathlib import PurePath
 
-from compartment.errors import InvalidInput
+from compartment import ImportedMemory, ImportedRelation, InvalidInput, Skipped
 from compartment.text.cues import caveat
 from compartment.text.dates import local_day
 from compartment.text.front_matter import split_front_matter
 from compartment.text.outline import Block, introduce, read_outline
 from compartment.text.pieces import Piece, read_pieces
 from compartment.text.secrets import without_private, without_secrets_or_recalls
-from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipped
-
-from .decoding import Text
-from .fields import Fields, clean, plain_key, tidy
-from .records import LeftOut, Notice, Reading, Record
-from .sources import Source
-from .written_dates import DateOrder
+from compartment_integrations.importers.fields import DateOrder, Fields, clean, plain_key, tidy
+from compartment_integrations.importers.records import LeftOut, Notice, Reading, Record
+from compartment_integrations.importers.sources import Source, Text
 
 _CLAUDE_CODE_TYPES = ("user", "feedback", "project", "reference")
 _INSTRUCTION_FILES = ("claude", "claude.local", "agents", "gemini", "readme", "contributing")

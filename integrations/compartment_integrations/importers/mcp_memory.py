@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipped
-
-from .fields import Fields, items, tidy
-from .json_rows import Row
-from .records import Record
+from compartment import ImportedMemory, ImportedRelation, Skipped
+from compartment_integrations.importers.fields import Fields, items, tidy
+from compartment_integrations.importers.json_rows import Row
+from compartment_integrations.importers.records import Record
 
 _SOURCE = "MCP memory server"
 _TEXT_KEYS = ("text", "content", "observation", "value")

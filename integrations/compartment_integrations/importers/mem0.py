@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from compartment.transfer.records import ImportedMemory, ImportedRelation, Skipped
-
-from .fields import Fields
-from .json_rows import Row, convert
-from .records import Notice, Record
+from compartment import ImportedMemory, ImportedRelation, Skipped
+from compartment_integrations.importers.fields import Fields
+from compartment_integrations.importers.json_rows import Row, convert
+from compartment_integrations.importers.records import Notice, Record
 
 _DEFAULT_ROWS = 20
 

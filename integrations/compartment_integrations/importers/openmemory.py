@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from compartment.errors import InvalidInput
-from compartment.transfer.records import ImportedMemory
-
-from .fields import Fields
-from .json_rows import Row
-from .records import Record
+from compartment import ImportedMemory, InvalidInput
+from compartment_integrations.importers.fields import Fields
+from compartment_integrations.importers.json_rows import Row
+from compartment_integrations.importers.records import Record
 
 
 def matches(fields: Fields) -> bool:

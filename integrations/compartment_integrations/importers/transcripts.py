@@ -8,13 +8,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Protocol
 
-from compartment.text.decoding import ENCODING
-from compartment.transfer.records import Skipped
-
-from . import claude_code, codex, limits
-from .fields import Fields
-from .json_rows import Row
-from .records import EditedAway, ImportedConversation, ImportedTurn, LeftOut, Record, Said
+from compartment import Skipped
+from compartment.text.cleaning import ENCODING
+from compartment_integrations.importers import claude_code, codex, limits
+from compartment_integrations.importers.fields import Fields
+from compartment_integrations.importers.json_rows import Row
+from compartment_integrations.importers.records import (
+    EditedAway,
+    ImportedConversation,
+    ImportedTurn,
+    LeftOut,
+    Record,
+    Said,
+)
 
 _TURNS_A_PART = 200
 

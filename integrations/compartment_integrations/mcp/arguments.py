@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from compartment import InvalidInput, TooLarge
 from compartment.arguments import conform
-from compartment.errors import InvalidInput, TooLarge
 from compartment_integrations.mcp.tools import Call, Parameter, Schema, schema_of
 
 _HOW_MANY = "limit top_k k n count max_results num_results page_size"

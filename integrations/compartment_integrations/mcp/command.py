@@ -9,9 +9,9 @@ from pathlib import Path
 
 import click
 
+from compartment import InvalidInput
 from compartment.caller import MAX_NAME_CHARS
 from compartment.cli.context import Context, pass_context
-from compartment.errors import InvalidInput
 
 _PORT = 7411
 _BY_HAND = "Waiting for MCP on standard input. Agents start this themselves, after `compartment integrate`."

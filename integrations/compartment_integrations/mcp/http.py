@@ -11,7 +11,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from compartment.errors import Forbidden
+from compartment import Forbidden
 from compartment_integrations.loopback import HOST
 from compartment_integrations.mcp.server import Request, build_server
 from compartment_integrations.mcp.service import Service

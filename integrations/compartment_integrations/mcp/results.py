@@ -8,12 +8,10 @@ import traceback
 from collections.abc import Callable, Container
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from compartment import Locked, Memory, NotOneClaim, Page, VaultError, VaultMissing
 from compartment.caller import DEFAULT_NAMESPACE
-from compartment.cli.showing import local_time
-from compartment.errors import Locked, NotOneClaim, VaultError, VaultMissing
-from compartment.operations import table
+from compartment.cli.output import local_time
 from compartment.paths import vault_path
-from compartment.records import Memory, Page
 from compartment.text.display import (
     WHOLE_CHARS,
     newer_note,
@@ -24,6 +22,7 @@ from compartment.text.display import (
 )
 from compartment.text.frame import QUARANTINE_WARNING, frame
 from compartment.text.secrets import mask_secrets
+from compartment.vault import operations
 from compartment_integrations.mcp.tools import Call
 
 T = TypeVar("T")
@@ -102,7 +101,7 @@ def scoped_search(call: Call) -> Scoped[list[Any]]:
 
 def scoped_listing(call: Call, operation: str | None = None) -> Scoped[Page[Any]]:
     """Run a tool's listing, or another operation in its place. A `project` that is named is a filter."""
-    row, arguments = table()[operation or str(call.tool.operation)], dict(call.arguments)
+    row, arguments = operations()[operation or str(call.tool.operation)], dict(call.arguments)
     if arguments.pop("everywhere", False) or "project" in arguments:
         return Scoped(row.call(call.vault, arguments))
     arguments["project"] = call.project

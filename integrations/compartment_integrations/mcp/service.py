@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from compartment import Forbidden, InvalidInput, VaultError
 from compartment.access.scopes import bearer
 from compartment.caller import Caller
-from compartment.errors import Forbidden, InvalidInput, VaultError
+from compartment.core.settings import definition
 from compartment.keeper.client import result_of
 from compartment.keeper.exchange import exchange
-from compartment.known_settings import definition
 from compartment_integrations.mcp.arguments import renamed, understood
 from compartment_integrations.mcp.results import refusal
 from compartment_integrations.mcp.tools import Call, Tool, ToolSet, completed

@@ -11,16 +11,14 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
+from compartment import File, Forbidden, Glob, InvalidInput, Project, Ref, Vault, connect
 from compartment.caller import Permission
-from compartment.dependencies.disk import require_within
-from compartment.dependencies.naming import classify
-from compartment.dependencies.records import Dependency, File, Glob, Ref
-from compartment.errors import Forbidden, InvalidInput
-from compartment.keeper.control import connect
-from compartment.operations import Operation, table
-from compartment.projects import absolute_if_folder
-from compartment.scope.records import Project
-from compartment.vault import Vault
+from compartment.core.operations import Operation
+from compartment.dependencies.fingerprints import require_within
+from compartment.dependencies.names import classify
+from compartment.dependencies.records import Dependency
+from compartment.repositories import absolute_if_folder
+from compartment.vault import operations
 
 Schema = dict[str, Any]
 
@@ -146,7 +144,7 @@ class Tool:
 
     @property
     def row(self) -> Operation | None:
-        return None if self.operation is None else table()[self.operation]
+        return None if self.operation is None else operations()[self.operation]
 
     @property
     def needs(self) -> Permission:

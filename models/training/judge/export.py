@@ -17,7 +17,7 @@ from network import EPSILON, HEADS, LEVELS, MAX_TOKENS, PROTECTED_FROM, WIDTH, J
 from onnx import TensorProto
 from torch import Tensor, nn
 
-from compartment.embedding.graph import Graph, quantise
+from compartment.embedding.conversion import Graph, quantise
 
 MODELS = Path(__file__).parents[2] / "compartment_models"
 # Without VNNI, x86 sums pairs of byte products in 16 bits, which weights beyond ±63 can overflow.

@@ -1,6 +1,6 @@
 """What the walk over every operation needs to know, in one module for each capability.
 
-`furnish(vault, it)` adds records to the namespace `it.namespace`, and notes their ids on `it`. Two namespaces
+`fill(vault, it)` adds records to the namespace `it.namespace`, and notes their ids on `it`. Two namespaces
 get the same names and texts, but for `it.mark`. `CALLS` gives, for each "read" or "write" operation, the
 arguments of some calls that succeed on `it`. The walk adds `namespace` itself.
 """
@@ -15,9 +15,9 @@ _MODULES = [importlib.import_module(f"{__name__}.{name}") for name in _NAMES]
 CALLS = {name: calls for module in _MODULES for name, calls in module.CALLS.items()}
 
 
-def furnish(vault, namespace, mark, folder):
+def fill(vault, namespace, mark, folder):
     it = SimpleNamespace(namespace=namespace, mark=mark, folder=folder)
     for module in _MODULES:
-        if hasattr(module, "furnish"):
-            module.furnish(vault, it)
+        if hasattr(module, "fill"):
+            module.fill(vault, it)
     return it

@@ -1,4 +1,4 @@
-def furnish(vault, it):
+def fill(vault, it):
     put = vault.artifacts.put
     common = put("common text", name="log", summary="Service log", namespace=it.namespace)
     it.artifact = put(it.mark, name="report", depends_on=[common.ref], namespace=it.namespace).ref

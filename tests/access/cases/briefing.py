@@ -1,4 +1,4 @@
-def furnish(vault, it):
+def fill(vault, it):
     vault.store(f"We decided to ship {it.mark} on Mondays.", project=it.mark, namespace=it.namespace)
 
 

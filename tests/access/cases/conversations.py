@@ -1,4 +1,4 @@
-def furnish(vault, it):
+def fill(vault, it):
     turns = [
         {"speaker": "Dana", "text": f"Who owns {it.mark}?", "id": "1", "at": "2024-05-01"},
         {"speaker": it.mark, "text": "The billing team does.", "id": "2", "at": "2024-05-01"},

@@ -1,4 +1,4 @@
-def furnish(vault, it):
+def fill(vault, it):
     vault.graph.link("Dana", "works on", "billing", namespace=it.namespace)
     it.relation = vault.graph.link("Dana", "owns", it.mark, memory=it.memory, namespace=it.namespace).id
 

@@ -1,4 +1,4 @@
-def furnish(vault, it):
+def fill(vault, it):
     guard = vault.guard
     it.anchor = guard.add(f"Never feed the {it.mark} after midnight.", namespace=it.namespace).id
     guard.add(f"Never wash the {it.mark}.", pattern="wash", action="deny", namespace=it.namespace)

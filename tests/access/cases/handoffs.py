@@ -1,4 +1,4 @@
-def furnish(vault, it):
+def fill(vault, it):
     handoffs = vault.handoffs
     it.finished = handoffs.open(f"Find {it.mark}", namespace=it.namespace).id
     handoffs.close(it.finished, evidence=[it.memory])

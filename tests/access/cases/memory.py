@@ -1,4 +1,4 @@
-def furnish(vault, it):
+def fill(vault, it):
     def store(text, **fields):
         labels = {"tags": ["ops", it.mark], "project": it.mark, "source": it.mark}
         return vault.store(text, namespace=it.namespace, **labels, **fields).memory.id

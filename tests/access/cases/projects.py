@@ -1,4 +1,4 @@
-def furnish(vault, it):
+def fill(vault, it):
     vault.store(f"The {it.mark} shop opens at nine.", project=f"shop-{it.mark}", namespace=it.namespace)
 
 

@@ -1,9 +1,8 @@
-"""The tool sets. Each module here defines a `TOOLSET`, and is found by its name."""
+"""The tool sets. Each module here defines a `TOOLSET`."""
 
 from __future__ import annotations
 
 import importlib
-import pkgutil
 from collections.abc import Mapping
 from functools import cache
 
@@ -13,5 +12,5 @@ from compartment_integrations.mcp.tools import ToolSet
 @cache
 def toolsets() -> Mapping[str, ToolSet]:
     """Return every set by name, `memory` first."""
-    names = sorted((module.name for module in pkgutil.iter_modules(__path__)), key=lambda n: n != "memory")
+    names = ("memory", "artifacts", "conversations", "guard", "handoffs")
     return {name: importlib.import_module(f"{__name__}.{name}").TOOLSET for name in names}

@@ -7,13 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from compartment.artifacts.bounding import compact
-from compartment.artifacts.records import Artifact, Excerpt, Lookup
+from compartment import Artifact, Excerpt, File, Lookup
+from compartment.artifacts.queries import compact
 from compartment.cli.artifacts import artifact_text, excerpt_lines, excerpt_note, vector_or_row
-from compartment.cli.showing import local_time
-from compartment.dependencies.column import identity
-from compartment.dependencies.naming import dependency_of
-from compartment.dependencies.records import File, Fingerprint
+from compartment.cli.output import local_time
+from compartment.dependencies.names import dependency_of, identity
+from compartment.dependencies.records import Fingerprint
 from compartment.text.display import one_line
 from compartment.text.frame import frame
 from compartment_integrations.mcp.results import LINE_CHARS

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from compartment.cli.showing import local_time
-from compartment.conversations.display import printable_lines
-from compartment.conversations.records import Turn, TurnHit
-from compartment.records import Page
+from compartment import Page, Turn, TurnHit
+from compartment.cli.output import local_time
+from compartment.conversations.records import printable_lines
 from compartment.text.display import one_line, origin_notes
 from compartment.text.frame import frame
 from compartment_integrations.mcp.results import noted, scoped_search

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from compartment.guard.records import Anchor, Verdict
-from compartment.guard.wording import anchor_notes, effect_of_feedback, headline, verdict_notes
-from compartment.records import Page
+from compartment import Anchor, Page, Verdict
+from compartment.guard.records import anchor_notes, effect_of_feedback, headline, verdict_notes
 from compartment.text.display import one_line, origin_notes
 from compartment.text.frame import frame
 from compartment.text.secrets import mask_secrets

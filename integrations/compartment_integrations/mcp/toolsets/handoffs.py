@@ -7,11 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from compartment.errors import Forbidden, InvalidInput
-from compartment.handoffs.naming import EvidenceLike, Verbatim, is_bare_id, named_evidence
-from compartment.handoffs.records import Finding, Handoff, State
-from compartment.handoffs.wording import notes_on, particulars
-from compartment.records import Page
+from compartment import Finding, Forbidden, Handoff, InvalidInput, Page
+from compartment.handoffs.records import State, notes_on, particulars
+from compartment.handoffs.references import EvidenceLike, Verbatim, is_bare_id, named_evidence
 from compartment.text.display import one_line, origin_notes
 from compartment.text.frame import frame
 from compartment_integrations.mcp.results import page_text, record_line

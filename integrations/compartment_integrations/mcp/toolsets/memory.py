@@ -6,14 +6,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from compartment.errors import Forbidden, InvalidInput, Locked
-from compartment.graph.records import Relation
-from compartment.keeper.control import lock
-from compartment.operations import table
-from compartment.records import Hit, Memory, Page, Question, Status, Stored
+from compartment import (
+    Forbidden,
+    Hit,
+    InvalidInput,
+    Locked,
+    Memory,
+    Page,
+    Question,
+    Relation,
+    Status,
+    Stored,
+    lock,
+)
 from compartment.text.display import WHOLE_CHARS, one_line, origin_notes, whole_or_part
 from compartment.text.frame import frame
 from compartment.text.secrets import mask_secrets
+from compartment.vault import operations
 from compartment_integrations.mcp.results import (
     memory_line,
     noted,
@@ -190,7 +199,7 @@ def _reviewed(result: Page[Question] | Memory, call: Call) -> str:
 
 
 def _status(status: Status, call: Call) -> str:
-    token = table()["tokens.current"].call(call.vault, {}) if call.token else None
+    token = operations()["tokens.current"].call(call.vault, {}) if call.token else None
     lines = [
         f"The vault is unlocked. Memories: {status.memories:,} live, {status.superseded:,} replaced, "
         f"{status.in_bin:,} in the bin. Reference facts: {status.reference_facts:,}. Model: {status.model}.",
@@ -260,7 +269,7 @@ _CLAIM = completed(
         "project": replace(PROJECT, description='Default: this one. "" if about the user', default=None),
         "namespace": "",
     },
-    table()["memory.store"],
+    operations()["memory.store"],
 )
 _FILTERS: dict[str, Parameter | str] = {
     "tags": _TAGS,

@@ -1,0 +1,1 @@
+"""Backing up, verifying and salvaging a vault, and reading its audit log."""

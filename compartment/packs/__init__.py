@@ -1,0 +1,1 @@
+"""Reference packs: facts that are not the user's own."""

@@ -1,1 +1,0 @@
-"""Settings, kept inside the vault."""

@@ -1,0 +1,1 @@
+"""Making copies of a vault the same."""

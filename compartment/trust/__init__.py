@@ -1,1 +1,0 @@
-"""Backing up, verifying, salvaging and merging vaults, and reading their audit log."""

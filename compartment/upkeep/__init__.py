@@ -1,1 +1,0 @@
-"""Upkeep: added tags, splitting, overlapping opinions and reference packs."""
