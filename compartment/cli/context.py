@@ -35,7 +35,7 @@ def text_argument(argument: str) -> str:
     """Return the argument or, for `-`, standard input."""
     if argument != "-":
         return argument
-    if len(content := sys.stdin.buffer.read(_MAX_PIPED_BYTES + 1)) > _MAX_BYTES:
+    if len(content := sys.stdin.buffer.read(_MAX_PIPED_BYTES + 1)) > _MAX_PIPED_BYTES:
         raise TooLarge(
             f"Standard input is longer than {_MAX_PIPED_BYTES >> 20} MB.", "Use `compartment import`."
         )
