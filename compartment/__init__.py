@@ -47,10 +47,11 @@ else:
         "compartment.namespaces.records": "Namespace",
         "compartment.packs.records": "Pack",
         "compartment.projects.records": "Project",
-        "compartment.records": "Atomized Hit Judged Memory Page Question Retagged Stats Status Stored Swept",
+        "compartment.records": "Atomized Hit Judged Machine Memory Page Question Retagged Stats Status "
+        "Stored Swept SyncStatus",
         "compartment.reindex.records": "Reindexed",
         "compartment.storage.keys": "KdfProfile",
-        "compartment.sync.records": "Merged",
+        "compartment.sync.records": "Merged Synced",
         "compartment.transfer.records": "Exported ImportedMemory ImportedRelation Outcome Skipped",
         "compartment.usage.records": "Usage UsageRow",
         "compartment.vault": "Vault",

@@ -78,7 +78,11 @@ class Stored:
 
 @dataclass(frozen=True)
 class Question:
-    """Does `newer` replace `older`? If the judge was `sure`, it has done so; otherwise both are live."""
+    """Does `newer` replace `older`? If the judge was `sure`, it has done so; otherwise both are live.
+
+    With `rival`, two copies of the vault changed one fact apart. Where both reworded it, `older` is the
+    wording that went into history, and "no" brings that back.
+    """
 
     id: str
     older: Memory
@@ -86,6 +90,7 @@ class Question:
     sure: bool
     confidence: float
     asked: datetime
+    rival: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,6 +120,27 @@ class Hit:
 
 
 @dataclass(frozen=True)
+class Machine:
+    """One machine of a sync. Another's `last_sync` is when it last sent or took in a change."""
+
+    id: str
+    name: str
+    own: bool
+    last_sync: datetime | None
+    up_to_date: bool
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class SyncStatus:
+    """`machines` begins with this one. `problems` are those of its last round."""
+
+    folder: Path
+    machines: tuple[Machine, ...]
+    problems: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Status:
     """The vault at a glance. `memories` counts the user's own live ones.
 
@@ -140,6 +166,7 @@ class Status:
     problems: tuple[str, ...] = ()
     to_review: int = 0
     unjudged: int = 0
+    sync: SyncStatus | None = None
 
 
 @dataclass(frozen=True)

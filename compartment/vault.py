@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Self
 
 from compartment.backup.api import Backups
 from compartment.caller import MAX_NAME_CHARS, Caller
-from compartment.core.operations import DEFINED, Backend, Local, Operation
+from compartment.core.operations import DEFINED, Backend, Local, Operation, Progress
 from compartment.errors import Busy, DiskFull, FileUnusable, InvalidInput, VaultDamaged
 from compartment.memory.api import BulkChanges, Memories, Opinions, Review
 from compartment.namespaces.api import Namespaces
-from compartment.paths import StrPath, vault_path
+from compartment.paths import StrPath, absolute, vault_path
 from compartment.reindex.api import Reindexing
 from compartment.sync.api import Sync
 from compartment.text.cleaning import clean_label
@@ -65,6 +65,7 @@ CHORES = {
     "conversations": "compartment.conversations.turns:sweep",
     "memory": "compartment.memory.chores:look_after",
     "reindex": "compartment.reindex.vectors:clear_up",
+    "sync": "compartment.sync.service:sync_unasked",
     "tags": "compartment.memory.tags:tag_new",
     "usage": "compartment.core.meter:save_counts",
 }
@@ -112,7 +113,32 @@ class Vault(Memories, BulkChanges, Namespaces, Accounting, Reindexing, Backups, 
         # Before there is a file, which a second try would find in its way.
         clean_label(agent, "agent's name", MAX_NAME_CHARS)
         engine = Engine.create(Path(vault_path(path)), passphrase, keyfile, kdf or STANDARD, model, clock)
-        return cls._on(engine, agent)
+        return cls._on(engine, agent, passphrase)
+
+    @classmethod
+    def join(
+        cls,
+        folder: StrPath,
+        path: StrPath,
+        passphrase: str,
+        *,
+        keyfile: StrPath | None = None,
+        name: str | None = None,
+        agent: str | None = None,
+        clock: Callable[[], datetime] | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Make a new vault from a folder that another machine syncs with. If cut short, `sync` goes on."""
+        from compartment.sync.service import terms_of_joining
+
+        model, kdf = terms_of_joining(Path(absolute(folder)), Path(vault_path(path)), passphrase, keyfile)
+        vault = cls.create(path, passphrase, model=model, keyfile=keyfile, agent=agent, kdf=kdf, clock=clock)
+        try:
+            vault.sync(folder, name=name, progress=progress)
+        except BaseException:
+            vault.close()
+            raise
+        return vault
 
     @classmethod
     def open(
@@ -134,14 +160,15 @@ class Vault(Memories, BulkChanges, Namespaces, Accounting, Reindexing, Backups, 
             database = Database.open(Path(vault_path(path)), passphrase, keyfile)
         from compartment.core.engine import Engine
 
-        return cls._on(Engine(database, clock), agent)
+        return cls._on(Engine(database, clock), agent, passphrase)
 
     @classmethod
-    def _on(cls, engine: Engine, agent: str | None) -> Self:
+    def _on(cls, engine: Engine, agent: str | None, passphrase: str) -> Self:
         from compartment.core.session import Session
         from compartment.memory.chores import sweep_at_close
         from compartment.memory.shred import finish_owed
 
+        engine.passphrase = passphrase
         try:
             session = Session(engine, Caller(agent))
             sweep_at_close(session)

@@ -77,10 +77,12 @@ class Backups(Capability, name="backup"):
         return salvage(damaged, new, passphrase, keyfile, progress or no_progress)
 
     @operation("owner")
-    def _change_passphrase(self, old: str, new: str, new_keyfile: str | None, remove_keyfile: bool) -> None:
+    def _change_passphrase(
+        self, old: str, new: str, new_keyfile: str | None, remove_keyfile: bool, retire: list[str]
+    ) -> None:
         from compartment.backup.passphrase import change_passphrase
 
-        change_passphrase(self._session, old, new, new_keyfile, remove_keyfile)
+        change_passphrase(self._session, old, new, new_keyfile, remove_keyfile, retire)
 
     @operation("owner")
     def _confirm_passphrase(self, passphrase: str) -> None:

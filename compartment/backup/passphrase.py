@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from compartment.core.session import Session
 from compartment.errors import Busy, Closed, DiskFull, InvalidInput
 from compartment.storage.keys import Key
+from compartment.sync.service import handing_over
 
 
 def change_passphrase(
-    session: Session, old: str, new: str, new_keyfile: str | None, remove_keyfile: bool
+    session: Session, old: str, new: str, new_keyfile: str | None, remove_keyfile: bool, retire: Sequence[str]
 ) -> None:
     database = session.engine.database
     database.key.confirm(old)
@@ -20,7 +22,10 @@ def change_passphrase(
         key = database.key.renewed(new)
     if key == database.key:
         raise InvalidInput("That is the vault's passphrase already.", "Choose another, or another keyfile.")
-    database.rekey(key)
+    with handing_over(session, new, key, retire):
+        database.rekey(key)
+    if session.engine.passphrase:
+        session.engine.passphrase = new
     # An error from here on would have the user go on with the old passphrase.
     with suppress(Busy, Closed, DiskFull), session.write() as transaction:
         transaction.log("change-passphrase")

@@ -80,6 +80,10 @@ class Salvaged:
 
 @dataclass(frozen=True)
 class PassphraseChanged:
-    """`remembered` is the fate of the credential in the system keyring, if there was one."""
+    """`remembered` is the fate of the credential in the system keyring, if there was one.
+
+    If the vault `syncs`, the other machines need the same change.
+    """
 
     remembered: Literal["updated", "outdated"] | None
+    syncs: bool = False

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from compartment.errors import DiskFull, InvalidInput, NotOneClaim, VaultError
-from compartment.records import Hit, Memory, Stored
+from compartment.records import Hit, Machine, Memory, Stored
 from compartment.text.display import one_line, whole_or_part
 
 if TYPE_CHECKING:
@@ -141,6 +141,13 @@ def local_time(instant: datetime | None) -> str | None:
         return None
     local = instant.astimezone()
     return f"{local:%Y-%m-%d}" if f"{local:%H%M%S}" == "235959" else f"{local:%Y-%m-%d %H:%M}"
+
+
+def machine_line(machine: Machine) -> str:
+    state = "this machine" if machine.own else "up to date" if machine.up_to_date else "behind"
+    when = f"last sync {local_time(machine.last_sync)}" if machine.last_sync else "never synced"
+    problem = f" {machine.problem}" if machine.problem and not machine.own else ""
+    return one_line(f"{machine.name} ({machine.id[:8]}): {state}, {when}.{problem}")
 
 
 def memory_line(memory: Memory, passage: str | None = None, *notes: str, with_newer: bool = True) -> str:

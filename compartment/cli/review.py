@@ -61,7 +61,7 @@ def review(
         report(found, _scan_lines(found))
     elif listing or wants_json() or not sys.stdin.isatty():
         page = vault.review.list(namespace=namespace, limit=limit, cursor=cursor)
-        lines = [line for question in page for line in (*_question_lines(question), "")]
+        lines = [line for question in page for line in (*question_lines(question), "")]
         hint = [dim("To answer one: compartment review ID yes (or no)")] if page else []
         report_page("questions", page, [*lines, *hint], _NOTHING)
     else:
@@ -72,11 +72,10 @@ def _walk(vault: Vault, questions: list[Question]) -> None:
     if not questions:
         click.echo(_NOTHING)
     for number, question in enumerate(questions, 1):
-        click.echo("\n".join([dim(f"{number} of {len(questions)}"), *_question_lines(question)]))
+        click.echo("\n".join([dim(f"{number} of {len(questions)}"), *question_lines(question)]))
         choices = click.Choice(["y", "n", "s", "q"], case_sensitive=False)
-        choice = click.prompt(
-            "y: replace, n: keep both, s: skip, q: quit", "s", type=choices, show_choices=False
-        )
+        answers = "y: newer, n: older" if question.rival and question.sure else "y: replace, n: keep both"
+        choice = click.prompt(f"{answers}, s: skip, q: quit", "s", type=choices, show_choices=False)
         if choice == "q":
             return
         if choice != "s":
@@ -88,8 +87,12 @@ def _walk(vault: Vault, questions: list[Question]) -> None:
         click.echo()
 
 
-def _question_lines(question: Question) -> Iterator[str]:
+def question_lines(question: Question) -> Iterator[str]:
     asked = "This was replaced. Is that right?" if question.sure else "Does the newer replace the older?"
+    if question.rival:
+        asked = "Two copies of the vault changed this apart. " + (
+            "Keep the newer wording? No brings back the older." if question.sure else asked
+        )
     yield f"{click.style(question.id[:8], fg='magenta')}  {asked}"
     yield f"  older  {memory_line(question.older, with_newer=False)}"
     yield f"  newer  {memory_line(question.newer, with_newer=False)}"

@@ -1,4 +1,4 @@
-"""Commands that back up, verify, merge and export a vault, and change its passphrase."""
+"""Commands that back up, verify and export a vault, and change its passphrase."""
 
 from __future__ import annotations
 
@@ -40,10 +40,15 @@ head_option = click.option("--head", help="A head from an earlier check, to dete
 @click.option("--new-keyfile", type=click.Path(), help="From now on, need this file beside the passphrase.")
 @click.option("--remove-keyfile", is_flag=True, help="From now on, need the passphrase alone.")
 @click.option("--keep-passphrase", is_flag=True, help="Change only the keyfile.")
+@click.option("--retire", multiple=True, metavar="MACHINE", help="Shut a lost machine out of the sync.")
 @json_option
 @pass_context
 def passphrase(
-    context: Context, new_keyfile: str | None, remove_keyfile: bool, keep_passphrase: bool
+    context: Context,
+    new_keyfile: str | None,
+    remove_keyfile: bool,
+    keep_passphrase: bool,
+    retire: tuple[str, ...],
 ) -> None:
     """Change the passphrase or the keyfile.
 
@@ -65,8 +70,13 @@ def passphrase(
         keyfile=context.keyfile,
         new_keyfile=new_keyfile,
         remove_keyfile=remove_keyfile,
+        retire=retire,
     )
     lines = ["Changed. Backups and copies made before still open the old way."]
+    if changed.syncs:
+        lines.append(
+            "Run `compartment passphrase` on each machine that you keep. Until then it does not sync."
+        )
     if new_keyfile:
         lines.append(f"Keep a copy of {new_keyfile}: without it, unchanged, the vault does not open.")
     if changed.remembered == "updated":
@@ -126,10 +136,10 @@ def restore_backup(context: Context, backup: str, own_keyfile: str | None, reviv
         except WrongPassphrase as error:
             if given or f"{present}," not in error.message or not can_ask():
                 raise
-            restored = restore(own_passphrase=_ask_other(present))
+            restored = restore(own_passphrase=ask_other(present))
     lines = [f"Restored {restored.path}, and verified. Run `compartment unlock` to use it."]
     if restored.erased:
-        lines.append(f"Left out, as shredded since: {_amounts(restored.erased)}.")
+        lines.append(f"Left out, as shredded since: {amounts(restored.erased)}.")
     if restored.unread:
         lines.append("Nothing could be read of the old file, so what it had shredded since is back.")
     if restored.revoked:
@@ -172,12 +182,10 @@ def salvage(context: Context, target: str) -> None:
     secret = passphrase_of(context.path)
     with progress_line("Records copied") as progress:
         saved = Vault.salvage(context.path, target, secret, keyfile=context.keyfile, progress=progress)
-    lines = [f"Copied to {saved.path}: {_amounts(saved.copied) or 'nothing'}."]
+    lines = [f"Copied to {saved.path}: {amounts(saved.copied) or 'nothing'}."]
     for name, ids in saved.lost.items():
         more = " (--json lists all)" if len(ids) > _IDS_SHOWN else ""
-        lines.append(
-            f"Lost {_amounts({name: len(ids)})}: {' '.join(id[:8] for id in ids[:_IDS_SHOWN])}{more}"
-        )
+        lines.append(f"Lost {amounts({name: len(ids)})}: {' '.join(id[:8] for id in ids[:_IDS_SHOWN])}{more}")
     if unnamed := [name for name in saved.damaged if name not in saved.lost]:
         parts = ", ".join("the audit log" if name == "changes" else name for name in unnamed)
         lines.append(f"Read only in part: {parts}.")
@@ -188,37 +196,7 @@ def salvage(context: Context, target: str) -> None:
     report(saved, lines)
 
 
-@click.command()
-@click.argument("other", type=click.Path())
-@click.option("--other-keyfile", type=click.Path(), help="The other vault's keyfile, if it has its own.")
-@dry_run_option
-@json_option
-@pass_context
-def merge(context: Context, other: str, other_keyfile: str | None, dry_run: bool) -> None:
-    """Take in what another vault has stored, changed and erased.
-
-    If its passphrase differs, it is asked for, or read from COMPARTMENT_OTHER_PASSPHRASE.
-    """
-    vault, own = context.open_with_passphrase()
-    with progress_line("Merging") as progress:
-        options: dict[str, Any] = {"keyfile": other_keyfile, "dry_run": dry_run, "progress": progress}
-        given = secret("COMPARTMENT_OTHER_PASSPHRASE")
-        try:
-            merged = vault.merge(other, given or own, own_passphrase=own, **options)
-        except WrongPassphrase as error:
-            if given or vault_path(other) not in error.message:
-                raise
-            merged = vault.merge(other, _ask_other(other), own_passphrase=own, **options)
-    rows = [
-        ("Would add" if dry_run else "Added", _amounts(merged.added)),
-        ("Would update" if dry_run else "Updated", _amounts(merged.updated)),
-        ("Would erase" if dry_run else "Erased", _amounts(merged.erased)),
-        ("Known to both", counted(merged.folded, "memory", "memories") if merged.folded else ""),
-    ]
-    report(merged, table(rows) or "This vault has everything that the other has.")
-
-
-def _ask_other(other: str) -> str:
+def ask_other(other: str) -> str:
     if not can_ask():
         raise WrongPassphrase(
             f"This vault's passphrase does not open {other}.",
@@ -227,7 +205,7 @@ def _ask_other(other: str) -> str:
     return str(click.prompt(f"Passphrase of {other}", hide_input=True, err=True))
 
 
-def _amounts(counts: Mapping[str, int]) -> str:
+def amounts(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counts.items())
 
 

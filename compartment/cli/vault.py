@@ -15,11 +15,21 @@ from compartment.cli.commands import ALL_COMMANDS, load, registered
 from compartment.cli.context import (
     Context,
     ask_new_passphrase,
+    ask_passphrase,
     given_passphrase,
     pass_context,
     with_passphrase,
 )
-from compartment.cli.output import counted, dim, json_option, report, table, wants_json
+from compartment.cli.output import (
+    counted,
+    dim,
+    json_option,
+    machine_line,
+    progress_line,
+    report,
+    table,
+    wants_json,
+)
 from compartment.core.settings import DEFINITIONS, definition
 from compartment.errors import FileUnusable, InvalidInput, Locked, VaultError, WrongPassphrase
 from compartment.keeper import control, remembered
@@ -39,11 +49,14 @@ _WIDEST_COLUMN = 24
 @click.command()
 @click.option("--model", default="english", show_default=True, help="The embedding model.")
 @click.option("--keyfile", type=click.Path(), help="A file of yours that is needed beside the passphrase.")
+@click.option("--from", "folder", type=click.Path(), help="Join the machines that sync through this folder.")
 @click.option("--no-unlock", is_flag=True, help="Leave the new vault locked.")
 @click.option("--no-integrate", is_flag=True, help="Do not offer to connect the agents on this machine.")
 @json_option
 @pass_context
-def init(context: Context, model: str, keyfile: str | None, no_unlock: bool, no_integrate: bool) -> None:
+def init(
+    context: Context, model: str, keyfile: str | None, folder: str | None, no_unlock: bool, no_integrate: bool
+) -> None:
     """Create a vault and unlock it."""
     from compartment.embedding.manifest import find_model, switching_hint
     from compartment.storage.database import refuse_existing
@@ -61,8 +74,16 @@ def init(context: Context, model: str, keyfile: str | None, no_unlock: bool, no_
             f"There is no keyfile at {keyfile}.",
             "Name a file that you have, or make one: openssl rand -out FILE 32",
         )
-    passphrase = given_passphrase() or ask_new_passphrase()
-    Vault.create(context.path, passphrase, model=model, keyfile=keyfile).close()
+    if folder:
+        passphrase = ask_passphrase("Passphrase of the other machines")
+        with progress_line("Joining") as progress:
+            vault = Vault.join(folder, context.path, passphrase, keyfile=keyfile, progress=progress)
+    else:
+        passphrase = given_passphrase() or ask_new_passphrase()
+        vault = Vault.create(context.path, passphrase, model=model, keyfile=keyfile)
+    with vault:
+        made = vault.status()
+    model = made.model
     if not no_unlock:
         control.unlock(passphrase, context.path, keyfile=keyfile)
     lines = [f"Created {context.path}" + ("." if no_unlock else ", and unlocked it.")]
@@ -70,7 +91,13 @@ def init(context: Context, model: str, keyfile: str | None, no_unlock: bool, no_
         lines.append(f"Keep a copy of {keyfile}: without it, unchanged, the vault does not open.")
     if find_model(model).latin_only and not user_speaks_english():
         lines.append(f"The {model} model understands English only. {switching_hint()}")
-    lines.append('Try: compartment store "The staging API listens on port 8443."')
+    if made.sync:
+        lines.append(
+            f"It has {counted(made.memories, 'memory', 'memories')}, and syncs with {made.sync.folder}."
+        )
+        lines += map(one_line, made.sync.problems)
+    else:
+        lines.append('Try: compartment store "The staging API listens on port 8443."')
     report({"path": context.path, "model": model, "locked": no_unlock}, lines)
     if not (no_integrate or wants_json()):
         for source in registered("after_init").values():
@@ -226,8 +253,11 @@ def _lines(found: Status, locked: bool, advice: str | None) -> list[str]:
             ("reference", counted(found.reference_facts, "fact") if found.reference_facts else None),
             ("model", f"{found.model} ({found.model_sha256[:12]})"),
             ("index", _index(found)),
+            ("sync", found.sync and found.sync.folder),
+            *(("machine", machine_line(machine)) for machine in (found.sync.machines if found.sync else ())),
             ("problem", found.model_problem),
             *(("problem", problem) for problem in found.problems),
+            *(("problem", one_line(problem)) for problem in (found.sync.problems if found.sync else ())),
             ("advice", advice),
         ]
     )

@@ -42,6 +42,10 @@ class Engine:
         self.before_close: list[Callable[[], None]] = []
         #: The keeper's chores whose last run failed, by name.
         self.failing_chores: dict[str, VaultError] = {}
+        #: The instant of this process's last round of sync.
+        self.last_round: int | None = None
+        #: Joining a sync takes it. A program's own vault has it, and a keeper does not.
+        self.passphrase: str | None = None
         try:
             with database.read() as db:
                 self.tables = record_tables(db)

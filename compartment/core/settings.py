@@ -21,11 +21,15 @@ class UnknownSetting(InvalidInput, KeyError):
 
 
 class Setting(NamedTuple):
-    """A setting's type is that of its default. `highest` bounds a number, whose lowest value is 0."""
+    """A setting's type is that of its default. `highest` bounds a number, whose lowest value is 0.
+
+    A `local` one belongs to one machine, and is not synced.
+    """
 
     default: bool | int | float | list[str]
     meaning: str
     highest: float = 0
+    local: bool = False
 
 
 DEFINITIONS = {
@@ -33,22 +37,31 @@ DEFINITIONS = {
     "min_relevance": Setting(0.3, "Hits less relevant than this are left out. 0 keeps all.", 1),
     "reference_facts": Setting(False, "Search reference packs too, after your own memories."),
     "hnsw_from": Setting(
-        300_000, "With the `hnsw` extra, index this many passages or more in a graph. 0 means never.", 10**9
+        300_000,
+        "With the `hnsw` extra, index this many passages or more in a graph. 0 means never.",
+        10**9,
+        local=True,
     ),
     "auto_tag": Setting(True, "Let the keeper add tags to new memories."),
-    "auto_lock_minutes": Setting(0.0, "Lock after this long without use. 0 means never.", 525_600),
-    "mcp_tools": Setting(["memory", "conversations"], "The MCP server's tool sets, or `all`."),
+    "auto_lock_minutes": Setting(
+        0.0, "Lock after this long without use. 0 means never.", 525_600, local=True
+    ),
+    "mcp_tools": Setting(["memory", "conversations"], "The MCP server's tool sets, or `all`.", local=True),
     "allowed_folders": Setting(
-        [], "Folders besides the project's whose files MCP tools and tokens may name."
+        [], "Folders besides the project's whose files MCP tools and tokens may name.", local=True
     ),
     "artifact_quota_mb": Setting(512.0, "The room for artifacts in each namespace.", 1_000_000),
     "auto_recall": Setting(True, "Hooks give the agent a brief, and the memories that fit each prompt."),
     "agent_namespaces": Setting(["main"], "The namespaces that agents are told of and search, or `*`."),
     "shared_projects": Setting([], "Projects whose records reach agents in every project, or `*`."),
-    "capture_memory_files": Setting(True, "Hooks copy what an agent writes to its own memory files."),
-    "capture_conversations": Setting(False, "Hooks keep the turns of conversations."),
+    "capture_memory_files": Setting(
+        True, "Hooks copy what an agent writes to its own memory files.", local=True
+    ),
+    "capture_conversations": Setting(False, "Hooks keep the turns of conversations.", local=True),
     "conversation_retention_days": Setting(0, "Erase turns older than this. 0 keeps them.", 36_500),
-    "capture_excluded_projects": Setting([], "Projects, by name or folder, from which nothing is captured."),
+    "capture_excluded_projects": Setting(
+        [], "Projects, by name or folder, from which nothing is captured.", local=True
+    ),
 }
 
 

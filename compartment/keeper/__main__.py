@@ -67,6 +67,7 @@ def _start(vault: str, passphrase: str, keyfile: str | None) -> Keeper | None:
 
     opened = Vault.open(vault, passphrase, keyfile=keyfile)
     assert isinstance(opened._backend, Local)
+    opened._backend.session.engine.passphrase = None
     deadline = time.monotonic() + _WAIT_FOR_OTHER_KEEPER_SECONDS
     while not (listener := Listener.take(vault)):
         if is_unlocked(vault):

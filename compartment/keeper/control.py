@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -83,19 +84,22 @@ def change_passphrase(
     keyfile: StrPath | None = None,
     new_keyfile: StrPath | None = None,
     remove_keyfile: bool = False,
+    retire: Iterable[str] = (),
 ) -> PassphraseChanged:
     """Encrypt a vault under a new passphrase or keyfile. Its keeper stays, and agents only wait.
 
     `keyfile` is the present one, which stays unless `new_keyfile` or `remove_keyfile` says otherwise.
+    `retire` names the machines of a sync that are lost, and will not be given the new one.
     """
     if new_keyfile is not None and remove_keyfile:
         raise InvalidInput("A keyfile cannot be both set and removed.", "Choose one of the two.")
     file = vault_path(path)
     chosen = None if new_keyfile is None else os.path.abspath(new_keyfile)
     with _reach(file, old, keyfile) as vault:
-        vault._change_passphrase(old, new, chosen, remove_keyfile)
+        syncs = vault.status().sync is not None
+        vault._change_passphrase(old, new, chosen, remove_keyfile, list(retire))
     if not remembered.is_remembered(file):
-        return PassphraseChanged(remembered=None)
+        return PassphraseChanged(None, syncs)
     held = not remembered.may_wake(file)
     try:
         if not (before := remembered.recall(file)):
@@ -106,10 +110,10 @@ def change_passphrase(
         # The passphrase has changed all the same, and an error would say that it had not.
         with suppress(VaultError):
             remembered.forget(file)
-        return PassphraseChanged(remembered="outdated")
+        return PassphraseChanged("outdated", syncs)
     if held:
         remembered.hold(file)
-    return PassphraseChanged(remembered="updated")
+    return PassphraseChanged("updated", syncs)
 
 
 def confirm_passphrase(passphrase: str, path: StrPath, keyfile: StrPath | None) -> None:

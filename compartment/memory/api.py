@@ -311,7 +311,7 @@ class Review(Capability, name="review"):
         """Say whether a question's newer memory replaces its older, for good, and return the older."""
         from compartment.memory import review
 
-        return review.answer(self._session, id, yes)
+        return review.answer(self._session, id, yes, Memories(self._backend).edit)
 
     @operation("owner")
     def scan(self, *, progress: Progress | None = None) -> Judged:

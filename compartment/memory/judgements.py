@@ -25,17 +25,22 @@ Guess = Literal["sure", "unsure", "withdrawn"]
 #: Each verdict as `v`, with its older memory as `o` and its newer, if that is still there, as `n`.
 PAIRS = f"{JUDGEMENTS} AS v JOIN {TABLE} AS o ON o.id = v.older LEFT JOIN {TABLE} AS n ON n.id = v.newer"
 _IN_FORCE = (
-    "v.verdict IN ('sure', 'unsure') AND n.key IS NOT NULL AND n.forgotten IS NULL AND NOT n.quarantined"
+    "v.verdict IN ('sure', 'unsure', 'rival') AND n.key IS NOT NULL AND n.forgotten IS NULL "
+    "AND NOT n.quarantined"
 )
 #: The guess casts doubt on a live memory at the instant `:now`.
 MARKS = (
     f"{_IN_FORCE} AND o.superseded_by IS NULL AND o.forgotten IS NULL "
     "AND coalesce(o.expires > :now, 1) AND coalesce(n.expires > :now, 1)"
 )
+#: The pair waits for a person: it is marked, or its older memory is a wording that lost to a rival.
+UNSETTLED = f"({MARKS} OR {_IN_FORCE} AND v.verdict = 'rival' AND o.revision_of = v.newer)"
 # What will expire first only marks the other, which so needs no write to be back when the time comes.
 _RETIRES = (
     f"{_IN_FORCE} AND v.verdict = 'sure' AND (n.expires IS NULL OR coalesce(n.expires >= o.expires, 0))"
 )
+# Above the stamp of any guess, and below that of any decision.
+_RIVAL_STAMP = 10**9
 _AMONG = "v.older IN (SELECT value FROM json_each(:ids))"
 
 
@@ -53,7 +58,7 @@ def verdict_on(snapshot: Snapshot, one: str, other: str) -> Row | None:
 
 
 def is_guess(verdict: Row | None) -> bool:
-    return verdict is not None and verdict["verdict"] not in ("yes", "no")
+    return verdict is not None and verdict["verdict"] not in ("yes", "no", "rival")
 
 
 def is_retired_by_guess(snapshot: Snapshot, row: Row) -> bool:
@@ -78,6 +83,13 @@ def guess(transaction: Transaction, older: Row, newer: Row, verdict: Guess, conf
             _put(transaction, held, older, newer, verdict, confidence, 1)
     elif is_guess(held) and (held["verdict"], held["older"]) != (verdict, older["id"]):
         _put(transaction, held, older, newer, verdict, confidence, held["changed"] + 1)
+
+
+def contest(transaction: Transaction, older: Row, newer: Row) -> None:
+    """Keep two rival changes for a person to choose between, unless one has."""
+    held = verdict_on(transaction, older["id"], newer["id"])
+    if held is None or is_guess(held):
+        _put(transaction, held, older, newer, "rival", 0.5, _RIVAL_STAMP)
 
 
 def decide(transaction: Transaction, older: Row, newer: Row, yes: bool) -> None:
@@ -113,8 +125,8 @@ def _put(
 
 def supersede(transaction: Transaction, older: Row, newer: Row) -> Row:
     """Replace a memory on someone's word, which stands whatever becomes of the newer one."""
-    if verdict_on(transaction, older["id"], newer["id"]):
-        decide(transaction, older, newer, yes=True)
+    # Even with no guess here, another copy of the vault may have one.
+    decide(transaction, older, newer, yes=True)
     return transaction.update(TABLE, older, {"superseded_by": newer["id"]}, "supersede")
 
 
@@ -127,7 +139,8 @@ def reject(transaction: Transaction, older: Row, newer: Row) -> None:
 
 def vouch_for(transaction: Transaction, row: Row) -> None:
     """Take someone's word that a memory holds, against all that replaced it or was guessed to."""
-    guessed = transaction.select(JUDGEMENTS, "older = ? AND verdict IN ('sure', 'unsure')", [row["id"]])
+    doubted = "older = ? AND verdict IN ('sure', 'unsure', 'rival')"
+    guessed = transaction.select(JUDGEMENTS, doubted, [row["id"]])
     starts = [row["superseded_by"], *(verdict["newer"] for verdict in guessed)]
     for newer in {later["id"]: later for id in starts for later in line_from(transaction, id)}.values():
         if newer["id"] != row["id"]:

@@ -33,6 +33,7 @@ from compartment.storage import changes
 from compartment.storage.connection import Row
 from compartment.storage.header import PAGE_BYTES
 from compartment.storage.migrations import format_of
+from compartment.storage.sync_state import SyncState
 from compartment.storage.transactions import Snapshot
 
 _State = Literal["live", "superseded", "bin"]
@@ -150,6 +151,7 @@ def status(session: Session) -> Status:
             to_review=review.unsure(snapshot),
             unjudged=review.unjudged(snapshot) if whole else 0,
             problems=tuple(_problems(session.engine)) if whole else (),
+            sync=SyncState.load(db).status(session.engine.last_round) if whole else None,
         )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import timedelta
 
@@ -28,8 +28,9 @@ AT_ONCE = 100
 _BETWEEN_COMMITS = 50
 _CURSOR = r"([01])\.(\d{1,18})"
 _OPEN = (
-    "SELECT v.*, o.project, o.superseded_by IS NOT NULL AS sure "
-    f"FROM {judgements.PAIRS} WHERE {judgements.MARKS} OR o.superseded_by = v.newer AND v.verdict = 'sure' "
+    "SELECT v.*, o.project, o.superseded_by IS NOT NULL AND v.verdict != 'rival' AS sure "
+    f"FROM {judgements.PAIRS} WHERE {judgements.UNSETTLED} "
+    "OR o.superseded_by = v.newer AND v.verdict = 'sure' "
     "AND n.key IS NOT NULL AND v.created > :recently AND o.forgotten IS NULL "
     "AND coalesce(o.expires > :now, 1) ORDER BY sure, v.key DESC"
 )
@@ -57,7 +58,7 @@ def questions(
 
 
 def unsure(snapshot: Snapshot) -> int:
-    query = f"SELECT v.namespace, count(*) FROM {judgements.PAIRS} WHERE {judgements.MARKS} GROUP BY 1"
+    query = f"SELECT v.namespace, count(*) FROM {judgements.PAIRS} WHERE {judgements.UNSETTLED} GROUP BY 1"
     counts = snapshot.db.execute(query, {"now": snapshot.micros})
     return sum(count for name, count in counts if snapshot.namespaces is None or name in snapshot.namespaces)
 
@@ -66,10 +67,12 @@ def _question(snapshot: Snapshot, verdict: Row) -> Question:
     rows = (snapshot.select(TABLE, "id = ?", [verdict[side]])[0] for side in ("older", "newer"))
     older, newer = judgements.with_newer(snapshot, list(map(to_memory, rows)))
     sure = older.superseded_by is not None
-    return Question(verdict["id"], older, newer, sure, verdict["confidence"], from_micros(verdict["created"]))
+    asked, rival = from_micros(verdict["created"]), verdict["verdict"] == "rival"
+    return Question(verdict["id"], older, newer, sure, verdict["confidence"], asked, rival)
 
 
-def answer(session: Session, id: str, yes: bool) -> Memory:
+def answer(session: Session, id: str, yes: bool, reword: Callable[[str, str], Memory]) -> Memory:
+    """`reword` gives a memory another text, which is what "no" means between two wordings of one."""
     with session.write() as transaction:
         try:
             verdict = transaction.find(judgements.JUDGEMENTS, id, "question")
@@ -77,13 +80,17 @@ def answer(session: Session, id: str, yes: bool) -> Memory:
             error.remedy = "`compartment review` lists the questions, each with an id of its own."
             raise
         older, newer = (find_memory(transaction, verdict[side]) for side in ("older", "newer"))
-        if yes:
+        if older["revision_of"] == newer["id"]:
+            judgements.decide(transaction, older, newer, yes=True)
+        elif yes:
             _replace(transaction, older, newer)
         else:
             if older["superseded_by"] == newer["id"]:
                 refuse_twin(transaction, older)
             judgements.reject(transaction, older, newer)
-        return as_it_is(transaction, older)
+        if yes or older["revision_of"] != newer["id"]:
+            return as_it_is(transaction, older)
+    return reword(newer["id"], older["text"])
 
 
 def replace(session: Session, old_id: str, new_id: str) -> Memory:

@@ -32,3 +32,14 @@ def revision(db: Connection) -> int:
     """Return a number that grows with every change to the vault."""
     latest: int = db.execute("SELECT coalesce(max(revision), 0) FROM changes").fetchone()[0]
     return latest
+
+
+def changed_after(db: Connection, since: int, table: str, *bearing_on_all: str) -> str:
+    """Return the condition that a record of `table` has changed after a revision.
+
+    It holds of every record once one of the other tables has changed.
+    """
+    logged = f"FROM changes WHERE revision > {since:d} AND record_table"
+    if not since or any(db.execute(f"SELECT 1 {logged} = ?", (it,)).fetchone() for it in bearing_on_all):
+        return "1"
+    return f"key IN (SELECT record_key {logged} = '{table}')"

@@ -193,10 +193,10 @@ def worded_at(record: Mapping[str, Any] | Row) -> int:
 
 
 def next_wording(record: Mapping[str, Any], micros: int) -> Record:
-    """Return the stamps of a record whose text is being replaced."""
+    """Return the stamps of a record whose text is being replaced. `wording` also names the one before."""
     stamp = max(micros, worded_at(record) + 1)
     return {
-        "wording": f"{stamp:016x}{os.urandom(4).hex()}",
+        "wording": f"{stamp:016x}{os.urandom(4).hex()}<{record['wording'].partition('<')[0]}",
         "state_changed": record["state_changed"] + _ABOVE_FOLDING,
     }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from compartment.core.engine import model_in_use
 from compartment.core.session import Session
@@ -30,9 +30,10 @@ Outcome = Literal["added", "updated", "unchanged", "erased"]
 PassageSource = Callable[[str], list[Passage] | None]
 #: A searchable record's heading and text.
 _Wording = tuple[str, str]
+_Values = TypeVar("_Values", bound=Iterable[Any])
 
 
-def batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def batches(rows: Iterable[_Values]) -> Iterator[list[_Values]]:
     batch, size = [], 0
     for row in rows:
         batch.append(row)
@@ -78,13 +79,15 @@ def apply_records(
     rows: Sequence[Mapping[str, Any]],
     *,
     action: str = "import",
+    as_sent: str | None = None,
     dry_run: bool = False,
     passages_of: PassageSource | None = None,
 ) -> list[Outcome]:
     """Join a batch of rows, each with the stored columns but `key`, with the vault's own records.
 
     Rows may come in any order, and again. Nothing is erased, and a wording that loses goes into its
-    record's history. Embedding comes first, then the batch is one transaction.
+    record's history. Embedding comes first, then the batch is one transaction. A change that makes a record
+    just what came is logged `as_sent`.
     """
     layout = session.engine.tables[table]
     embedded: dict[_Wording, list[Passage]] = {}
@@ -100,7 +103,8 @@ def apply_records(
             try:
                 with session.write() as transaction:
                     planner = _Planner(transaction, transaction.tables, form)
-                    return [_write(transaction, planner, record, embedded, action) for record in records]
+                    actions = action, as_sent or action
+                    return [_write(transaction, planner, record, embedded, actions) for record in records]
             except _MovedOn:
                 continue
 
@@ -260,13 +264,14 @@ def _write(
     planner: _Planner,
     record: Record,
     embedded: Mapping[_Wording, list[Passage]],
-    action: str,
+    actions: tuple[str, str],
 ) -> Outcome:
     table = planner.table.name
     (plan,) = planner.plan([record])
     for step in plan:
         if step.outcome not in ("added", "updated"):
             continue
+        action = actions[step.record == record]
         if step.held and not step.wording:
             transaction.update(table, step.held, step.record, action)
             continue

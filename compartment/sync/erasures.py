@@ -6,26 +6,29 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from compartment.core.scope import TABLE as PROJECTS
 from compartment.core.session import Session
 from compartment.memory import erased_texts
 from compartment.memory.erased_texts import ErasedTexts
 from compartment.memory.table import TABLE as MEMORIES
 from compartment.storage.bin import REMAINS
-from compartment.storage.changes import revision
+from compartment.storage.changes import changed_after, revision
 from compartment.storage.transactions import Transaction, is_erased
 from compartment.sync.arrivals import after_sweeps
 
 #: The tables whose records only speak of erased ones.
 BOOKKEEPING = (erased_texts.TABLE, REMAINS)
 
-_SHRED = "shred"
+SHRED = "shred"
+TOMBSTONES = "tombstones"
 _BATCH = 200
 
 
 class Erasures:
     """`counts` has the records that were erased, by table. If there are any, `finish_shred` is due."""
 
-    def __init__(self, session: Session, action: str) -> None:
+    def __init__(self, session: Session, action: str, as_sent: str | None = None) -> None:
+        self._as_sent = as_sent or action
         self._session = session
         self._action = action
         self.counts = Counter[str]()
@@ -41,24 +44,25 @@ class Erasures:
         if not news:
             return
         with self._session.write() as transaction, self._counting(transaction):
-            transaction.log(self._action)
             for table, id, erased in news:
                 for row in transaction.select(table, "id = ?", [id]):
-                    transaction.remove(table, row, _SHRED)
-                transaction.bury(table, id, erased, _SHRED)
+                    transaction.remove(table, row, SHRED)
+                transaction.bury(table, id, erased, SHRED)
+                transaction.log(self._as_sent, TOMBSTONES, id)
 
-    def follow_shreds(self) -> None:
+    def follow_shreds(self, since: int = 0) -> None:
         """Erase the memories that have a shredded text under another id."""
         with self._session.read() as snapshot:
             erased = ErasedTexts(snapshot)
-            rows = snapshot.db.execute(f"SELECT * FROM {MEMORIES}") if erased else ()
+            among = changed_after(snapshot.db, since, MEMORIES, erased_texts.TABLE, PROJECTS)
+            rows = snapshot.db.execute(f"SELECT * FROM {MEMORIES} WHERE {among}") if erased else ()
             keys = [row["key"] for row in rows if erased.condemns(row)]
         for start in range(0, len(keys), _BATCH):
             with self._session.write() as transaction, self._counting(transaction):
                 erased = ErasedTexts(transaction)
                 for key in keys[start : start + _BATCH]:
                     for row in filter(erased.condemns, transaction.by_keys(MEMORIES, [key])):
-                        transaction.drop(MEMORIES, row, _SHRED)
+                        transaction.drop(MEMORIES, row, SHRED)
 
     def follow_sweeps(self) -> None:
         """Erase what a sweep had seen all of, and give the rest the state in which it was swept."""
@@ -89,4 +93,4 @@ class Erasures:
         before = revision(transaction.db)
         yield
         logged = transaction.db.execute("SELECT record_table FROM changes WHERE revision > ?", (before,))
-        self.counts.update(table for (table,) in logged if table not in (None, *BOOKKEEPING))
+        self.counts.update(table for (table,) in logged if table not in (None, TOMBSTONES, *BOOKKEEPING))

@@ -10,12 +10,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from compartment.core.scope import TABLE as PROJECTS
 from compartment.core.scope import KnownProjects
 from compartment.core.session import Session
+from compartment.memory import erased_texts
 from compartment.memory.erased_texts import ErasedTexts, stored_at
 from compartment.memory.judgements import reconcile
 from compartment.memory.table import TABLE, is_live
 from compartment.memory.twins import ended_at, is_folded, told_at
+from compartment.storage.changes import changed_after
 from compartment.storage.connection import Row
 from compartment.storage.stamps import Record, Stamps, worded_at
 from compartment.storage.transactions import Snapshot, Transaction
@@ -27,14 +30,16 @@ _FOLDED = "twin_of IS NOT NULL AND twin_of = superseded_by"
 _OWN_RULES = frozenset({"project", "pieces", "quarantined", "expires", "confirmed"})
 
 
-def settle(session: Session, action: str) -> int:
+def settle(session: Session, action: str, since: int = 0) -> int:
     """Leave at most one live memory for each text, and return how many went into a twin's history."""
     _break_rings(session, action)
     _unfold(session, action)
-    _bin_forgotten_texts(session, action)
+    _bin_forgotten_texts(session, action, since)
     with session.read() as snapshot:
+        among = changed_after(snapshot.db, since, TABLE, PROJECTS)
         repeated = snapshot.db.execute(
-            f"SELECT digest FROM {TABLE} GROUP BY digest HAVING count(*) > count(DISTINCT namespace)"
+            f"SELECT digest FROM {TABLE} WHERE digest IN (SELECT digest FROM {TABLE} WHERE {among}) "
+            "GROUP BY digest HAVING count(*) > count(DISTINCT namespace)"
         ).fetchall()
     folded = 0
     for start in range(0, len(repeated), _BATCH):
@@ -112,11 +117,12 @@ def _rings(snapshot: Snapshot) -> Iterator[dict[str, str]]:
             yield dict(list(line.items())[list(line).index(id) :])
 
 
-def _bin_forgotten_texts(session: Session, action: str) -> None:
+def _bin_forgotten_texts(session: Session, action: str, since: int) -> None:
     """A memory that was forgotten and swept takes along the twins that had been learned by then."""
     with session.read() as snapshot:
         erased = ErasedTexts(snapshot)
-        query = f"SELECT * FROM {TABLE} WHERE superseded_by IS NULL AND forgotten IS NULL AND pack IS NULL"
+        among = changed_after(snapshot.db, since, TABLE, erased_texts.TABLE, PROJECTS)
+        query = f"SELECT * FROM {TABLE} WHERE {among} AND coalesce(superseded_by, forgotten, pack) IS NULL"
         due = [
             (row, forgotten)
             for row in (snapshot.db.execute(query) if erased else ())

@@ -17,7 +17,7 @@ import compartment
 from compartment import Locked, ModelMismatch, ModelUnavailable, VaultError
 from compartment.backup.checks import check_file, check_model
 from compartment.cli.context import Context, pass_context
-from compartment.cli.output import counted, json_option, progress_line, report
+from compartment.cli.output import counted, json_option, machine_line, progress_line, report
 from compartment.text.display import one_line
 from compartment_integrations.hermes.mcp_client import McpClient, ServerFailed
 from compartment_integrations.hooks.call import last_runs
@@ -29,6 +29,17 @@ from compartment_integrations.hosts.launch import Launch
 from compartment_integrations.hosts.table import Host, all_hosts
 
 HANDSHAKE_SECONDS = 20  # Hosts give up after about 30.
+# What marks the top of a folder that a carrier keeps in sync: a file in it, or its own name.
+_CARRIERS_FILES = {".stfolder": "Syncthing", ".dropbox.cache": "Dropbox", ".sync/ID": "Resilio"}
+_CARRIERS_NAMES = (
+    "Dropbox",
+    "OneDrive",
+    "Google Drive",
+    "Nextcloud",
+    "Mobile Documents",
+    "iCloudDrive",
+    "CloudStorage",
+)
 _COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
 
 
@@ -106,6 +117,15 @@ def _file(path: Path) -> Check:
             f"Other users have access to {short(path)}.",
             f"Run `chmod 600 {shlex.quote(str(path))}`.",
         )
+    for folder in path.parents:
+        marked = (name for file, name in _CARRIERS_FILES.items() if os.path.exists(folder / file))
+        if carrier := next(marked, None) or (folder.name.startswith(_CARRIERS_NAMES) and folder.name):
+            return Check(
+                "file",
+                "fault",
+                f"{short(path)} lies in a synced folder ({carrier}), which can ruin it.",
+                "Lock it, move it out, and run `compartment sync FOLDER` instead.",
+            )
     return Check("file", "ok", f"{short(path)} ({path.stat().st_size / 1e6:,.1f} MB)")
 
 
@@ -122,6 +142,8 @@ def _contents(vault: compartment.Vault) -> Iterator[Check]:
         for problem in status.problems:
             what, _, why = problem.partition(". ")
             yield Check("keeper", "fault", f"{what}.", why)
+        if status.sync:
+            yield from _sync(status.sync)
         if status.model_problem:
             problem, _, remedy = status.model_problem.partition(". ")
             yield Check("model", "fault", f"{problem}.", remedy)
@@ -130,6 +152,14 @@ def _contents(vault: compartment.Vault) -> Iterator[Check]:
         yield Check("model", "ok", f"{status.model} matches the vault, and a search ran.")
     except VaultError as error:
         yield _fault("model" if isinstance(error, ModelMismatch | ModelUnavailable) else "contents", error)
+
+
+def _sync(sync: compartment.SyncStatus) -> Iterator[Check]:
+    for machine in sync.machines:
+        yield Check("sync", "ok" if machine.up_to_date else "note", machine_line(machine))
+    for problem in sync.problems:
+        what, _, why = problem.partition(". ")
+        yield Check("sync", "fault" if sync.machines[0].problem else "note", f"{what}.", why)
 
 
 def _default_model() -> Check:

@@ -76,9 +76,9 @@ def test_the_keeper_finishes_one_once_no_reader_is_in_the_way(vault, path, passp
     with vault._session.read() as snapshot:
         snapshot.select("memories")
         cut_short(monkeypatch, lambda: vault.forget(second, shred=True))
-        chores.run(vault._session)
+        chores.look_after(vault._session)
         assert scrubs(vault) == 1
-    chores.run(vault._session)
+    chores.look_after(vault._session)
     assert scrubs(vault) == 2
     assert not holds(path, passphrase, "ylophonq")
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from compartment import ImportedMemory, NotFound, Vault
-from compartment.artifacts import chores as artifact_chores
+from compartment.artifacts import versions
 from compartment.storage.stamps import AtLeast, Stamps, join
 from compartment_integrations.importers import import_file
 from storage.pages import decrypted
@@ -104,7 +104,7 @@ def test_turns_and_artifacts_that_a_backup_let_lapse_stay_in_the_vault(vault, an
     vault.artifacts.put("42")
     for _ in range(2):
         clock.advance(days=20)
-        artifact_chores.run(backup._session)
+        versions.sweep(backup._session)
     assert backup.conversations.expire() == 1
     assert backup.namespaces() == []
     vault.merge(backup.status().path, passphrase)

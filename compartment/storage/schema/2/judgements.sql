@@ -5,8 +5,8 @@ CREATE TABLE judgements (
     namespace  TEXT NOT NULL,
     older      TEXT NOT NULL REFERENCES memories (id),
     newer      TEXT NOT NULL,  -- outlives a shredded memory, to say that a guess retired the older
-    -- The first three are guesses, and the last two decisions.
-    verdict    TEXT NOT NULL CHECK (verdict IN ('sure', 'unsure', 'withdrawn', 'yes', 'no')),
+    -- Three are guesses, and 'yes' and 'no' decisions. A 'rival' is a change that two copies made apart.
+    verdict    TEXT NOT NULL CHECK (verdict IN ('sure', 'unsure', 'withdrawn', 'rival', 'yes', 'no')),
     confidence REAL NOT NULL,
     created    INTEGER NOT NULL,
     changed    INTEGER NOT NULL  -- a guess counts up from 1, so that every decision outweighs it in a merge
