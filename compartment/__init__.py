@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from compartment.access.records import *  # noqa: F403
     from compartment.artifacts.records import *  # noqa: F403
+    from compartment.async_vault import AsyncVault as AsyncVault
     from compartment.backup.records import *  # noqa: F403
     from compartment.briefing.records import *  # noqa: F403
     from compartment.conversations.records import *  # noqa: F403
@@ -32,6 +33,7 @@ else:
     _PUBLIC = {
         "compartment.access.records": "Granted Token",
         "compartment.artifacts.records": "Artifact Excerpt Lookup",
+        "compartment.async_vault": "AsyncVault",
         "compartment.backup.records": "AuditEntry Backup BackupRestored PassphraseChanged Problem Salvaged "
         "Verification",
         "compartment.briefing.records": "Mirrored Profile",

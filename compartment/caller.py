@@ -31,6 +31,12 @@ class Caller(NamedTuple):
     def may(self, needs: Permission) -> bool:
         return self.reach(needs) != frozenset()
 
+    def confined_to(self, namespace: str) -> Caller:
+        """Return a caller that can do in one namespace what this one can, and nothing elsewhere."""
+        only = frozenset([namespace])
+        readable, writable = (only if it is None else only & it for it in (self.readable, self.writable))
+        return Caller(self.agent, False, readable, writable)
+
     @property
     def default_namespace(self) -> str:
         """Where a write goes that names none: a caller confined to one namespace need not repeat it."""

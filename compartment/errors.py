@@ -7,7 +7,11 @@ from importlib.util import find_spec
 
 _END_CHARS = 1000
 
-_MODULES = {"multilingual": ("onnx", "huggingface_hub"), "panel": ("PIL", "pystray", "sv_ttk")}
+_MODULES = {
+    "a2a": ("a2a",),
+    "multilingual": ("onnx", "huggingface_hub"),
+    "panel": ("PIL", "pystray", "sv_ttk"),
+}
 
 
 class VaultError(Exception):

@@ -58,6 +58,9 @@ class Memory:
     depends_on: tuple[str, ...] = ()
     outdated_by: str | None = None
     newer_text: str | None = None
+    pinned: bool = False
+    key: str | None = None
+    metadata: dict[str, Any] | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)

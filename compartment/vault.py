@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from compartment.arguments import conform
 from compartment.backup.api import Backups
 from compartment.caller import MAX_NAME_CHARS, Caller
 from compartment.core.operations import DEFINED, Backend, Local, Operation, Progress
@@ -256,6 +257,15 @@ class Vault(Memories, BulkChanges, Namespaces, Accounting, Reindexing, Backups, 
         from compartment.handoffs.api import Handoffs
 
         return Handoffs(self._backend)
+
+    def scoped(self, namespace: str) -> Self:
+        """Return a handle for one user, which can neither see nor touch anything outside a namespace.
+
+        It costs nothing to make, and closing it leaves the vault open.
+        """
+        if not (name := clean_label(conform("namespace", namespace, str), "namespace", MAX_NAME_CHARS)):
+            raise InvalidInput("The namespace is empty.", "Name the user's, such as `user-417`.")
+        return type(self)(self._backend.scoped(name))
 
     def close(self) -> None:
         """Let go of the file. A vault from `connect` stays unlocked for others."""

@@ -163,7 +163,7 @@ def _tools() -> Entries:
 
 def _routes() -> Entries:
     apps: dict[str, Starlette] = {
-        "serve --http": mcp_app(Service("never opened", sets=[], caller=None, folder=None)),
+        "serve --http": mcp_app(Service("never opened", sets=[], caller=None, folder=None), a2a=True),
         "dashboard": dashboard_app(lambda _background: compartment.connect()),
     }
     for name, app in apps.items():

@@ -16,7 +16,7 @@ class Briefing(Capability, name="briefing"):
 
         return profile_of(self._session, project, namespace)
 
-    @operation("owner")
+    @operation("read")
     def brief(
         self,
         *,
@@ -33,7 +33,7 @@ class Briefing(Capability, name="briefing"):
 
         return context.brief(self._session, conversation, project, namespace, resumed)
 
-    @operation("owner", bulk="prompt")
+    @operation("read", bulk="prompt")
     def recall(
         self,
         prompt: str,

@@ -46,7 +46,7 @@ def dialogue(session: Session, conversation: str | None) -> Dialogue:
     """Return a conversation's state. Of one without an id, nothing is kept."""
     if conversation is None:
         return Dialogue()
-    key = hash((session.caller.agent, conversation))
+    key = hash((session.caller, conversation))
     with _lock:
         dialogues = _by_engine.setdefault(session.engine, {})
         state = dialogues[key] = dialogues.pop(key, Dialogue())

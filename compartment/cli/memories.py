@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -53,6 +54,18 @@ T = TypeVar("T")
 _MOST_SHOWN = 20
 
 
+def _json_object(_ctx: click.Context, _option: click.Parameter, text: str | None) -> Any:
+    try:
+        return text and json.loads(text)
+    except (ValueError, RecursionError):
+        raise click.BadParameter('give a JSON object, such as {"ticket": 417}.') from None
+
+
+metadata_filter = click.option(
+    "--metadata", metavar="JSON", callback=_json_object, help="Only those with these fields."
+)
+
+
 @click.command()
 @click.argument("text")
 @click.option("-s", "--source", help="Where this was learned.")
@@ -67,6 +80,8 @@ _MOST_SHOWN = 20
 @click.option("-e", "--expires", metavar="WHEN", help=_EXPIRES_HELP)
 @click.option("--supersedes", metavar="ID", multiple=True, help="A memory that this replaces. Repeatable.")
 @depends_on_option
+@click.option("--key", help="Name one slot: this replaces what the key held.")
+@click.option("--metadata", metavar="JSON", callback=_json_object, help="An object to keep with it.")
 @click.option("--keep-both", is_flag=True, help="Replace nothing, whatever this seems to outdate.")
 @click.option("--quarantined", is_flag=True, help="It comes from an untrusted source.")
 @click.option("--agent", default="cli", show_default=True, help="Who is storing it.")
@@ -111,6 +126,8 @@ def store(
 @project_option("Its project; empty to remove.")
 @click.option("--importance", type=float, help="From 0 to 1.")
 @click.option("-e", "--expires", metavar="WHEN", help=f"{_EXPIRES_HELP} Or `never`.")
+@click.option("--pin/--unpin", "pinned", default=None, help="Whether it opens every brief.")
+@click.option("--metadata", metavar="JSON", callback=_json_object, help="An object, in place of the old one.")
 @click.option("--quarantined/--trusted", default=None, help="Whether its source is untrusted.")
 @depends_on_option
 @json_option
@@ -138,6 +155,7 @@ def edit(
 @click.option("--min-relevance", type=float, help="From 0, which leaves nothing out, to 1.")
 @filter_options
 @project_option("Favour this project's memories.")
+@metadata_filter
 @click.option("--history", is_flag=True, help="Take in replaced memories.")
 @click.option("--as-of", metavar="WHEN", help="Search what was true on this day.")
 @click.option("--thorough", is_flag=True, help="Take a moment longer, for a better order.")
@@ -163,6 +181,8 @@ def get(context: Context, id: str) -> None:
 @click.command("list")
 @filter_options
 @project_option("Only those of this project.")
+@click.option("--key", help="Only what this key holds.")
+@metadata_filter
 @click.option("--bin", "state", flag_value="bin", help="List the forgotten and the expired.")
 @click.option("--superseded", "state", flag_value="superseded", help="List the replaced.")
 @click.option("--expiring", is_flag=True, help="List those with an expiry, soonest first.")

@@ -156,6 +156,8 @@ def memory_line(memory: Memory, passage: str | None = None, *notes: str, with_ne
         "opinion" if memory.kind == "opinion" else "",
         memory.namespace if memory.namespace != "main" else "",
         f"project {memory.project}" if memory.project else "",
+        "pinned" if memory.pinned else "",
+        f"key {memory.key}" if memory.key else "",
         memory.source or "",
         " ".join(f"#{tag}" for tag in memory.tags),
         f"until {local_time(memory.expires)}" if memory.expires else "",
@@ -237,6 +239,9 @@ def memory_card(memory: Memory) -> list[str]:
         ("agent", memory.agent),
         ("namespace", memory.namespace),
         ("project", memory.project),
+        ("key", memory.key),
+        ("metadata", memory.metadata and json.dumps(memory.metadata, ensure_ascii=False)),
+        ("pinned", "yes: it opens every brief" if memory.pinned else None),
         ("pack", memory.pack),
         ("tags", ", ".join(memory.tags)),
         ("added tags", ", ".join(memory.auto_tags)),
@@ -252,4 +257,4 @@ def memory_card(memory: Memory) -> list[str]:
         ("stale", memory.stale),
     ]
     text = [one_line(line) for line in memory.text.splitlines()]
-    return [*text, "", *table((name, value and one_line(value)) for name, value in fields)]
+    return [*text, "", *table((name, one_line(value) if value else None) for name, value in fields)]

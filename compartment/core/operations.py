@@ -79,6 +79,8 @@ class Backend(Protocol):
 
     def run(self, operation: Operation, arguments: dict[str, Any]) -> Any: ...
 
+    def scoped(self, namespace: str) -> Backend: ...
+
     def close(self) -> None: ...
 
 
@@ -93,7 +95,7 @@ class Local:
 
         caller = self.session.caller
         if not caller.may(operation.needs):
-            raise Forbidden(f"This caller's token does not allow `{operation.name}`.")
+            raise Forbidden(f"This caller's token or scope does not allow `{operation.name}`.")
         checked = {name: conform(name, value, operation.types[name]) for name, value in arguments.items()}
         if checked.get("namespace"):
             checked["namespace"] = normalise(checked["namespace"])
@@ -114,8 +116,12 @@ class Local:
             reads_only=operation.needs == "read",
         )
 
+    def scoped(self, namespace: str) -> Backend:
+        return Local(type(self.session)(self.session.engine, self.session.caller.confined_to(namespace)))
+
     def close(self) -> None:
-        self.session.engine.close()
+        if self.session.caller.owner:
+            self.session.engine.close()
 
 
 class Capability:

@@ -72,7 +72,7 @@ class Session:
     def browse(self, collection: Collection) -> Iterator[tuple[Catalogue, Snapshot]]:
         """Yield a current catalogue, to filter and count. This needs no model."""
         with self._index(collection) as (index, snapshot):
-            yield index.catalogue, snapshot
+            yield index.as_seen_from(snapshot.namespaces, passages=False).catalogue, snapshot
 
     @contextmanager
     def view(self, collection: Collection) -> Iterator[View]:
@@ -83,6 +83,7 @@ class Session:
             index.catch_up_passages(snapshot.db, in_use["number"], model.dimensions)
             if hnsw.is_installed():
                 index.vectors.keep_graph(read_setting(snapshot, "hnsw_from"))
+            index = index.as_seen_from(snapshot.namespaces, passages=True)
             yield View(index, snapshot, index.catalogue.within(snapshot.namespaces), model.calibration)
 
     def warm_up(self, collection: Collection) -> None:

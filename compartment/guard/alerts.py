@@ -52,10 +52,15 @@ def _load(session: Session) -> None:
 
 
 def screen(
-    session: Session, tool: str, texts: Sequence[str], project: str | None, folder: str | None
+    session: Session,
+    tool: str,
+    texts: Sequence[str],
+    project: str | None,
+    folder: str | None,
+    aliases: Sequence[str],
 ) -> dict[str, str] | None:
     at = Occasion.of(session, project, None, tool[:200])
-    if not (found := find_patterns(session, at, [*texts, tool])):
+    if not (found := find_patterns(session, at, [*texts, tool], aliases)):
         return None
     verdict = verdict_on(session, at, found, Likeness())
     verdicts.record_in_passing(session, verdict, folder)

@@ -75,15 +75,22 @@ class Guard(Capability, name="guard"):
 
     @operation("owner", bulk="texts")
     def _screen(
-        self, tool: str, texts: Iterable[str], *, project: str | None = None, folder: str | None = None
+        self,
+        tool: str,
+        texts: Iterable[str],
+        *,
+        project: str | None = None,
+        folder: str | None = None,
+        aliases: Iterable[str] = (),
     ) -> dict[str, str] | None:
         """For hooks: hold a tool call against the patterns, and return what to do, if anything.
 
-        The result has an `action`, the `reason` for the agent and the `rule` for the user.
+        The result has an `action`, the `reason` for the agent and the `rule` for the user. `aliases` are
+        what other hosts call the tool.
         """
         from compartment.guard import alerts
 
-        return alerts.screen(self._session, tool, [*texts], project, folder)
+        return alerts.screen(self._session, tool, [*texts], project, folder, [*aliases])
 
     @operation("write")
     def feedback(self, id: str, feedback: Feedback | Literal["undo"]) -> Verdict:

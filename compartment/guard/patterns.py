@@ -68,12 +68,15 @@ def _unrolled_size(pattern: str) -> int:
     return sum(sizes)
 
 
-def seek(rules: Sequence[Anchor], texts: Sequence[str], tool: str | None) -> list[Found]:
-    """Return the rules that match, and those that block but could not be ruled out. The first go first."""
+def seek(rules: Sequence[Anchor], texts: Sequence[str], tools: Sequence[str]) -> list[Found]:
+    """Return the rules that match, and those that block but could not be ruled out. The first go first.
+
+    `tools` are the names of the tool that is called, if one is.
+    """
     deadline = time.monotonic() + SECONDS_IN_ALL
     found = []
     for rule in rules:
-        if tool and rule.tool and not fnmatchcase(tool.casefold(), rule.tool.casefold()):
+        if tools and rule.tool and not any(fnmatchcase(it.casefold(), rule.tool.casefold()) for it in tools):
             continue
         try:
             if excerpt := _excerpt(rule, texts, deadline):

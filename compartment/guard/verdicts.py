@@ -163,12 +163,14 @@ def _liken(session: Session, at: Occasion, text: str) -> Likeness:
         return Likeness(unavailable=str(error))
 
 
-def find_patterns(session: Session, at: Occasion, texts: Sequence[str]) -> list[Found]:
+def find_patterns(
+    session: Session, at: Occasion, texts: Sequence[str], aliases: Sequence[str] = ()
+) -> list[Found]:
     """Return what the patterns find, but for the warnings that were dismissed on the very same text."""
     covered, values = at.scope.sql
     with session.read() as snapshot:
         rules = snapshot.select(ANCHORS, f"pattern IS NOT NULL AND {covered}", values, STRICTEST_FIRST)
-    found = seek(once_each(rules), texts, at.tool)
+    found = seek(once_each(rules), texts, [at.tool, *aliases] if at.tool else [])
     if all(each.anchor.blocks for each in found):
         return found
     dismissed = f"feedback = 'dismissed' AND text = ? AND instr(matches, ?) AND {covered}"

@@ -44,6 +44,11 @@ class Remote:
             reply = exchange(self._vault, request, progress=progress)
         return result_of(reply)
 
+    def scoped(self, namespace: str) -> Remote:
+        return Remote(
+            self._vault, {**self._identity, "scopes": [*self._identity.get("scopes", ()), namespace]}
+        )
+
     def close(self) -> None:
         self._closed = True
 

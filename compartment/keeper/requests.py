@@ -79,6 +79,8 @@ def require_known_version(request: dict[str, Any]) -> None:
 def dispatch(engine: Engine, request: dict[str, Any], channel: Channel) -> Any:
     """Run a request's operation and return its encoded result."""
     caller = _caller_of(engine, request)
+    for namespace in conform("scopes", request.get("scopes", []), list[str]):
+        caller = caller.confined_to(namespace)
     name = conform("operation", request.get("operation"), str)
     try:
         arguments = conform("arguments", decode(request.get("arguments", {})), dict[str, Any])

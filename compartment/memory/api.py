@@ -59,12 +59,17 @@ class Memories(Capability, name="memory"):
         quarantined: bool = False,
         project: str | None = None,
         depends_on: Iterable[DependencyLike] | None = (),
+        key: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> Stored:
         """Keep one claim. It is on the disk when this returns.
 
         It replaces, or marks as outdated, an older memory that it makes untrue. `supersedes` names the ids
         to replace instead; an empty list keeps all. `expires` is a date or a duration such as "2w".
         It is recalled as `stale` once something in `depends_on` changes, until it is stored again.
+
+        A `key` names one slot in the namespace and project: the text may have any shape, replaces what the
+        slot held, and is never replaced by a guess. `metadata` is JSON, and comes back as it was given.
         """
         from compartment.memory import store
 
@@ -81,6 +86,8 @@ class Memories(Capability, name="memory"):
             quarantined,
             project,
             depends_on,
+            key,
+            metadata,
         )
         return store.store(self._session, [draft])[0]
 
@@ -113,6 +120,8 @@ class Memories(Capability, name="memory"):
         thorough: bool = False,
         scope: Side = "all",
         as_of: DateLike | None = None,
+        key_prefix: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> list[Hit]:
         """Return at most `top_k` memories that fit the query by meaning or wording, best first.
 
@@ -125,7 +134,18 @@ class Memories(Capability, name="memory"):
         from compartment.memory import search, sources, table
 
         side = side_of_scope(self._session, scope, project, namespace)
-        chosen = table.Filter(tags, namespace, kind, agent, None, since, until, scope=side)
+        chosen = table.Filter(
+            tags,
+            namespace,
+            kind,
+            agent,
+            None,
+            since,
+            until,
+            scope=side,
+            key_prefix=key_prefix,
+            metadata=metadata,
+        )
         hits = search.search(
             self._session,
             search.Search(query, chosen, top_k, min_relevance, project, history, thorough, as_of),
@@ -168,15 +188,30 @@ class Memories(Capability, name="memory"):
         quarantined: bool | None = None,
         project: str | None = None,
         depends_on: Iterable[DependencyLike] | None = None,
+        pinned: bool | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> Memory:
         """Correct the fields that are given. The id stays, and an earlier wording stays in `history`.
 
         `expires="never"` removes an expiry, and an empty `source`, `project` or `depends_on` removes that.
+        A `pinned` memory opens every brief in its scope.
         """
         from compartment.memory import edits
 
         return edits.edit(
-            self._session, id, text, source, kind, tags, importance, expires, quarantined, project, depends_on
+            self._session,
+            id,
+            text,
+            source,
+            kind,
+            tags,
+            importance,
+            expires,
+            quarantined,
+            project,
+            depends_on,
+            pinned,
+            metadata,
         )
 
     @operation("write")
@@ -287,19 +322,35 @@ class Memories(Capability, name="memory"):
         order: Literal["newest", "expiring"] = "newest",
         stale: bool = False,
         scope: Side = "all",
+        key: str | None = None,
+        key_prefix: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[Memory]:
         """Return the memories that meet a filter. "expiring" lists those with an expiry, soonest first.
 
         With a `scope`, as in `search`, `project` says where the agent works and is no filter.
+        Each field of `metadata` must be equal.
         """
         from compartment.core.scope import side_of_scope
         from compartment.memory import lists, table
 
         side = side_of_scope(self._session, scope, project, namespace)
         only = None if side else project
-        chosen = table.Filter(tags, namespace, kind, agent, only, since, until, scope=side)
+        chosen = table.Filter(
+            tags,
+            namespace,
+            kind,
+            agent,
+            only,
+            since,
+            until,
+            scope=side,
+            key=key,
+            key_prefix=key_prefix,
+            metadata=metadata,
+        )
         return lists.list_memories(self._session, chosen, state, order, limit, cursor, stale)
 
 

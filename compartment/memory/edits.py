@@ -13,13 +13,20 @@ from compartment.errors import Conflict, Forbidden, InvalidInput
 from compartment.memory import judgements, review
 from compartment.memory.sources import checked, renewals
 from compartment.memory.store import Drafter
-from compartment.memory.table import TABLE, encode_tags, find_memory, refuse_reference, to_memory
+from compartment.memory.table import (
+    TABLE,
+    encode_metadata,
+    encode_tags,
+    find_memory,
+    refuse_reference,
+    to_memory,
+)
 from compartment.memory.twins import live_twins, next_stamp
 from compartment.records import DateLike, Kind, Memory
 from compartment.storage.connection import Row
 from compartment.storage.stamps import earlier_wording, next_wording
 from compartment.storage.transactions import Passage, Snapshot, Transaction
-from compartment.text.cleaning import clean_label, clean_tags, digest
+from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest
 
 
 def edit(
@@ -34,6 +41,8 @@ def edit(
     quarantined: bool | None,
     project: str | None,
     depends_on: Iterable[DependencyLike] | None,
+    pinned: bool | None,
+    metadata: Mapping[str, Any] | None,
 ) -> Memory:
     drafter = Drafter(session)
     require_between("importance", importance, 0, 1)
@@ -46,17 +55,19 @@ def edit(
         "quarantined": (quarantined, quarantined),
         "project": (project, clean_label(project, "project")),
         "depends_on": (depends_on, drafter.sources(depends_on)),
+        "pinned": (pinned, pinned),
+        "metadata": (metadata, encode_metadata(metadata)),
     }
     changes = {column: value for column, (argument, value) in given.items() if argument is not None}
     if text is None and not changes:
         raise InvalidInput("There is nothing to change.", "Give a new text, tags, expiry or another field.")
-    text = None if text is None else drafter.claim(text)
-    passages = [] if text is None else session.engine.passages([text])[0]
-    renewed = {}
-    if text is not None and depends_on is None:
+    passages, renewed = [], {}
+    if text is not None:
         with session.read() as snapshot:
-            whole_id = find_memory(snapshot, id)["id"]
-        renewed = renewals(session, "id", [whole_id])
+            row = find_memory(snapshot, id)
+        text = clean_text(text) if row["slot"] else drafter.claim(text)
+        passages = session.engine.passages([text])[0]
+        renewed = renewals(session, "id", [row["id"]]) if depends_on is None else {}
     with session.write() as transaction:
         row = find_memory(transaction, id)
         refuse_reference(row)
@@ -84,7 +95,7 @@ def check_edit(snapshot: Snapshot, row: Row, text: str | None, changes: Mapping[
             "Edit that one: history is not reworded.",
         )
     if row["superseded_by"] is None and any(wanted[it] != row[it] for it in ("text", "project")):
-        for twin in live_twins(snapshot, wanted["namespace"], wanted["text"], wanted["project"]):
+        for twin in live_twins(snapshot, wanted):
             if twin["key"] != row["key"]:
                 raise Conflict(f"Memory {twin['id'][:8]} already says that.", "Forget this one instead.")
 
@@ -112,7 +123,11 @@ def write_edit(
 
 
 def _edited(row: Row, text: str | None, changes: Mapping[str, Any]) -> dict[str, Any]:
-    return {**dict(row), **changes, **({} if text is None else {"text": text, "digest": digest(text)})}
+    return {
+        **dict(row),
+        **changes,
+        **({} if text is None else {"text": text, "digest": digest(text, row["slot"])}),
+    }
 
 
 def _reword(transaction: Transaction, row: Row, text: str, passages: list[Passage], stamp: int) -> Row:
@@ -122,7 +137,7 @@ def _reword(transaction: Transaction, row: Row, text: str, passages: list[Passag
         **{column: value for column, value in dict(row).items() if column != "key"},
         **next_wording(dict(row), stamp),
         "text": text,
-        "digest": digest(text),
+        "digest": digest(text, row["slot"]),
         "auto_tags": "[]",
     }
     return transaction.insert(TABLE, reworded, "edit", passages)

@@ -126,7 +126,9 @@ def _put(
 def supersede(transaction: Transaction, older: Row, newer: Row) -> Row:
     """Replace a memory on someone's word, which stands whatever becomes of the newer one."""
     # Even with no guess here, another copy of the vault may have one.
-    decide(transaction, older, newer, yes=True)
+    if not older["slot"]:
+        decide(transaction, older, newer, yes=True)
+    _pass_pin(transaction, older, newer["id"])
     return transaction.update(TABLE, older, {"superseded_by": newer["id"]}, "supersede")
 
 
@@ -165,7 +167,7 @@ def reconcile(transaction: Transaction, ids: Collection[str] | None = None) -> l
     )
     back = []
     for row in transaction.db.execute(lapsed, among).fetchall():
-        if twins := live_twins(transaction, row["namespace"], row["text"], row["project"]):
+        if twins := live_twins(transaction, row):
             _set_successor(transaction, row, twins[0]["id"])
         else:
             _set_successor(transaction, row, None)
@@ -194,6 +196,13 @@ def _set_successor(transaction: Transaction, row: Row, successor: str | None) ->
     """The stamp moves by the least amount, so whatever a person decides elsewhere wins a merge."""
     values = {"superseded_by": successor, "state_changed": row["state_changed"] + 1}
     transaction.update(TABLE, row, values, "supersede" if successor else "restore")
+    _pass_pin(transaction, row, successor)
+
+
+def _pass_pin(transaction: Transaction, row: Row, successor: str | None) -> None:
+    """Who pinned a fact wants it told as it is now."""
+    for newer in transaction.select(TABLE, "id = ? AND NOT pinned", [successor]) if row["pinned"] else ():
+        transaction.update(TABLE, newer, {"pinned": True, "changed": 0}, "edit")
 
 
 def line_from(snapshot: Snapshot, id: str | None) -> Iterator[Row]:

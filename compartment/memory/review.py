@@ -15,7 +15,7 @@ from compartment.errors import Conflict, Forbidden, InvalidInput, NotFound, Vaul
 from compartment.memory import judgements
 from compartment.memory.rivals import Subject, judge_in_turn
 from compartment.memory.table import TABLE, find_memory, refuse_reference, to_memory
-from compartment.memory.twins import live_twins
+from compartment.memory.twins import holders, live_twins
 from compartment.records import Judged, Memory, Page, Question
 from compartment.storage.connection import Row
 from compartment.storage.instants import from_micros, to_micros
@@ -140,10 +140,12 @@ def require_replaceable(
 
 def refuse_twin(snapshot: Snapshot, row: Row) -> None:
     """Refuse to bring back a memory whose text is live already."""
-    if twins := live_twins(snapshot, row["namespace"], row["text"], row["project"]):
+    if twins := live_twins(snapshot, row):
         raise Conflict(
             f"Memory {twins[0]['id'][:8]} already says the same as {row['id'][:8]}.", "Use that one."
         )
+    if row["slot"] and (held := holders(snapshot, row["namespace"], row["slot"], row["project"])):
+        raise Conflict(f"Its key holds memory {held[0]['id'][:8]} now.", "Store it under the key again.")
 
 
 def as_it_is(snapshot: Snapshot, row: Row) -> Memory:

@@ -91,7 +91,12 @@ def _judge(session: Session, subject: Subject, waiting: Mask | None) -> Findings
     with session.view(MEMORIES) as view:
         snapshot = view.snapshot
         row = next(iter(snapshot.by_keys(TABLE, [subject.key])), None)
-        if row is None or is_binned(row, snapshot) or (row["superseded_by"] and not subject.again):
+        if (
+            row is None
+            or row["slot"]
+            or is_binned(row, snapshot)
+            or (row["superseded_by"] and not subject.again)
+        ):
             return Findings()
         near = neighbours(view, row, waiting)
         readable = is_english(row["text"])
@@ -124,7 +129,8 @@ def neighbours(view: View, row: Row, waiting: Mask | None = None) -> list[Neighb
     """Return the live memories nearest to this one by meaning and rare words, the nearest first."""
     index, catalogue = view.index, view.index.catalogue
     allowed = view.visible & in_state(catalogue, view.snapshot, "live") & ~catalogue["reference"]
-    allowed &= catalogue.equals("namespace", row["namespace"])
+    # What a key holds changes only when its caller says so.
+    allowed &= catalogue.equals("namespace", row["namespace"]) & ~catalogue["keyed"]
     if row["project"] is not None:
         allowed &= catalogue.where("project", {None, *labels_of(view.snapshot, row["project"])}.__contains__)
     if waiting is not None:

@@ -44,7 +44,7 @@ def atomize(
     results = []
     for batch in in_batches(live_keys(session, Filter(namespace=namespace)), progress):
         with session.read() as snapshot:
-            records = [row for row in snapshot.by_keys(TABLE, batch) if shape_fault(row["text"], limit)]
+            records = [row for row in snapshot.by_keys(TABLE, batch) if not row["slot"] and shape_fault(row["text"], limit)]
         splits = [(row, pieces) for row in records if (pieces := split_claims(row["text"], limit))]
         results += _apply(session, splits, dry_run)
     return results
@@ -106,7 +106,7 @@ def _replace(transaction: Transaction, key: int, pieces: list[str], passages: li
         # A piece that is known already is not stored twice, unless its twin is less trusted or ends sooner.
         twins = [
             twin
-            for twin in live_twins(transaction, original["namespace"], piece, original["project"])
+            for twin in live_twins(transaction, {**dict(original), "text": piece, "slot": None})
             if twin["quarantined"] <= original["quarantined"]
             and twin["expires"] in (None, original["expires"])
         ]

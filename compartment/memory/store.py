@@ -21,8 +21,8 @@ from compartment.errors import InvalidInput, NotOneClaim, VaultError
 from compartment.memory import judgements, review
 from compartment.memory.rivals import Findings, Subject, judge_in_turn
 from compartment.memory.sources import checked, renewals
-from compartment.memory.table import TABLE, encode_tags, find_memory, is_live, to_memory
-from compartment.memory.twins import next_stamp, same_project, same_text
+from compartment.memory.table import TABLE, encode_metadata, encode_tags, find_memory, is_live, to_memory
+from compartment.memory.twins import holders, next_stamp, same_project, same_text
 from compartment.records import DateLike, Kind, Stored
 from compartment.storage.connection import Row
 from compartment.storage.instants import expiry_micros
@@ -32,6 +32,8 @@ from compartment.text.claims import shape_fault, split_claims
 from compartment.text.cleaning import clean_label, clean_tags, clean_text, digest
 from compartment.text.dates import local_day, parse_day
 from compartment.text.importance import importance_of
+
+MAX_KEY_CHARS = 2000
 
 #: What stays of a quarantined memory when a trusted source says the same.
 _FIRST_TELLING = ("namespace", "text", "digest", "discovered", "created", "confirmed")
@@ -53,12 +55,16 @@ class Draft:
     quarantined: bool
     project: str | None
     depends_on: str | None
+    slot: str | None = None
+    metadata: str | None = None
 
     def columns(self, agent: str | None, now: int) -> dict[str, Any]:
         return {
             "namespace": self.namespace,
             "text": self.text,
-            "digest": digest(self.text),
+            "digest": digest(self.text, self.slot),
+            "slot": self.slot,
+            "metadata": self.metadata,
             "kind": self.kind,
             "source": self.source,
             "agent": agent,
@@ -102,10 +108,14 @@ class Drafter:
         quarantined: bool = False,
         project: str | None = None,
         depends_on: Iterable[DependencyLike] | None = (),
+        key: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> Draft:
+        if key is not None and not (0 < len(key) <= MAX_KEY_CHARS and "\0" not in key):
+            raise InvalidInput(f"A key has 1 to {MAX_KEY_CHARS:,} characters, and no NUL.", "Choose another.")
         require_between("importance", importance, 0, 1)
         return Draft(
-            text=self.claim(text),
+            text=self.claim(text) if key is None else clean_text(text),
             source=clean_label(source, "source"),
             kind=kind,
             tags=clean_tags(tags),
@@ -117,6 +127,8 @@ class Drafter:
             quarantined=quarantined,
             project=clean_label(project, "project"),
             depends_on=self.sources(depends_on),
+            slot=key,
+            metadata=encode_metadata(metadata),
         )
 
     def sources(self, depends_on: Iterable[DependencyLike] | None) -> str | None:
@@ -172,7 +184,9 @@ def draft_items(
             checked = {name: conform(name, fields[name], types[name]) for name in fields}
             if checked.get("project"):
                 checked["project"] = label(checked["project"])
-            for piece in drafter.pieces(checked["text"]) if split else [checked["text"]]:
+            for piece in (
+                drafter.pieces(checked["text"]) if split and not checked.get("key") else [checked["text"]]
+            ):
                 checked["text"] = piece
                 drafts.append(drafter.draft(**checked))
                 # A memory can be replaced only once.
@@ -184,7 +198,7 @@ def draft_items(
 def store(session: Session, drafts: Sequence[Draft]) -> list[Stored]:
     """Store all of the drafts or none, then judge them. All that is slow happens outside the transaction."""
     passages = session.engine.passages([draft.text for draft in drafts])
-    renewed = renewals(session, "digest", [digest(draft.text) for draft in drafts if not draft.depends_on])
+    renewed = renewals(session, "digest", [digest(it.text, it.slot) for it in drafts if not it.depends_on])
     at_once = len(drafts) <= review.AT_ONCE
     written = []
     with session.write() as transaction:
@@ -219,6 +233,12 @@ def _write(
 ) -> _Written:
     twins = _repeated(transaction, draft)
     named = {row["key"]: row for row in (find_memory(transaction, id) for id in draft.supersedes or ())}
+    if draft.slot is not None:
+        held = holders(transaction, draft.namespace, draft.slot, draft.project)
+        twins = [
+            row for row in held if row["text"] == draft.text and draft.metadata in (None, row["metadata"])
+        ]
+        named |= {row["key"]: row for row in held if row not in twins}
     for old in named.values():
         review.require_replaceable(
             transaction, old, draft.namespace, draft.quarantined, [it["id"] for it in twins]
@@ -237,7 +257,9 @@ def _write(
     ]
     # An untrusted repeat has no say in what is newer.
     again = (date.min if draft.quarantined else draft.discovered) if twins else None
-    return _Written(row, Subject(row["key"], again, apart=draft.supersedes is not None), replaced)
+    return _Written(
+        row, Subject(row["key"], again, apart=(draft.supersedes, draft.slot) != (None, None)), replaced
+    )
 
 
 def _reply(written: _Written, findings: Findings) -> Stored:
@@ -297,6 +319,7 @@ def _confirm(transaction: Transaction, row: Row, draft: Draft, renewed: Mapping[
     given = {
         "source": None if row["source"] else draft.source,
         "importance": draft.importance,
+        "metadata": draft.metadata,
         "depends_on": draft.depends_on or renewed.get(row["depends_on"]),
         # Another copy of the vault may have come to trust the memory.
         "changed": 0 if draft.quarantined else None,

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
+
+import numpy as np
 
 from compartment.core.operations import Progress
 from compartment.core.scope import Scope, labels_of
 from compartment.core.session import Session
 from compartment.dependencies.names import described
-from compartment.errors import Forbidden, NotFound
+from compartment.errors import Forbidden, InvalidInput, NotFound, TooLarge
 from compartment.records import DateLike, Memory
 from compartment.search.arrays import Mask
 from compartment.search.catalogue import Catalogue, Collection
@@ -25,6 +27,7 @@ from compartment.text.periods import parse_since, parse_until
 
 TABLE = "memories"
 NEVER = 2**63 - 1
+MAX_METADATA_CHARS = 2_000_000
 
 MEMORIES = Collection(
     TABLE,
@@ -39,6 +42,8 @@ MEMORIES = Collection(
         "superseded": ("superseded_by IS NOT NULL", "bool"),
         "reworded": ("revision_of IS NOT NULL", "bool"),
         "quarantined": ("quarantined", "bool"),
+        "pinned": ("pinned", "bool"),
+        "keyed": ("slot IS NOT NULL", "bool"),
         "reference": ("pack IS NOT NULL", "bool"),
     },
     labels={
@@ -76,6 +81,9 @@ def to_memory(row: Row) -> Memory:
         pack=row["pack"],
         stale=None,
         depends_on=described(row["depends_on"]),
+        pinned=bool(row["pinned"]),
+        key=row["slot"],
+        metadata=row["metadata"] and json.loads(row["metadata"]),
     )
 
 
@@ -86,6 +94,24 @@ def _tags(encoded: str) -> tuple[str, ...]:
 
 def encode_tags(tags: list[str]) -> str:
     return json.dumps(tags, ensure_ascii=False, separators=(",", ":"))
+
+
+def encode_metadata(metadata: Mapping[str, Any] | None) -> str | None:
+    """Refuse what would not come back as it was given."""
+    if metadata is None:
+        return None
+    try:
+        encoded = json.dumps(dict(metadata), allow_nan=False, separators=(",", ":"))
+    except (TypeError, ValueError):
+        encoded = "null"
+    if json.loads(encoded) != metadata:
+        raise InvalidInput(
+            "`metadata` must be JSON.",
+            "Use text for names, and text, numbers, true, false, null, lists and dicts.",
+        )
+    if len(encoded) > MAX_METADATA_CHARS:
+        raise TooLarge(f"`metadata` is longer than {MAX_METADATA_CHARS:,} characters as JSON.", "Shorten it.")
+    return encoded
 
 
 def is_binned(row: Row, snapshot: Snapshot) -> bool:
@@ -130,10 +156,14 @@ class Filter:
     #: Whether tags that `retag` added count. They are guesses, so nothing is forgotten on their account.
     added_tags: bool = True
     scope: Scope | None = None
+    key: str | None = None
+    key_prefix: str | None = None
+    metadata: Mapping[str, Any] | None = None
 
     def is_empty(self) -> bool:
         labels = (self.namespace, self.kind, self.agent, self.project, self.since, self.until)
-        return not clean_tags(self.tags) and all(label is None for label in labels)
+        unnamed = all(label is None for label in (*labels, self.key, self.key_prefix))
+        return unnamed and not clean_tags(self.tags) and not self.metadata
 
     def mask(self, catalogue: Catalogue, snapshot: Snapshot) -> Mask:
         chosen = catalogue.within(snapshot.namespaces)
@@ -152,7 +182,31 @@ class Filter:
         if self.until is not None:
             column, bound = _bound(parse_until(self.until, snapshot.now))
             chosen &= catalogue[column] <= bound
+        if self.key is not None or self.key_prefix is not None or self.metadata:
+            chosen &= np.isin(catalogue["key"], self._by_key_and_metadata(snapshot))
         return chosen
+
+    def _by_key_and_metadata(self, snapshot: Snapshot) -> list[int]:
+        """These are not held in RAM. Each field of `metadata` must be there, and equal."""
+        conditions: dict[str, list[str]] = {"metadata IS NOT NULL": []} if self.metadata else {}
+        if self.key is not None:
+            conditions["slot = ?"] = [self.key]
+        if self.key_prefix is not None:
+            conditions["slot >= ? AND slot < ?"] = [self.key_prefix, self.key_prefix + "\U0010ffff"]
+        if reach := snapshot.namespaces if self.namespace is None else [normalise(self.namespace)]:
+            conditions["namespace IN (SELECT value FROM json_each(?))"] = [json.dumps(list(reach))]
+        wanted = "metadata" if self.metadata else "NULL"
+        query = f"SELECT key, {wanted} FROM {TABLE} WHERE {' AND '.join(conditions)}"
+        rows = snapshot.db.execute(query, [value for values in conditions.values() for value in values])
+        return [key for key, held in rows if not self.metadata or _holds(json.loads(held), self.metadata)]
+
+
+def _holds(held: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
+    # In Python, True equals 1.
+    return all(
+        name in held and held[name] == value and isinstance(held[name], bool) == isinstance(value, bool)
+        for name, value in wanted.items()
+    )
 
 
 def _bound(moment: date | datetime) -> tuple[str, int]:

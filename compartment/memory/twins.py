@@ -1,4 +1,4 @@
-"""Twins: memories of one namespace and project that have the same text."""
+"""Twins: memories of one namespace, project and key that have the same text."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from compartment.storage.transactions import Snapshot, Transaction
 from compartment.text.cleaning import digest, normalise
 
 
-def same_text(snapshot: Snapshot, namespace: str, text: str) -> list[Row]:
+def same_text(snapshot: Snapshot, namespace: str, text: str, slot: str | None = None) -> list[Row]:
     """Return the user's own memories with this very text, in any project and state, trusted ones first."""
     where = "digest = ? AND namespace = ? AND pack IS NULL"
-    rows = snapshot.select(TABLE, where, [digest(text), namespace], "ORDER BY quarantined, created, id")
+    rows = snapshot.select(TABLE, where, [digest(text, slot), namespace], "ORDER BY quarantined, created, id")
     return [row for row in rows if normalise(row["text"]) == normalise(text)]
 
 
@@ -27,14 +27,20 @@ def same_project(snapshot: Snapshot, one: str | None, other: str | None) -> bool
     return other in KnownProjects(snapshot).with_label(one).labels
 
 
-def twins_of(snapshot: Snapshot, row: Row) -> list[Row]:
+def twins_of(snapshot: Snapshot, row: Row | Mapping[str, Any]) -> list[Row]:
     """Return a memory's twins in any state, with the memory itself."""
-    rows = same_text(snapshot, row["namespace"], row["text"])
+    rows = same_text(snapshot, row["namespace"], row["text"], row["slot"])
     return [twin for twin in rows if same_project(snapshot, twin["project"], row["project"])]
 
 
-def live_twins(snapshot: Snapshot, namespace: str, text: str, project: str | None) -> list[Row]:
-    rows = same_text(snapshot, namespace, text)
+def live_twins(snapshot: Snapshot, row: Row | Mapping[str, Any]) -> list[Row]:
+    return [twin for twin in twins_of(snapshot, row) if is_live(twin, snapshot)]
+
+
+def holders(snapshot: Snapshot, namespace: str, slot: str, project: str | None) -> list[Row]:
+    """Return the live memories under a key, the latest first. Only a merge can make that more than one."""
+    where = "slot = ? AND namespace = ? AND superseded_by IS NULL"
+    rows = snapshot.select(TABLE, where, [slot, namespace], "ORDER BY created DESC, id")
     return [row for row in rows if is_live(row, snapshot) and same_project(snapshot, row["project"], project)]
 
 
@@ -76,12 +82,15 @@ def next_stamp(snapshot: Snapshot, memory: Mapping[str, Any]) -> int:
     """Return a stamp for giving a text anew that is later than its every end, whatever the clock says."""
     erased = ErasedTexts(snapshot)
     ends = [erased.latest(memory, shredded=shredded) or 0 for shredded in (True, False)]
-    ends += (ended_at(snapshot, row) for row in same_text(snapshot, memory["namespace"], memory["text"]))
+    ends += (
+        ended_at(snapshot, row)
+        for row in same_text(snapshot, memory["namespace"], memory["text"], memory.get("slot"))
+    )
     return max(snapshot.micros, max(ends) + 1)
 
 
 def spare(transaction: Transaction, row: Row, stamp: int) -> None:
     """Keep a decision about one memory from being taken, in a merge, for one about its live twins too."""
-    for twin in live_twins(transaction, row["namespace"], row["text"], row["project"]):
+    for twin in live_twins(transaction, row):
         if twin["key"] != row["key"]:
             transaction.update(TABLE, twin, {"confirmed": twin["confirmed"], "changed": stamp + 1}, "keep")

@@ -30,6 +30,12 @@ class Growing:
         self._buffer: NDArray[Any] = np.empty((0, *width), dtype)
         self.values = self._buffer
 
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> Growing:
+        made = cls.__new__(cls)
+        made._buffer = made.values = values
+        return made
+
     def reserve(self, extra: int) -> None:
         size = len(self.values)
         if size + extra > len(self._buffer):

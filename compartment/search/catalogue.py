@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from compartment.search.arrays import Growing, Mask, Rows, numbers
+
+_UNGROUPED = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +48,10 @@ class Catalogue:
             **{name: Growing(np.int32) for name in labels},
         }
         self._codes: dict[str, dict[str | None, int]] = {name: {} for name in labels}
+        self._labels: dict[str, list[str | None]] = {name: [] for name in labels}
         self._present = Growing(np.bool_)
+        #: The first rows, ordered by namespace, and the namespace of each.
+        self._grouped = np.zeros(0, np.intp), np.zeros(0, np.int32)
 
     def __len__(self) -> int:
         return len(self.present)
@@ -67,9 +73,32 @@ class Catalogue:
 
     def where(self, name: str, accepts: Callable[[Any], bool]) -> Mask:
         """Return which records have an accepted label. Each distinct label is judged once."""
-        codes = self._codes[name]
-        mask: Mask = np.fromiter(map(accepts, codes), np.bool_, len(codes)).take(self[name])
+        labels, column = self._labels[name], self[name]
+        if len(column) < len(labels):
+            used, column = np.unique(column, return_inverse=True)
+            labels = [labels[code] for code in used.tolist()]
+        mask: Mask = np.fromiter(map(accepts, labels), np.bool_, len(labels)).take(column)
         return mask
+
+    def rows_in(self, namespaces: frozenset[str]) -> Rows:
+        """Return the rows of some namespaces, without a pass over those of the others."""
+        column = self["namespace"]
+        if len(column) - len(self._grouped[0]) > _UNGROUPED:
+            order = column.argsort(kind="stable")
+            self._grouped = order, column[order]
+        order, codes = self._grouped
+        found = [np.zeros(0, np.intp)]
+        for code in (self._codes["namespace"].get(name, -1) for name in namespaces):
+            first, last = codes.searchsorted(np.array([code, code + 1], np.int32))
+            found += order[first:last], (column[len(order) :] == code).nonzero()[0] + len(order)
+        return np.sort(np.concatenate(found))
+
+    def part(self, rows: Rows) -> Catalogue:
+        """Return a copy of some rows, to read."""
+        part = copy(self)
+        part._columns = {name: Growing.of(column.values[rows]) for name, column in self._columns.items()}
+        part._present = Growing.of(self.present[rows])
+        return part
 
     def within(self, namespaces: frozenset[str] | None) -> Mask:
         """Return a new mask of the records that a caller may see."""
@@ -101,5 +130,7 @@ class Catalogue:
             return numbers(joined, np.float64 if self[name].dtype.kind == "f" else np.int64)
         labels = json.loads(joined)
         for label in dict.fromkeys(labels):
-            codes.setdefault(label, len(codes))
+            if label not in codes:
+                self._labels[name].append(label)
+                codes[label] = len(codes)
         return np.fromiter(map(codes.__getitem__, labels), np.int32, len(labels))

@@ -10,12 +10,13 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
 
 from compartment.embedding.manifest import Calibration
-from compartment.search.arrays import Growing, Mask, Rows, numbers, read_spans
+from compartment.search.arrays import Growing, Mask, Rows, among, numbers, read_spans
 from compartment.search.catalogue import Catalogue, Collection
 from compartment.search.vectors import Vectors
 from compartment.storage import changes
@@ -28,6 +29,7 @@ _SHORTEST_HASH = 7
 _MAX_CACHED_TERMS = 20_000
 
 _RECORDS_AT_ONCE = 2048
+_SMALL_PART = 2000
 
 
 class Keywords:
@@ -72,6 +74,17 @@ class Keywords:
     def _read(self, db: Connection, condition: str, *values: str) -> Rows:
         query = f"SELECT group_concat(doc) FROM {self._table}_postings WHERE {condition}"
         return self._passage_keys.values.searchsorted(numbers(db.execute(query, values).fetchone()[0]))
+
+
+class _KeywordsOfPart(Keywords):
+    def __init__(self, whole: Keywords, passages: Rows) -> None:
+        self._whole, self._passages = whole, passages
+
+    def holding(self, db: Connection, term: str) -> Rows:
+        return among(self._passages, self._whole.holding(db, term)).nonzero()[0]
+
+    def naming(self, db: Connection, identifier: str) -> Rows:
+        return among(self._passages, self._whole.naming(db, identifier)).nonzero()[0]
 
 
 class Index:
@@ -120,6 +133,26 @@ class Index:
         """Turn a mask of records into a mask of their passages."""
         one_each = len(records) == len(self.owners) and not self._gaps
         return records if one_each else records[self.owners]
+
+    def as_seen_from(self, namespaces: frozenset[str] | None, *, passages: bool) -> Index:
+        """Return a copy of a confined caller's records, if they are few among many. It is only to be read.
+
+        So one user's search costs the same however many other users the vault has.
+        """
+        if namespaces is None or len(self.catalogue) <= _SMALL_PART:
+            return self
+        if len(rows := self.catalogue.rows_in(namespaces)) > min(_SMALL_PART, len(self.catalogue) // 10):
+            return self
+        part = copy(self)
+        part.catalogue, part._gaps = self.catalogue.part(rows), True
+        if passages:
+            firsts = self.first_passages(rows)
+            counts = self.first_passages(rows + 1) - firsts
+            chosen = np.arange(counts.sum()) + np.repeat(firsts - counts.cumsum() + counts, counts)
+            part._owners = Growing.of(np.repeat(np.arange(len(rows), dtype=np.int32), counts))
+            part._passage_keys = Growing.of(self.passage_keys[chosen])
+            part.vectors, part.keywords = self.vectors.part(chosen), _KeywordsOfPart(self.keywords, chosen)
+        return part
 
     def catch_up(self, db: Connection) -> None:
         """Bring the catalogue to the state that `db` sees."""

@@ -130,6 +130,11 @@ class Vectors:
         for start in range(0, len(matrix), _ROWS_AT_ONCE):
             self._take_in(matrix[start : start + _ROWS_AT_ONCE])
 
+    def part(self, rows: Rows) -> Vectors:
+        part = Vectors(self.dimensions)
+        part._take_in(self._matrix.values.take(rows, 0))
+        return part
+
     def _take_in(self, matrix: NDArray[np.int8]) -> None:
         floats = matrix.astype(np.float32)
         norms = np.sqrt(np.vecdot(floats, floats))

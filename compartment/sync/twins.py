@@ -17,7 +17,7 @@ from compartment.memory import erased_texts
 from compartment.memory.erased_texts import ErasedTexts, stored_at
 from compartment.memory.judgements import reconcile
 from compartment.memory.table import TABLE, is_live
-from compartment.memory.twins import ended_at, is_folded, told_at
+from compartment.memory.twins import ended_at, holders, is_folded, told_at
 from compartment.storage.changes import changed_after
 from compartment.storage.connection import Row
 from compartment.storage.stamps import Record, Stamps, worded_at
@@ -48,9 +48,26 @@ def settle(session: Session, action: str, since: int = 0) -> int:
             for (digest,) in repeated[start : start + _BATCH]:
                 folded += sum(_fold(transaction, it, action) for it in _twins(transaction, projects, digest))
     _bin_followers(session, action)
+    _one_in_each_slot(session, action, since)
     with session.write() as transaction:
         reconcile(transaction)
     return folded
+
+
+def _one_in_each_slot(session: Session, action: str, since: int) -> None:
+    """Where two vaults each stored under a key, the later value holds, and the other is its history."""
+    with session.read() as snapshot:
+        among = changed_after(snapshot.db, since, TABLE, PROJECTS)
+        crowded = snapshot.db.execute(
+            f"SELECT namespace, slot, project FROM {TABLE} AS one WHERE {among} AND slot IS NOT NULL AND "
+            f"superseded_by IS NULL AND EXISTS (SELECT 1 FROM {TABLE} WHERE slot = one.slot AND "
+            "namespace = one.namespace AND superseded_by IS NULL AND key != one.key)"
+        ).fetchall()
+    for place in set(map(tuple, crowded)):
+        with session.write() as transaction:
+            rows = sorted(holders(transaction, *place), key=lambda row: row["quarantined"])
+            for row in rows[1:]:
+                _set_state(transaction, row, action, superseded_by=rows[0]["id"])
 
 
 def _unfold(session: Session, action: str) -> None:

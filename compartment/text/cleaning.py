@@ -60,9 +60,10 @@ def normalise(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def digest(text: str) -> int:
-    """Return 64 bits that equal texts share."""
-    return int.from_bytes(hashlib.sha256(normalise(text).encode()).digest()[:8], signed=True)
+def digest(text: str, slot: str | None = None) -> int:
+    """Return 64 bits that equal texts share, unless they are stored under different keys."""
+    content = normalise(text) if slot is None else f"{slot}\0{normalise(text)}"
+    return int.from_bytes(hashlib.sha256(content.encode()).digest()[:8], signed=True)
 
 
 def decode_text(content: bytes, origin: str) -> str:

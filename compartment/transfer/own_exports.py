@@ -85,7 +85,7 @@ def restamped(columns: Mapping[str, Any], edited: Collection[str], micros: int) 
 
 
 def refuse_shredded(snapshot: Snapshot, memory: Mapping[str, Any]) -> None:
-    if ErasedTexts(snapshot).bars({**memory, "digest": digest(memory["text"])}):
+    if ErasedTexts(snapshot).bars({**memory, "digest": digest(memory["text"], memory.get("slot"))}):
         raise Conflict("You erased a memory with this text.", "Only `compartment store` brings it back.")
 
 
@@ -146,7 +146,7 @@ def _check_values(state: Snapshot, row: Row, text: str | None, changes: Mapping[
     if text is not None and text != row["text"]:
         refuse_shredded(state, {**dict(row), **changes, "text": text})
         # An old file that is imported once more must not undo what came after it.
-        if _was_worded(state, row, text) and digest(text) != row["digest"]:
+        if _was_worded(state, row, text) and digest(text, row["slot"]) != row["digest"]:
             raise Conflict(
                 f"Memory {row['id'][:8]} had this text before, and was edited since.",
                 "To go back to it, use `compartment edit`.",
@@ -155,7 +155,7 @@ def _check_values(state: Snapshot, row: Row, text: str | None, changes: Mapping[
 
 def _was_worded(snapshot: Snapshot, held: Row, text: str) -> bool:
     return any(
-        held["id"] in (it["id"], it["revision_of"]) for it in same_text(snapshot, held["namespace"], text)
+        held["id"] in (it["id"], it["revision_of"]) for it in same_text(snapshot, held["namespace"], text, held["slot"])
     )
 
 
@@ -217,12 +217,12 @@ def _checked_memory(columns: _Columns) -> _Columns:
         if not isinstance(tags := json.loads(columns[name]), list):
             raise TypeError(name)
         clean_tags(conform(name, tags, list[str]))
-    memory = to_memory(cast(Row, columns))
+    memory = to_memory(cast(Row, {"slot": None, "metadata": None, "pinned": 0} | columns))
     clean_text(conform("text", memory.text, str))
     require_between("importance", memory.importance, 0, 1)
     if not clean_label(conform("namespace", memory.namespace, str), "namespace"):
         raise KeyError("namespace")
-    return {"digest": digest(memory.text), "discovered": memory.discovered.isoformat()}
+    return {"digest": digest(memory.text, memory.key), "discovered": memory.discovered.isoformat()}
 
 
 def _checked_edit(columns: _Columns) -> _Columns:

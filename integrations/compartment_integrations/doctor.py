@@ -21,10 +21,10 @@ from compartment.cli.output import counted, json_option, machine_line, progress_
 from compartment.text.display import one_line
 from compartment_integrations.hermes.mcp_client import McpClient, ServerFailed
 from compartment_integrations.hooks.call import last_runs
-from compartment_integrations.hosts import hooks as claude_hooks
-from compartment_integrations.hosts import plugins
+from compartment_integrations.hosts import hermes
+from compartment_integrations.hosts import hooks as host_hooks
 from compartment_integrations.hosts.commands import short
-from compartment_integrations.hosts.connection import claude_settings, configured_servers
+from compartment_integrations.hosts.connection import configured_servers, hook_states, hooks_command
 from compartment_integrations.hosts.launch import Launch
 from compartment_integrations.hosts.table import Host, all_hosts
 
@@ -62,7 +62,8 @@ def doctor(context: Context) -> None:
     It changes nothing, and exits with 1 if it finds a fault.
     """
     path = Path(context.path)
-    checks = [*_vault(path), *_hosts(path), *_hooks(path)]
+    checks = [*_vault(path), *_hosts(path)]
+    checks += (it for host in all_hosts() if host.hooks or host.plugin for it in _hooks(host, path))
     faults = sum(check.status == "fault" for check in checks)
     width = max(len(check.subject) for check in checks)
     lines = []
@@ -194,9 +195,9 @@ def _host(host: Host, vault: Path) -> Iterator[Check]:
 
 
 def _plugin(host: Host, launch: Launch, fix: str) -> Check:
-    if not plugins.is_current(host.folder):
+    if not hermes.is_current(host.folder):
         return Check(host.name, "fault", "Its plugin is not this version's.", fix)
-    recalled = claude_hooks.when_run(last_runs(launch.vault, host.name).get("prompt"))
+    recalled = host_hooks.when_run(last_runs(launch.vault, host.name).get("prompt"))
     return Check(host.name, "ok", f"Its plugin is current; its recall {recalled}.")
 
 
@@ -220,26 +221,32 @@ def _other_vault(subject: str, theirs: Path | None, vault: Path, fix: str) -> It
         yield Check(subject, "fault", f"Its vault, {short(theirs)}, does not exist.", fix)
 
 
-def _hooks(vault: Path) -> Iterator[Check]:
-    settings, again = claude_settings(), "Run `compartment hook install`."
+def _hooks(host: Host, vault: Path) -> Iterator[Check]:
+    subject = "hooks" if host.name == "claude" else f"{host.name} hooks"
+    again = f"Run `compartment {hooks_command(host)}`."
     try:
-        states = claude_hooks.states(settings)
-        switched_off = claude_hooks.are_switched_off(settings)
+        states = hook_states(host.name)
+        switched_off = host.hooks and host_hooks.are_switched_off(host.hooks)
     except VaultError as error:
-        yield _fault("hooks", error)
+        yield _fault(subject, error)
         return
     if not any(state.installed for state in states):
-        if settings.parent.is_dir():
-            yield Check("hooks", "note", "Claude Code has none of Compartment's hooks.", again)
+        if configured_servers(host)[0] or (host.name == "claude" and host.folder.is_dir()):
+            yield Check(subject, "note", f"{host.title} has none of Compartment's hooks.", again)
         return
-    if switched_off:
-        yield Check("hooks", "fault", f"`disableAllHooks` is set in {short(settings)}.", "Take it out.")
+    if host.hooks and switched_off:
+        yield Check(
+            subject, "fault", f"All hooks are switched off in {short(host.hooks.path)}.", "Undo that."
+        )
+    if host.hooks and host.hooks.approval and not any(state.last_run for state in states):
+        yield Check(subject, "note", "None has run yet.", host.hooks.approval)
     for theirs in {state.vault for state in states}:
-        yield from _other_vault("hooks", theirs, vault, again)
+        yield from _other_vault(subject, theirs, vault, again)
     for state in states:
+        event = state.event if host.name == "claude" else f"{host.name} {state.event}"
         if state.installed and not os.access(state.command or "", os.X_OK):
-            yield Check(state.event, "fault", f"Its program, {state.command}, cannot be run.", again)
+            yield Check(event, "fault", f"Its program, {state.command}, cannot be run.", again)
         elif state.installed:
-            yield Check(state.event, "ok", state.summary)
+            yield Check(event, "ok", state.summary)
         elif not state.optional:
-            yield Check(state.event, "note", state.summary, again)
+            yield Check(event, "note", state.summary, again)

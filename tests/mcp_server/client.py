@@ -68,15 +68,16 @@ def serve_http(*arguments, vault):
     command = [COMPARTMENT, "--vault", vault, "serve", "--http", "--port", "0", *arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            yield re.search(r"http://\S+", process.stderr.readline())[0]
+            yield re.search(r"https?://\S+", process.stderr.readline())[0]
         finally:
             process.terminate()
 
 
-def over_http(url, token, **options):
+def over_http(url, token, verify=True, **options):
     @asynccontextmanager
     async def transport():
-        http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60)
+        headers = {"Authorization": f"Bearer {token}"}
+        http = httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60, verify=verify)
         async with http, streamable_http_client(url, http_client=http) as streams:
             yield streams
 

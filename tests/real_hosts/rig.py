@@ -2,7 +2,7 @@
 
     rig.run("mcp-inspector", "--cli", rig.COMPARTMENT, "serve", "--method", "tools/list", home=tmp_path)
 
-Names: claude, codex, conformance, gemini, hermes, hermes-python, mcp-inspector, openclaw.
+Names: claude, codex, conformance, copilot, gemini, hermes, hermes-python, mcp-inspector, openclaw, opencode.
 """
 
 import os
@@ -25,6 +25,7 @@ def program(name):
     path = {
         # Install scripts are skipped, so nothing has linked Claude Code's native program.
         "claude": next(modules.glob("@anthropic-ai/claude-code-linux-*/claude"), modules / "claude"),
+        "opencode": next(modules.glob("opencode-linux-*64/bin/opencode"), modules / "opencode"),
         "hermes": ROOT / "hermes" / "bin" / "hermes",
         "hermes-python": ROOT / "hermes" / "bin" / "python",
     }.get(name, modules / ".bin" / name)
@@ -42,11 +43,11 @@ def eventually(attempt, seconds=30):
     return result
 
 
-def run(name, *args, home, env=None, cwd=None, loopback=False, timeout=180):
+def run(name, *args, home, env=None, cwd=None, loopback=False, within=(), timeout=180):
     """Return the finished process, with text output. It sees only HOME, PATH, COMPARTMENT_HOME and `env`.
 
     It gets an empty network of its own. With `loopback` it stays in the test's network, to reach a server
-    that the test started on 127.0.0.1.
+    that the test started on 127.0.0.1. `within` is a command that is given the host's to run.
     """
     variables = {
         "HOME": str(home),
@@ -57,7 +58,7 @@ def run(name, *args, home, env=None, cwd=None, loopback=False, timeout=180):
         variables["COMPARTMENT_HOME"] = os.environ["COMPARTMENT_HOME"]
     offline = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-current-user"])]
     return subprocess.run(
-        [*([] if loopback else offline), program(name), *map(str, args)],
+        [*([] if loopback else offline), *map(str, within), program(name), *map(str, args)],
         env=variables | (env or {}),
         cwd=cwd or home,
         stdin=subprocess.DEVNULL,

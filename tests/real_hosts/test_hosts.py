@@ -35,15 +35,6 @@ print(json.dumps({"stored": json.loads(stored), "recalled": recalled, "prompt": 
 
 
 @pytest.fixture
-def user(home, monkeypatch):
-    folder = home / "Test Üser"
-    folder.mkdir()
-    monkeypatch.setenv("HOME", str(folder))
-    monkeypatch.delenv("GEMINI_CLI_HOME", raising=False)
-    return folder
-
-
-@pytest.fixture
 def host(user):
     def run(*command, **options):
         done = rig.run(*command, home=user, **options)

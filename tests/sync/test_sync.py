@@ -139,7 +139,7 @@ def test_a_shred_reaches_every_machine_and_leaves_the_folder(vault, laptop, fold
 
 
 def test_what_belongs_to_one_machine_stays_there(vault, laptop, folder, tmp_path, passphrase):
-    vault.tokens.grant("reviewer", scopes=["read:main"])
+    vault.tokens.grant("reviewer", passphrase=passphrase)
     vault.settings.update(allowed_folders=["/srv/private"], auto_lock_minutes=5, min_relevance=0.4)
     rounds(vault, laptop)
     assert laptop.tokens.list() == []

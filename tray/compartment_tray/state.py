@@ -147,7 +147,7 @@ class AgentReader:
         known = all_hosts()
         self._folders = [host.folder for host in known]
         self._files = [servers.path for host in known for servers in host.servers]
-        self._files += [host.hooks for host in known if host.hooks]
+        self._files += [host.hooks.path for host in known if host.hooks]
         self._files += [host.folder / "config.yaml" for host in known if host.provider]
         self._seen: object = None
         self._last: tuple[tuple[Agent, ...], bool] = ((), False)

@@ -10,6 +10,7 @@ from compartment import InvalidInput, KeeperFailed, TooLarge
 from compartment.keeper.exchange import exchange
 from compartment.keeper.transport import vault_name
 from compartment.paths import StrPath, home, vault_path
+from compartment_integrations.hooks import protocols
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ class Call:
             self.fields = dict(json.loads(content.decode("utf-8-sig", "replace")).items())
         except (ValueError, AttributeError, RecursionError):
             raise InvalidInput("The input is not a JSON object.", USAGE) from None
+        self.host = protocols.host_of(self.host, self.fields)
+        self.fields = protocols.read(self.host, self.fields)
 
     def text(self, *names: str) -> str:
         """Return the text at a path of fields, or "" if there is none."""

@@ -7,6 +7,7 @@ import os
 import sys
 
 from compartment import InvalidInput, Locked, TooLarge
+from compartment_integrations.hooks import protocols
 from compartment_integrations.hooks.call import Call, note_run
 
 TYPE_CHECKING = False
@@ -23,16 +24,21 @@ CONFINED = "COMPARTMENT_TOKEN confines this agent, so Compartment's hooks neithe
 # These tools are given a forbidden command in order to ask about it.
 _QUOTING_TOOLS = ("drift_check", "guard_add")
 # A call's caption, and the text that an edit takes away.
-_NOT_DONE = ("description", "old_string")
+_NOT_DONE = ("description", "old_string", "oldString", "old_str", "oldText")
 
 
 def respond(arguments: list[str]) -> None:
     call = Call(arguments)
     if call.event not in HANDLERS:
         raise InvalidInput(f"There is no event {call.event[:40]!r}.", f"Choose from: {', '.join(HANDLERS)}.")
-    note_run(call.vault, call.host, call.event)
+    named = call.host
     try:
-        call.read_input()
+        try:
+            call.read_input()
+        finally:
+            note_run(call.vault, call.host, call.event)
+        if call.host != named and protocols.cursor_has_own_hooks():
+            return
         # Hooks act as the owner, which would carry a confined agent past its token. Rules still bind it.
         confined = "COMPARTMENT_TOKEN" in os.environ and call.event != "pre-tool"
         reply = _when_confined(call) if confined else HANDLERS[call.event](call)
@@ -42,7 +48,7 @@ def respond(arguments: list[str]) -> None:
         reply = _decision("ask", "This call is too large for Compartment to hold against your rules.")
     except Locked:
         reply = _when_locked(call)
-    if reply:
+    if reply := reply and protocols.write(call.host, reply, call.fields):
         sys.stdout.buffer.write(json.dumps(reply, ensure_ascii=False).encode() + b"\n")
         sys.stdout.buffer.flush()
 
@@ -79,12 +85,15 @@ def _prompt(call: Call) -> Reply:
 
 def _pre_tool(call: Call) -> Reply:
     tool = call.text("tool_name")
-    if tool.rpartition("__")[2] in _QUOTING_TOOLS:
+    # Each host puts the server's name before a tool's in a way of its own.
+    if tool.endswith(_QUOTING_TOOLS):
         return None
     texts = _texts_in(call.fields.get("tool_input"))
-    if not (
-        found := call.ask("guard.screen", tool=tool, texts=texts, project=call.project, folder=call.folder)
-    ):
+    names = protocols.other_names(call.host, tool, call.fields)
+    found = call.ask(
+        "guard.screen", tool=tool, texts=texts, project=call.project, folder=call.folder, aliases=names
+    )
+    if not found:
         return None
     # A warning gives no decision: "allow" would skip the host's own question to the user.
     if found["action"] == "warn":

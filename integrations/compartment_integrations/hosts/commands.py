@@ -19,7 +19,6 @@ from compartment.paths import StrPath
 from compartment.text.display import one_line
 from compartment_integrations.hooks.folders import claude_folder
 from compartment_integrations.hosts import connection
-from compartment_integrations.hosts import hooks as claude_hooks
 from compartment_integrations.hosts.connection import HostState
 from compartment_integrations.hosts.steps import Outcome, Step
 from compartment_integrations.hosts.table import all_hosts, host_named
@@ -46,7 +45,7 @@ _capture_option = click.option(
 @click.option("--all", "everything", is_flag=True, help="Every host that is found on this machine.")
 @click.option("--remove", is_flag=True, help="Disconnect. Your memories stay in the vault.")
 @click.option("--replace", is_flag=True, help="Replace another program's entry without asking.")
-@click.option("--no-hooks", is_flag=True, help="Do not install Claude Code's hooks.")
+@click.option("--no-hooks", is_flag=True, help="Give the host the tools alone, and no hooks.")
 @click.option("--no-import", is_flag=True, help="Do not copy the host's own memory files into the vault.")
 @_capture_option
 @dry_run_option
@@ -66,14 +65,14 @@ def integrate(
 ) -> None:
     """Connect an agent to the vault.
 
-    HOST is claude, hermes, openclaw, codex, cursor, gemini, cline, continue, zed or vscode.
-    Each file is backed up first, and --remove undoes the changes.
+    HOST is claude, hermes, openclaw, codex, cursor, gemini, opencode, copilot, cline, continue, zed or
+    vscode. Each file is backed up first, and --remove undoes the changes.
     """
     names = list(dict.fromkeys(host_named(target).name for target in targets))
     if remove and not (names or everything):
         raise InvalidInput("--remove needs a host.", "Name one, or pass --all.")
-    if capture and no_hooks and "claude" in names:
-        raise InvalidInput("Claude's conversations are captured by its hooks.", "Leave out --no-hooks.")
+    if capture and no_hooks and any(not host_named(name).provider for name in names):
+        raise InvalidInput("Conversations are captured by the hooks.", "Leave out --no-hooks.")
     states = connection.list_hosts()
     if listing or not (names or everything):
         listed = [state for state in states if state.name in names or not names]
@@ -92,7 +91,7 @@ def integrate(
         return
     if capture is None and not dry_run:
         new = [state.name for state in states if state.name in names and not state.connected]
-        capture = offer_capture([name for name in new if not (no_hooks and name == "claude")])
+        capture = offer_capture([name for name in new if not no_hooks or host_named(name).provider])
     open_vault = _opener(context)
     outcomes = [
         connection.connect(
@@ -112,40 +111,48 @@ def integrate(
 
 @click.group()
 def hook() -> None:
-    """Install, inspect or remove Claude Code's hooks."""
+    """Install, inspect or remove a host's hooks. HOST is claude unless it is named."""
+
+
+_host_argument = click.argument("host", default="claude")
 
 
 @hook.command()
+@_host_argument
 @_capture_option
 @dry_run_option
 @json_option
 @pass_context
-def install(context: Context, capture: bool | None, dry_run: bool) -> None:
-    """Add the hooks to Claude Code's settings, beside any others."""
+def install(context: Context, host: str, capture: bool | None, dry_run: bool) -> None:
+    """Add the hooks to the host's settings, beside any others."""
     outcome = connection.install_hooks(
-        context.path, capture_conversations=capture, open_vault=_opener(context), dry_run=dry_run
+        context.path, name=host, capture_conversations=capture, open_vault=_opener(context), dry_run=dry_run
     )
     _finish([outcome], dry_run=dry_run, advice=next_steps([outcome], context.path))
 
 
 @hook.command()
+@_host_argument
 @dry_run_option
 @json_option
-def uninstall(dry_run: bool) -> None:
+def uninstall(host: str, dry_run: bool) -> None:
     """Take the hooks out, and leave all others."""
-    _finish([connection.uninstall_hooks(dry_run=dry_run)], dry_run=dry_run)
+    _finish([connection.uninstall_hooks(name=host, dry_run=dry_run)], dry_run=dry_run)
 
 
 @hook.command()
+@_host_argument
 @json_option
-def status() -> None:
+def status(host: str) -> None:
     """Show which hooks are installed, and when each last ran."""
-    settings = connection.claude_settings()
-    hooks = claude_hooks.states(settings)
+    known, hooks = host_named(host), connection.hook_states(host)
+    if not hooks:
+        raise InvalidInput(f"{known.title} has no hooks.", "It gets Compartment's tools alone.")
+    settings = known.hooks.path if known.hooks else known.plugin.script if known.plugin else known.folder
     lines = table([("settings", short(settings)), *((state.event, state.summary) for state in hooks)])
-    installed = connection.hooks_installed()
+    installed = connection.hooks_installed(host)
     if not installed:
-        lines.append("Run `compartment hook install` to add them.")
+        lines.append(f"Run `compartment {connection.hooks_command(known)}` to add them.")
     report({"settings": settings, "installed": installed, "hooks": hooks}, lines)
 
 

@@ -49,6 +49,10 @@ class ConfigFile:
         self._text, self._data = self._parse(content)
         self.changed = False
 
+    @property
+    def is_as_it_was(self) -> bool:
+        return self._data == self._original_data()
+
     def get(self, *keys: str | int) -> Any:
         return None if (value := _at(self._data, keys)) is _ABSENT else value
 
@@ -90,7 +94,7 @@ class ConfigFile:
 
     def release(self) -> Path | None:
         """Write the edits that took our part out. If nobody else edited, the old bytes come back."""
-        if self._file.untouched and self._data == self._original_data():
+        if self._file.untouched and self.is_as_it_was:
             return self._file.release(self._file.original)
         return self._file.release(self._encoded())
 

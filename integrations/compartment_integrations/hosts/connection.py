@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import compartment
-from compartment import VaultError, paths
+from compartment import InvalidInput, VaultError, paths
 from compartment.paths import StrPath
-from compartment_integrations.hosts import hooks as claude_hooks
-from compartment_integrations.hosts import plugins, server
+from compartment_integrations.hosts import hermes, plugins, server
+from compartment_integrations.hosts import hooks as host_hooks
+from compartment_integrations.hosts.hooks import HookState
 from compartment_integrations.hosts.launch import Launch, server_launch
 from compartment_integrations.hosts.memories import (
     OpenVault,
@@ -19,7 +20,7 @@ from compartment_integrations.hosts.memories import (
     set_capture,
 )
 from compartment_integrations.hosts.steps import Ask, Outcome, Step
-from compartment_integrations.hosts.table import Host, all_hosts, host_named
+from compartment_integrations.hosts.table import Hook, Host, all_hosts, host_named
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def configured_servers(host: Host) -> tuple[dict[Path, Launch], list[VaultError]
     launches, problems = {}, []
     readers = {servers.path: partial(server.configured, servers) for servers in host.servers}
     if host.provider:
-        readers[host.folder / "config.yaml"] = partial(plugins.configured, host.folder)
+        readers[host.folder / "config.yaml"] = partial(hermes.configured, host.folder)
     for path, read in readers.items():
         try:
             if (launch := read()) and launch.is_our_server:
@@ -81,18 +82,18 @@ def connect(
         if servers.in_use
     ]
     if host.provider:
-        steps += plugins.add(host.folder, vault, ask, dry_run=dry_run)
+        steps += hermes.add(host.folder, vault, ask, dry_run=dry_run)
     # Without a server the skill has no tools to call, and the user may just have said no.
-    if all(step.status == "failed" for step in steps if step.part != plugins.PLUGIN):
+    if all(step.status == "failed" for step in steps if step.part != hermes.PLUGIN):
         return Outcome(host.name, host.title, tuple(steps))
     open_vault = open_vault or _keeper_of(vault)
-    if host.hooks and hooks:
-        steps.append(claude_hooks.add(host.hooks, vault, capture=capture_conversations, dry_run=dry_run))
+    if hooks:
+        steps += _add_hooks(host, vault, capture_conversations, dry_run)
     if host.skills:
         steps.append(server.add_skill(host.skills, dry_run=dry_run))
     if host.can_capture and capture_conversations is not None:
         steps.append(set_capture(open_vault, capture_conversations, dry_run=dry_run))
-    elif host.provider:
+    elif host.provider or (hooks and host.plugin):
         steps += capture_notice(open_vault)
     if host.has_memory_files and import_memories:
         steps += import_memory_files(open_vault, host, dry_run=dry_run)
@@ -105,46 +106,80 @@ def disconnect(name: str, *, dry_run: bool = False) -> Outcome:
     steps: list[Step] = []
     if host.skills:
         steps += server.remove_skill(host.skills, dry_run=dry_run)
-    if host.hooks:
-        steps += claude_hooks.remove(host.hooks, dry_run=dry_run)
+    steps += _remove_hooks(host, dry_run)
     if host.provider:
-        steps += plugins.remove(host.folder, dry_run=dry_run)
+        steps += hermes.remove(host.folder, dry_run=dry_run)
     for servers in reversed(host.servers):
         steps += server.remove(servers, dry_run=dry_run)
     return Outcome(host.name, host.title, tuple(steps))
 
 
-def hooks_installed() -> bool:
-    """Say whether Claude Code has all our hooks, not counting those that capture conversations."""
+def hook_states(name: str = "claude") -> list[HookState]:
+    """Return each of a host's hooks: whether it is installed, and when it last ran."""
+    host = host_named(name)
+    if host.provider:
+        launch = hermes.configured(host.folder)
+        return [
+            host_hooks.state_of(Hook(it, it), host.name, launch)
+            for it in ("session-start", "prompt", "capture")
+        ]
+    return plugins.states(host.plugin) if host.plugin else host_hooks.states(host.hooks) if host.hooks else []
+
+
+def hooks_installed(name: str = "claude") -> bool:
+    """Say whether a host has all our hooks, not counting those that capture conversations."""
     try:
-        present = claude_hooks.configured(claude_settings())
+        states = hook_states(name)
     except VaultError:
         return False
-    return all(hook in present for hook in claude_hooks.HOOKS if not hook.captures)
+    return bool(states) and all(state.installed or state.optional for state in states)
 
 
 def install_hooks(
     vault_path: StrPath | None = None,
     *,
+    name: str = "claude",
     capture_conversations: bool | None = None,
     open_vault: OpenVault | None = None,
     dry_run: bool = False,
 ) -> Outcome:
-    """Add the hooks to Claude Code's settings, beside any others."""
-    vault = Path(paths.vault_path(vault_path))
-    steps = [claude_hooks.add(claude_settings(), vault, capture=capture_conversations, dry_run=dry_run)]
+    """Add the hooks to a host's settings, beside any others."""
+    host, vault = _with_hooks(name), Path(paths.vault_path(vault_path))
+    steps = _add_hooks(host, vault, capture_conversations, dry_run)
     if capture_conversations is not None:
         steps.append(set_capture(open_vault or _keeper_of(vault), capture_conversations, dry_run=dry_run))
-    return Outcome("claude", "Claude", tuple(steps))
+    return Outcome(host.name, host.title, tuple(steps))
 
 
-def uninstall_hooks(*, dry_run: bool = False) -> Outcome:
+def uninstall_hooks(*, name: str = "claude", dry_run: bool = False) -> Outcome:
     """Take our hooks out, and leave all others."""
-    return Outcome("claude", "Claude", tuple(claude_hooks.remove(claude_settings(), dry_run=dry_run)))
+    host = _with_hooks(name)
+    return Outcome(host.name, host.title, tuple(_remove_hooks(host, dry_run)))
 
 
-def claude_settings() -> Path:
-    return next(host.hooks for host in all_hosts() if host.hooks)
+def hooks_command(host: Host) -> str:
+    return f"integrate {host.name}" if host.provider else f"hook install {host.name}".removesuffix(" claude")
+
+
+def _with_hooks(name: str) -> Host:
+    if not ((host := host_named(name)).hooks or host.plugin):
+        raise InvalidInput(
+            f"{host.title} has no hooks to add or remove.", f"Use `compartment integrate {host.name}`."
+        )
+    return host
+
+
+def _add_hooks(host: Host, vault: Path, capture: bool | None, dry_run: bool) -> list[Step]:
+    if not host.hooks:
+        return plugins.add(host.plugin, vault, dry_run=dry_run) if host.plugin else []
+    step = host_hooks.add(host.hooks, vault, capture=capture, dry_run=dry_run)
+    return [replace(step, detail=host.hooks.approval or "") if step.status == "written" else step]
+
+
+def _remove_hooks(host: Host, dry_run: bool) -> list[Step]:
+    if host.hooks:
+        return host_hooks.remove(host.hooks, dry_run=dry_run)
+    return plugins.remove(host.plugin, dry_run=dry_run) if host.plugin else []
 
 
 def _keeper_of(vault: StrPath) -> OpenVault:

@@ -1,4 +1,4 @@
-"""Compartment's entries among Claude Code's hooks."""
+"""Compartment's entries among the hooks of the hosts that run commands."""
 
 from __future__ import annotations
 
@@ -11,31 +11,9 @@ from compartment_integrations.hooks.call import last_runs
 from compartment_integrations.hosts.config_file import ConfigFile, KeyPath, snippet
 from compartment_integrations.hosts.launch import Launch, hook_launch
 from compartment_integrations.hosts.steps import Step, add_to_config, remove_from_config
+from compartment_integrations.hosts.table import Hook, HookFile
 
 PART = "hooks"
-TIMEOUT_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class Hook:
-    event: str  # Claude Code's name for the moment.
-    action: str  # The first argument of `compartment-hook`.
-    matcher: str | None = None
-
-    @property
-    def captures(self) -> bool:
-        return self.action == "capture"
-
-
-HOOKS = (
-    Hook("SessionStart", "session-start"),
-    Hook("UserPromptSubmit", "prompt"),
-    Hook("PreToolUse", "pre-tool"),
-    Hook("PostToolUse", "post-tool", "Write|Edit|MultiEdit"),
-    Hook("Stop", "capture"),
-    Hook("PreCompact", "capture"),
-    Hook("SessionEnd", "capture"),
-)
 
 
 @dataclass(frozen=True)
@@ -46,6 +24,7 @@ class HookState:
     command: str | None = None
     vault: Path | None = None
     last_run: datetime | None = None
+    action: str = ""
 
     @property
     def summary(self) -> str:
@@ -58,76 +37,97 @@ def when_run(instant: datetime | None) -> str:
     return f"last ran {instant.astimezone():%Y-%m-%d %H:%M}" if instant else "has not run yet"
 
 
-def configured(settings: Path) -> dict[Hook, Launch]:
-    config = ConfigFile(settings)
-    return {hook: Launch.read(config.get(*keys)) for hook in HOOKS for keys in _ours(config, hook.event)}
+def configured(file: HookFile) -> dict[Hook, Launch]:
+    config = ConfigFile(file.path)
+    return {
+        hook: Launch.read_hook(config.get(*keys)) for hook in file.hooks for keys in _ours(config, file, hook)
+    }
 
 
-def states(settings: Path) -> list[HookState]:
-    present, found = configured(settings), []
-    for hook in HOOKS:
-        if launch := present.get(hook):
-            last_run = last_runs(launch.vault).get(hook.action)
-            found.append(HookState(hook.event, hook.captures, True, launch.command, launch.vault, last_run))
-        else:
-            found.append(HookState(hook.event, hook.captures, False))
-    return found
+def states(file: HookFile) -> list[HookState]:
+    present = configured(file)
+    return [state_of(hook, file.host, present.get(hook)) for hook in file.hooks]
 
 
-def are_switched_off(settings: Path) -> bool:
-    return ConfigFile(settings).get("disableAllHooks") is True
+def are_switched_off(file: HookFile) -> bool:
+    config = ConfigFile(file.path)
+    return config.get("disableAllHooks") is True or config.get("hooksConfig", "enabled") is False
 
 
-def add(settings: Path, vault: Path, *, capture: bool | None, dry_run: bool) -> Step:
+def state_of(hook: Hook, host: str, launch: Launch | None) -> HookState:
+    if launch is None:
+        return HookState(hook.event, hook.captures, False, action=hook.action)
+    last_run = last_runs(launch.vault, host).get(hook.action)
+    return HookState(hook.event, hook.captures, True, launch.command, launch.vault, last_run, hook.action)
+
+
+def add(file: HookFile, vault: Path, *, capture: bool | None, dry_run: bool) -> Step:
     """With `capture=None`, the hooks that capture conversations stay if they are there."""
 
     def edit(config: ConfigFile) -> bool:
-        present = [hook for hook in HOOKS if _ours(config, hook.event)]
+        present = [hook for hook in file.hooks if _ours(config, file, hook)]
         capturing = any(hook.captures for hook in present) if capture is None else capture
-        for hook in HOOKS:
+        for name, value in file.required.items():
+            if config.get(name) is None:
+                config.set((name,), value)
+        for hook in file.hooks:
             if hook.captures and not capturing:
-                _take_out(config, hook.event)
-            elif places := _ours(config, hook.event):
-                for name, value in hook_launch(vault, hook.action).as_entry().items():
+                _take_out(config, file, hook)
+            elif places := _ours(config, file, hook):
+                for name, value in _command(file, hook, vault).items():
                     config.set((*places[0], name), value)
             else:
-                config.set(
-                    ("hooks", hook.event, len(_list(config, "hooks", hook.event))), _group(hook, vault)
-                )
-        return not present
+                end = len(_list(config, "hooks", hook.event))
+                config.set(("hooks", hook.event, end), _entry(file, hook, vault))
+        return not (present or file.shared)
 
-    groups = {hook.event: [_group(hook, vault)] for hook in HOOKS if capture or not hook.captures}
-    return add_to_config(PART, settings, edit, snippet(settings, ("hooks",), groups), dry_run=dry_run)
+    entries: dict[str, list[Any]] = {}
+    for hook in file.hooks:
+        if capture or not hook.captures:
+            entries.setdefault(hook.event, []).append(_entry(file, hook, vault))
+    paste = snippet(file.path, (), {**file.required, "hooks": entries})
+    return add_to_config(PART, file.path, edit, paste, dry_run=dry_run)
 
 
-def remove(settings: Path, *, dry_run: bool) -> list[Step]:
+def remove(file: HookFile, *, dry_run: bool) -> list[Step]:
     def edit(config: ConfigFile) -> None:
-        for hook in HOOKS:
-            _take_out(config, hook.event)
+        for hook in file.hooks:
+            _take_out(config, file, hook)
+        if config.changed and config.get("hooks") is None:
+            for name in file.required:
+                config.revert((name,))
 
-    return remove_from_config(PART, settings, edit, dry_run=dry_run)
+    return remove_from_config(PART, file.path, edit, dry_run=dry_run, shared=file.shared)
 
 
-def _group(hook: Hook, vault: Path) -> dict[str, Any]:
-    # With `args`, Claude Code uses no shell, so no path needs quoting.
-    handler = {"type": "command", **hook_launch(vault, hook.action).as_entry(), "timeout": TIMEOUT_SECONDS}
+def _command(file: HookFile, hook: Hook, vault: Path) -> dict[str, Any]:
+    named = () if file.host == "claude" else ("--host", file.host)
+    launch = hook_launch(vault, hook.action, *named)
+    if file.line_key is None:
+        return launch.as_entry()
+    return {file.line_key: launch.as_line(never_fail=file.failure_blocks)}
+
+
+def _entry(file: HookFile, hook: Hook, vault: Path) -> dict[str, Any]:
+    handler = {"type": "command", **_command(file, hook, vault), **file.defaults}
+    if not file.grouped:
+        return handler
     return ({"matcher": hook.matcher} if hook.matcher else {}) | {"hooks": [handler]}
 
 
-def _ours(config: ConfigFile, event: str) -> list[KeyPath]:
-    return [
-        ("hooks", event, group, "hooks", position)
-        for group in range(len(_list(config, "hooks", event)))
-        for position, handler in enumerate(_list(config, "hooks", event, group, "hooks"))
-        if Launch.read(handler).runs("compartment-hook")
-    ]
+def _ours(config: ConfigFile, file: HookFile, hook: Hook) -> list[KeyPath]:
+    places: list[KeyPath] = [("hooks", hook.event, n) for n in range(len(_list(config, "hooks", hook.event)))]
+    if file.grouped:
+        places = [(*keys, "hooks", n) for keys in places for n in range(len(_list(config, *keys, "hooks")))]
+    launches = ((keys, Launch.read_hook(config.get(*keys))) for keys in places)
+    return [keys for keys, launch in launches if launch.is_our_hook and launch.args[:1] == (hook.action,)]
 
 
-def _take_out(config: ConfigFile, event: str) -> None:
-    for keys in reversed(_ours(config, event)):
-        has_group_to_itself = len(_list(config, *keys[:-1])) == 1
+def _take_out(config: ConfigFile, file: HookFile, hook: Hook) -> None:
+    for keys in reversed(_ours(config, file, hook)):
+        has_group_to_itself = file.grouped and len(_list(config, *keys[:-1])) == 1
         config.delete(keys[:-2] if has_group_to_itself else keys)
-        config.prune(("hooks", event))
+        config.prune(("hooks", hook.event))
 
 
 def _list(config: ConfigFile, *keys: str | int) -> list[Any]:

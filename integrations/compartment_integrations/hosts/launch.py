@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+import shlex
 import shutil
 import sys
 import sysconfig
@@ -12,6 +14,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from compartment import FileUnusable, paths
+
+_NEVER_FAIL = "; exit 0"
 
 
 @dataclass(frozen=True)
@@ -26,17 +30,55 @@ class Launch:
     def read(cls, entry: Any) -> Launch:
         """Make what sense can be made of an entry that anyone may have written."""
         entry = entry if isinstance(entry, dict) else {}
-        args, env = entry.get("args"), entry.get("env")
+        command, args, env = (
+            entry.get("command"),
+            entry.get("args"),
+            entry.get("env", entry.get("environment")),
+        )
+        if isinstance(command, list) and command:
+            command, *args = command
         return cls(
-            str(entry.get("command") or entry.get("url") or ""),
+            str(command or entry.get("url") or ""),
             tuple(map(str, args)) if isinstance(args, list) else (),
             {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {},
         )
 
-    def as_entry(self) -> dict[str, Any]:
+    @classmethod
+    def read_hook(cls, entry: Any) -> Launch:
+        """Read an entry that has `args`, or a line as `as_line` writes it."""
+        if not isinstance(entry, dict) or "args" in entry:
+            return cls.read(entry)
+        line = str(entry.get("command") or entry.get("bash") or entry.get("powershell") or "")
+        line = line.removesuffix(_NEVER_FAIL)
+        if line.startswith("& '"):
+            words = [word.replace("''", "'") for word in re.findall(r"'((?:[^']|'')*)'", line)]
+            return cls.read({"command": words})
+        try:
+            return cls.read({"command": shlex.split(line)})
+        except ValueError:
+            return cls.read(None)
+
+    def as_entry(self, *, one_list: bool = False) -> dict[str, Any]:
+        if one_list:
+            return {"command": [self.command, *self.args]} | (
+                {"environment": dict(self.env)} if self.env else {}
+            )
         return {"command": self.command, "args": list(self.args)} | (
             {"env": dict(self.env)} if self.env else {}
         )
+
+    def as_line(self, *, never_fail: bool) -> str:
+        """Return a line for a POSIX shell or, on Windows, for PowerShell."""
+        words = [self.command, *self.args]
+        if sys.platform == "win32":
+            line = " ".join(["&", *("'" + word.replace("'", "''") + "'" for word in words)])
+        else:
+            line = shlex.join(words)
+        return line + _NEVER_FAIL * never_fail
+
+    @property
+    def is_our_hook(self) -> bool:
+        return self.runs("compartment-hook")
 
     def runs(self, name: str) -> bool:
         # Windows paths split at either slash, and settings travel between systems.

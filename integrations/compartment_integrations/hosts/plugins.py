@@ -1,133 +1,110 @@
-"""Put the memory provider among Hermes's plugins, and select it."""
+"""The plugins for hosts that run no hook commands. Each is a little JavaScript that calls the hook."""
 
 from __future__ import annotations
 
-import contextlib
 import json
-import shutil
-from dataclasses import replace
+import re
 from importlib import resources
 from pathlib import Path
 
-from compartment import Conflict, VaultError, __version__
+from compartment import __version__
 from compartment_integrations.hosts.backups import TrackedFile
 from compartment_integrations.hosts.config_file import ConfigFile, snippet
-from compartment_integrations.hosts.launch import Launch, hook_launch, server_launch
+from compartment_integrations.hosts.hooks import HookState, state_of
+from compartment_integrations.hosts.launch import Launch, hook_launch
 from compartment_integrations.hosts.steps import (
-    Ask,
     Step,
     add_file,
     add_to_config,
     remove_file,
     remove_from_config,
 )
+from compartment_integrations.hosts.table import Hook, Plugin
 
-NAME = "compartment"
-PLUGIN, CHOICE = "plugin", "memory provider"
-_KEYS = ("memory", "provider")
-_LAUNCH_FILE, _MANIFEST = "launch.json", "plugin.yaml"
-_DESCRIPTION = "Encrypted, offline memory shared with your other agents."
+NAME, PART = "compartment", "plugin"
+
+_HOOKS = [Hook(action, action) for action in ("session-start", "prompt", "pre-tool", "capture")]
+_LAUNCH = re.compile(r"^const HOOK = (.*);$", re.MULTILINE)
+_ENTRY, _ALLOWED = ("plugins", "entries", NAME), ("plugins", "allow")
+# Without the second, OpenClaw shows a plugin no prompt.
+_ENABLED = {"enabled": True, "hooks": {"allowConversationAccess": True}}
 
 
-def configured(home: Path) -> Launch | None:
-    """The server that the plugin starts, if the plugin is installed and selected."""
-    launch_file = _folder(home) / _LAUNCH_FILE
-    if ConfigFile(home / "config.yaml").get(*_KEYS) != NAME or not launch_file.exists():
+def configured(plugin: Plugin) -> Launch | None:
+    found = _LAUNCH.search((TrackedFile(plugin.script).content or b"").decode(errors="replace"))
+    try:
+        return Launch.read(json.loads(found[1])) if found else None
+    except ValueError:
         return None
-    return Launch.read(ConfigFile(launch_file).get("server"))
 
 
-def is_current(home: Path) -> bool:
-    return all(TrackedFile(_folder(home) / name).content == content for name, content in _code().items())
+def states(plugin: Plugin) -> list[HookState]:
+    launch = configured(plugin)
+    return [state_of(hook, plugin.host, launch) for hook in _HOOKS]
 
 
-def add(home: Path, vault: Path, ask: Ask, *, dry_run: bool) -> list[Step]:
-    folder, config_path = _folder(home), home / "config.yaml"
-    if _rival(home) and not ask(f"{_rival(home)} Replace it?"):
-        refusal = Conflict(f"{_rival(home)} It was left alone.", "Pass --replace to replace it.")
-        return [Step(CHOICE, "failed", config_path, str(refusal))]
+def add(plugin: Plugin, vault: Path, *, dry_run: bool) -> list[Step]:
+    if plugin.script.exists() and not configured(plugin):
+        return [Step(PART, "failed", plugin.script, "It is another program's. Move it away, and try again.")]
+    files = _files(plugin, hook_launch(vault, "--host", plugin.host))
+    steps = [add_file(PART, path, text.encode(), dry_run=dry_run) for path, text in files.items()]
+    steps = [step for step in steps if step.status == "failed"] or steps[-1:]
 
-    def choose(config: ConfigFile) -> bool:
-        config.set(_KEYS, NAME)
-        return True
+    def enable(config: ConfigFile) -> bool:
+        config.set((*_ENTRY, "enabled"), True)
+        config.set((*_ENTRY, "hooks", "allowConversationAccess"), True)
+        # An empty list allows every plugin.
+        if isinstance(allowed := config.get(*_ALLOWED), list) and allowed and NAME not in allowed:
+            config.set((*_ALLOWED, len(allowed)), NAME)
+        return False
 
-    launch = {"server": server_launch(vault, "hermes"), "hook": hook_launch(vault, "--host", "hermes")}
-    entries = {name: command.as_entry() for name, command in launch.items()}
-    files = _code() | {_LAUNCH_FILE: json.dumps(entries, indent=2).encode() + b"\n"}
-    plugin = _as_one(
-        [add_file(PLUGIN, folder / name, text, dry_run=dry_run) for name, text in files.items()], folder
-    )
-    if plugin.status == "failed":
-        return [plugin]
-    return [
-        plugin,
-        add_to_config(CHOICE, config_path, choose, snippet(config_path, _KEYS, NAME), dry_run=dry_run),
-    ]
+    if plugin.settings and steps[0].status != "failed":
+        paste = snippet(plugin.settings, _ENTRY, _ENABLED)
+        steps.append(add_to_config(PART, plugin.settings, enable, paste, dry_run=dry_run))
+    return steps
 
 
-def remove(home: Path, *, dry_run: bool) -> list[Step]:
-    folder = _folder(home)
-    if _is_another_plugin(folder):
+def remove(plugin: Plugin, *, dry_run: bool) -> list[Step]:
+    if not (launch := configured(plugin)):
         return []
 
-    def unchoose(config: ConfigFile) -> None:
-        if config.get(*_KEYS) == NAME:
-            config.revert(_KEYS)
-            config.prune(_KEYS[:1])
+    def disable(config: ConfigFile) -> None:
+        # Taking out the last name would allow every plugin.
+        if isinstance(allowed := config.get(*_ALLOWED), list) and NAME in allowed and len(allowed) > 1:
+            config.delete((*_ALLOWED, allowed.index(NAME)))
+        if config.get(*_ENTRY) is not None:
+            config.delete(_ENTRY)
+            config.prune(_ENTRY[:-1])
 
-    restore = _replaced_another_plugin(folder)
-    was_chosen_before = restore and not TrackedFile(home / "config.yaml").tracked
     steps = (
-        []
-        if was_chosen_before
-        else remove_from_config(CHOICE, home / "config.yaml", unchoose, dry_run=dry_run)
+        remove_from_config(PART, plugin.settings, disable, dry_run=dry_run, shared=True)
+        if plugin.settings
+        else []
     )
-    if not dry_run:
-        shutil.rmtree(folder / "__pycache__", ignore_errors=True)
-    names = reversed([*_code(), _LAUNCH_FILE])
-    removed = [
-        step
-        for name in names
-        for step in remove_file(PLUGIN, folder / name, dry_run=dry_run, restore=restore)
+    files = [
+        step for path in reversed(_files(plugin, launch)) for step in remove_file(PART, path, dry_run=dry_run)
     ]
-    return [*steps, _as_one(removed, folder)] if removed else steps
+    return steps + ([step for step in files if step.status == "failed"] or files[:1])
 
 
-def _rival(home: Path) -> str | None:
-    if _is_another_plugin(_folder(home)):
-        return f"{_folder(home)} holds another program's plugin."
-    with contextlib.suppress(VaultError):
-        if (provider := ConfigFile(home / "config.yaml").get(*_KEYS)) and provider != NAME:
-            return f"Hermes takes one memory provider, and uses {provider!r}."
-    return None
-
-
-def _is_another_plugin(folder: Path) -> bool:
-    entry_point = folder / "__init__.py"
-    return (
-        entry_point.exists() and not (folder / _LAUNCH_FILE).exists() and not TrackedFile(entry_point).tracked
-    )
-
-
-def _replaced_another_plugin(folder: Path) -> bool:
-    launch_file = TrackedFile(folder / _LAUNCH_FILE)
-    was_created = launch_file.tracked and launch_file.original is None
-    return was_created and TrackedFile(folder / "__init__.py").original is not None
-
-
-def _folder(home: Path) -> Path:
-    return home / "plugins" / NAME
-
-
-def _code() -> dict[str, bytes]:
-    package = resources.files("compartment_integrations") / "hermes"
-    sources = sorted(
-        (file for file in package.iterdir() if file.name.endswith(".py")), key=lambda file: file.name
-    )
-    manifest = f'name: {NAME}\nversion: "{__version__}"\ndescription: {_DESCRIPTION}\n'
-    return {file.name: file.read_bytes() for file in sources} | {_MANIFEST: manifest.encode()}
-
-
-def _as_one(steps: list[Step], folder: Path) -> Step:
-    worst = min(steps, key=lambda step: (step.status != "failed", step.status == "unchanged"))
-    return replace(worst, path=folder, backup=None)
+def _files(plugin: Plugin, launch: Launch) -> dict[Path, str]:
+    scripts = resources.files(__package__) / "scripts"
+    runner, own = ((scripts / f"{name}.js").read_text("utf-8") for name in ("run_hook", plugin.host))
+    runner = _LAUNCH.sub(lambda _: f"const HOOK = {json.dumps(launch.as_entry())};", runner)
+    manifests = {
+        "package.json": {
+            "name": NAME,
+            "version": __version__,
+            "type": "module",
+            "openclaw": {"extensions": [f"./{plugin.script.name}"]},
+        },
+        "openclaw.plugin.json": {
+            "id": NAME,
+            "configSchema": {"type": "object", "properties": {}},
+            "activation": {"onStartup": True},
+        },
+    }
+    beside = {
+        plugin.script.with_name(name): json.dumps(it, indent=2) + "\n" for name, it in manifests.items()
+    }
+    return (beside if plugin.host == "openclaw" else {}) | {plugin.script: f"{runner}\n{own}"}

@@ -33,7 +33,10 @@ def configured(servers: ServerList) -> Launch | None:
 
 
 def add(servers: ServerList, launch: Launch, ask: Ask, *, dry_run: bool) -> Step:
-    entry = ({"name": NAME} if servers.named_items else {}) | {**servers.defaults, **launch.as_entry()}
+    entry = ({"name": NAME} if servers.named_items else {}) | {
+        **servers.defaults,
+        **launch.as_entry(one_list=servers.one_list),
+    }
     # Ask before the file is read for editing: its host may rewrite it while the user thinks.
     agreed = None
     with contextlib.suppress(VaultError):
@@ -84,10 +87,12 @@ def _update(config: ConfigFile, keys: KeyPath, servers: ServerList, present: Lau
     options = present.args[present.args.index("serve") + 1 :] if "serve" in present.args else ()
     names_caller = any(option.partition("=")[0] == "--caller" for option in options)
     launch = replace(launch, args=(launch.args[:3] if names_caller else launch.args) + options)
-    config.set((*keys, "command"), launch.command)
-    config.set((*keys, "args"), list(launch.args))
-    for name, value in launch.env.items():
-        config.set((*keys, "env", name), value)
+    for key, value in launch.as_entry(one_list=servers.one_list).items():
+        if isinstance(value, dict):
+            for name, text in value.items():
+                config.set((*keys, key, name), text)
+        else:
+            config.set((*keys, key), value)
     for name, value in servers.defaults.items():
         if config.get(*keys, name) is None:
             config.set((*keys, name), value)

@@ -57,13 +57,16 @@ def add_to_config(
 
 
 def remove_from_config(
-    part: str, path: Path, edit: Callable[[ConfigFile], None], *, dry_run: bool
+    part: str, path: Path, edit: Callable[[ConfigFile], None], *, dry_run: bool, shared: bool = False
 ) -> list[Step]:
+    """A `shared` file may hold another part of ours, for whose removal its original is kept in mind."""
     try:
         config = ConfigFile(path)
         edit(config)
         if not config.changed:
             return []
+        if shared and not (dry_run or config.is_as_it_was):
+            return [Step(part, "removed", path, backup=config.save(first=False))]
         return [Step(part, "removed", path, backup=None if dry_run else config.release())]
     except VaultError as error:
         return [Step(part, "failed", path, str(error))]

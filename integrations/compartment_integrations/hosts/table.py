@@ -24,7 +24,44 @@ class ServerList:
     )  # What this host's entries need besides a command.
     caller: str | None = None  # The name on what is stored through it, if not the host's.
     named_items: bool = False  # A list of entries that each have a `name`, and not a table of names.
+    one_list: bool = False  # The command and its arguments are one list, and `env` is `environment`.
     in_use: bool = True  # Lists that are not in use get no entry, but lose one on removal.
+
+
+@dataclass(frozen=True)
+class Hook:
+    event: str  # The host's name for the moment.
+    action: str  # The first argument of `compartment-hook`.
+    matcher: str | None = None
+
+    @property
+    def captures(self) -> bool:
+        return self.action == "capture"
+
+
+@dataclass(frozen=True)
+class HookFile:
+    """The file that lists a host's hook commands."""
+
+    host: str
+    path: Path
+    hooks: tuple[Hook, ...]
+    defaults: Mapping[str, Any]  # What an entry needs besides a command.
+    line_key: str | None = "command"  # The key of a shell line. With None, a program and its `args`.
+    grouped: bool = True  # Entries stand in groups, each with a matcher.
+    required: Mapping[str, Any] = field(default_factory=dict)  # What the file needs besides hooks.
+    failure_blocks: bool = False  # A hook that cannot be run stops the agent's call.
+    shared: bool = False  # The file lists the MCP servers too.
+    approval: str | None = None  # What the user must do before the host runs them.
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A script that the host loads, and the settings file in which it must be enabled."""
+
+    host: str
+    script: Path
+    settings: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -35,13 +72,14 @@ class Host:
     folder: Path
     servers: tuple[ServerList, ...] = ()
     skills: Path | None = None
-    hooks: Path | None = None  # The settings file that takes Claude Code's hooks.
+    hooks: HookFile | None = None
+    plugin: Plugin | None = None
     provider: bool = False  # Whether it takes the Hermes plugin.
     has_memory_files: bool = False
 
     @property
     def can_capture(self) -> bool:
-        return self.provider or self.hooks is not None
+        return bool(self.provider or self.hooks or self.plugin)
 
     @property
     def found(self) -> bool:
@@ -58,6 +96,8 @@ def all_hosts() -> list[Host]:
     gemini = _moved("GEMINI_CLI_HOME", home) / ".gemini"
     hermes = _moved("HERMES_HOME", _local_data() / "hermes" if sys.platform == "win32" else home / ".hermes")
     openclaw = _moved("OPENCLAW_STATE_DIR", _openclaw_profile(_moved("OPENCLAW_HOME", home)))
+    copilot = _moved("COPILOT_HOME", home / ".copilot")
+    opencode = _moved("XDG_CONFIG_HOME", home / ".config") / "opencode"
     vscode = _applications() / "Code" / "User"
     zed = {"win32": _applications() / "Zed", "darwin": home / ".config" / "zed"}.get(
         sys.platform, _applications() / "zed"
@@ -81,7 +121,7 @@ def all_hosts() -> list[Host]:
             claude,
             (claude_code, _claude_desktop()),
             claude / "skills",
-            hooks=claude / "settings.json",
+            hooks=_claude_hooks(claude),
             has_memory_files=True,
         ),
         Host(
@@ -94,9 +134,10 @@ def all_hosts() -> list[Host]:
             openclaw,
             (openclaw_servers,),
             openclaw / "skills",
+            plugin=Plugin("openclaw", openclaw / "extensions/compartment/index.js", openclaw_servers.path),
             has_memory_files=True,
         ),
-        Host("codex", "Codex", "codex", codex, (codex_servers,), codex / "skills"),
+        Host("codex", "Codex", "codex", codex, (codex_servers,), codex / "skills", _codex_hooks(codex)),
         Host(
             "cursor",
             "Cursor",
@@ -104,6 +145,7 @@ def all_hosts() -> list[Host]:
             cursor,
             (ServerList(cursor / "mcp.json", defaults=stdio),),
             cursor / "skills",
+            _cursor_hooks(cursor),
         ),
         Host(
             "gemini",
@@ -112,6 +154,25 @@ def all_hosts() -> list[Host]:
             gemini,
             (ServerList(gemini / "settings.json"),),
             gemini / "skills",
+            _gemini_hooks(gemini),
+        ),
+        Host(
+            "opencode",
+            "OpenCode",
+            "opencode",
+            opencode,
+            _opencode(opencode),
+            opencode / "skills",
+            plugin=Plugin("opencode", opencode / "plugins" / "compartment.js"),
+        ),
+        Host(
+            "copilot",
+            "Copilot CLI",
+            "copilot",
+            copilot / "session-state",
+            (ServerList(copilot / "mcp-config.json", defaults={"type": "local", "tools": ["*"]}),),
+            # VS Code's skill lies in this host's folder, and serves both.
+            hooks=_copilot_hooks(copilot),
         ),
         Host(
             "cline",
@@ -129,7 +190,7 @@ def all_hosts() -> list[Host]:
             "code",
             vscode,
             (vscode_servers,),
-            _moved("COPILOT_HOME", home / ".copilot") / "skills",
+            copilot / "skills",
         ),
     ]
 
@@ -138,6 +199,7 @@ _PRODUCTS = {
     "claudecode": "claude",
     "claudedesktop": "claude",
     "codexcli": "codex",
+    "copilotcli": "copilot",
     "geminicli": "gemini",
     "hermesagent": "hermes",
     "visualstudiocode": "vscode",
@@ -151,6 +213,60 @@ def host_named(name: str) -> Host:
     if (host := hosts.get(_PRODUCTS.get(spelt, spelt))) is None:
         raise InvalidInput(f"There is no host named {name[:40]!r}.", f"Choose from {', '.join(hosts)}.")
     return host
+
+
+def _hooks(start: str, prompt: str, tool: str, *captures: str) -> tuple[Hook, ...]:
+    telling = Hook(start, "session-start"), Hook(prompt, "prompt"), Hook(tool, "pre-tool")
+    return (*telling, *(Hook(event, "capture") for event in captures))
+
+
+def _claude_hooks(folder: Path) -> HookFile:
+    hooks = _hooks("SessionStart", "UserPromptSubmit", "PreToolUse", "Stop", "PreCompact", "SessionEnd")
+    edits = Hook("PostToolUse", "post-tool", "Write|Edit|MultiEdit")
+    return HookFile(
+        "claude", folder / "settings.json", (*hooks[:3], edits, *hooks[3:]), {"timeout": 10}, None
+    )
+
+
+def _codex_hooks(folder: Path) -> HookFile:
+    hooks = _hooks("SessionStart", "UserPromptSubmit", "PreToolUse", "Stop")
+    approval = "Codex skips a hook until you trust it: start Codex and review them with /hooks."
+    return HookFile("codex", folder / "hooks.json", hooks, {"timeout": 10}, approval=approval)
+
+
+def _gemini_hooks(folder: Path) -> HookFile:
+    hooks = _hooks("SessionStart", "BeforeAgent", "BeforeTool", "AfterAgent")
+    return HookFile("gemini", folder / "settings.json", hooks, {"timeout": 10_000}, shared=True)
+
+
+def _cursor_hooks(folder: Path) -> HookFile:
+    hooks = _hooks(
+        "sessionStart", "beforeSubmitPrompt", "preToolUse", "beforeSubmitPrompt", "afterAgentResponse"
+    )
+    return HookFile(
+        "cursor", folder / "hooks.json", hooks, {"timeout": 10}, grouped=False, required={"version": 1}
+    )
+
+
+def _copilot_hooks(folder: Path) -> HookFile:
+    return HookFile(
+        "copilot",
+        folder / "hooks" / "compartment.json",
+        _hooks("sessionStart", "userPromptTransformed", "preToolUse", "agentStop"),
+        {"timeoutSec": 10},
+        "powershell" if sys.platform == "win32" else "bash",
+        grouped=False,
+        required={"version": 1},
+        failure_blocks=True,
+    )
+
+
+def _opencode(folder: Path) -> tuple[ServerList, ...]:
+    commented = (folder / "opencode.jsonc").exists()
+    return tuple(
+        ServerList(folder / name, ("mcp",), {"type": "local"}, one_list=True, in_use=in_use)
+        for name, in_use in (("opencode.json", not commented), ("opencode.jsonc", commented))
+    )
 
 
 def _claude_desktop() -> ServerList:

@@ -10,7 +10,7 @@ from typing import IO, Protocol
 
 from compartment import Skipped
 from compartment.text.cleaning import ENCODING
-from compartment_integrations.importers import claude_code, codex, limits
+from compartment_integrations.importers import claude_code, codex, copilot, limits
 from compartment_integrations.importers.fields import Fields
 from compartment_integrations.importers.json_rows import Row
 from compartment_integrations.importers.records import (
@@ -47,9 +47,7 @@ class TranscriptPart:
 
 def reader_for(fields: Fields) -> Reader | None:
     """Return a reader for the transcript that holds this record, if it is one."""
-    if codex.matches(fields):
-        return codex.Reader()
-    return claude_code.Reader() if claude_code.matches(fields) else None
+    return next((host.Reader() for host in (codex, copilot, claude_code) if host.matches(fields)), None)
 
 
 def read(reader: Reader, rows: Iterable[Row | Skipped], session: str) -> Iterator[Record]:

@@ -1,1 +1,1 @@
-"""The MCP server. Only `server` and `http` import the SDK, which takes a second to load."""
+"""The MCP server. Only `server`, `http` and `a2a` import the SDK, which takes a second to load."""

@@ -6,14 +6,22 @@ import os
 import signal
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from compartment import InvalidInput
 from compartment.caller import MAX_NAME_CHARS
 from compartment.cli.context import Context, pass_context
+from compartment.errors import require_extra
+from compartment_integrations.loopback import HOST, listen
+
+if TYPE_CHECKING:
+    from compartment_integrations.mcp.service import Service
 
 _PORT = 7411
+_REQUESTS_A_MINUTE = 600
+_PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
 _BY_HAND = "Waiting for MCP on standard input. Agents start this themselves, after `compartment integrate`."
 
 
@@ -25,13 +33,23 @@ _BY_HAND = "Waiting for MCP on standard input. Agents start this themselves, aft
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="The project's folder. Default: the one that the server starts in.",
 )
-@click.option("--http", is_flag=True, help="Serve on 127.0.0.1, to bearers of a token.")
+@click.option("--http", is_flag=True, help="Serve over HTTP, to bearers of a token.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), help=f"With --http. Default: {_PORT}; 0 picks a free one."
 )
+@click.option("--host", metavar="ADDRESS", help=f"With --http. Any but {HOST} needs --tls-cert.")
+@click.option("--tls-cert", type=_PEM, help="With --http: serve HTTPS with this certificate chain, in PEM.")
+@click.option("--tls-key", type=_PEM, help="Its private key, unless the same file holds it.")
+@click.option(
+    "--rate-limit",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"Requests a minute for each token. Default: {_REQUESTS_A_MINUTE} with TLS, and else no limit.",
+)
+@click.option("--a2a", is_flag=True, help="With --http: serve A2A too. Needs the `a2a` extra.")
 @pass_context
 def serve(
-    context: Context, caller: str | None, tools: str | None, folder: Path | None, http: bool, port: int | None
+    context: Context, /, caller: str | None, tools: str | None, folder: Path | None, http: bool, **network: Any
 ) -> None:
     """Offer the vault to an agent over MCP.
 
@@ -40,8 +58,9 @@ def serve(
     from compartment.text.cleaning import clean_label
     from compartment_integrations.mcp.service import Service, chosen_sets
 
-    if port is not None and not http:
-        raise click.UsageError("--port goes with --http.")
+    given = [name for name, value in network.items() if value is not None and value is not False]
+    if given and not http:
+        raise click.UsageError(f"--{given[0].replace('_', '-')} goes with --http.")
     if caller is not None and http:
         raise click.UsageError("With --http, each token's name labels what it writes. Leave out --caller.")
     sets = None if tools is None else chosen_sets(tools)
@@ -51,12 +70,7 @@ def serve(
     # The keeper has committed every answered write, and the thread that reads the input would delay an exit.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if http:
-        from compartment_integrations.loopback import HOST, listen
-        from compartment_integrations.mcp.http import serve_http
-
-        listener = listen(_PORT if port is None else port)
-        click.echo(f"Serving MCP at http://{HOST}:{listener.getsockname()[1]}/mcp", err=True)
-        serve_http(service, listener)
+        _serve_http(service, **network)
     else:
         token = _token()
         if sys.stdin.isatty():
@@ -64,6 +78,37 @@ def serve(
         from compartment_integrations.mcp.server import serve_stdio
 
         serve_stdio(service, token)
+
+
+def _serve_http(
+    service: Service,
+    port: int | None,
+    host: str | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    rate_limit: int | None,
+    a2a: bool,
+) -> None:
+    if tls_key and not tls_cert:
+        raise click.UsageError("--tls-key goes with --tls-cert.")
+    if host is not None and not host.strip():
+        raise click.UsageError("--host is empty. Give an address.")
+    if host not in (None, HOST, "localhost") and not tls_cert:
+        raise InvalidInput(
+            "On another address, tokens and memories would travel in the clear.",
+            "Give a certificate with --tls-cert and --tls-key.",
+        )
+    if a2a:
+        require_extra("a2a", "Serving A2A")
+    from compartment_integrations.mcp.http import Tls, serve_http
+
+    if tls := Tls(tls_cert, tls_key) if tls_cert else None:
+        tls.check()
+    listener = listen(_PORT if port is None else port, HOST if host in (None, "localhost") else host)
+    address, port = listener.getsockname()[:2]
+    url = f"{'https' if tls else 'http'}://{f'[{address}]' if ':' in address else address}:{port}"
+    click.echo(f"Serving MCP at {url}/mcp" + (f" and A2A at {url}" if a2a else ""), err=True)
+    serve_http(service, listener, tls, rate_limit or (_REQUESTS_A_MINUTE if tls else None), a2a=a2a)
 
 
 def _token() -> str | None:
