@@ -30,6 +30,8 @@ class AsyncCapability:
         member = getattr(self.__dict__.get("_capability"), name)
         if isinstance(member, Capability):
             return AsyncCapability(member)
+        if not callable(member):
+            return member
 
         @wraps(member)
         async def call(*args: Any, **kwargs: Any) -> Any:

@@ -92,6 +92,8 @@ class Vault(Memories, BulkChanges, Namespaces, Accounting, Reindexing, Backups, 
                 "Get a vault from Vault.open(path, passphrase), Vault.create or compartment.connect."
             )
         super().__init__(backend)
+        #: The namespace of a handle from `scoped`.
+        self.scope: str | None = None
 
     @classmethod
     def create(
@@ -265,7 +267,9 @@ class Vault(Memories, BulkChanges, Namespaces, Accounting, Reindexing, Backups, 
         """
         if not (name := clean_label(conform("namespace", namespace, str), "namespace", MAX_NAME_CHARS)):
             raise InvalidInput("The namespace is empty.", "Name the user's, such as `user-417`.")
-        return type(self)(self._backend.scoped(name))
+        handle = type(self)(self._backend.scoped(name))
+        handle.scope = name
+        return handle
 
     def close(self) -> None:
         """Let go of the file. A vault from `connect` stays unlocked for others."""

@@ -44,7 +44,11 @@ def atomize(
     results = []
     for batch in in_batches(live_keys(session, Filter(namespace=namespace)), progress):
         with session.read() as snapshot:
-            records = [row for row in snapshot.by_keys(TABLE, batch) if not row["slot"] and shape_fault(row["text"], limit)]
+            records = [
+                row
+                for row in snapshot.by_keys(TABLE, batch)
+                if not row["slot"] and shape_fault(row["text"], limit)
+            ]
         splits = [(row, pieces) for row in records if (pieces := split_claims(row["text"], limit))]
         results += _apply(session, splits, dry_run)
     return results

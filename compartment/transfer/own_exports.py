@@ -155,7 +155,8 @@ def _check_values(state: Snapshot, row: Row, text: str | None, changes: Mapping[
 
 def _was_worded(snapshot: Snapshot, held: Row, text: str) -> bool:
     return any(
-        held["id"] in (it["id"], it["revision_of"]) for it in same_text(snapshot, held["namespace"], text, held["slot"])
+        held["id"] in (it["id"], it["revision_of"])
+        for it in same_text(snapshot, held["namespace"], text, held["slot"])
     )
 
 

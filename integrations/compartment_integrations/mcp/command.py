@@ -49,7 +49,13 @@ _BY_HAND = "Waiting for MCP on standard input. Agents start this themselves, aft
 @click.option("--a2a", is_flag=True, help="With --http: serve A2A too. Needs the `a2a` extra.")
 @pass_context
 def serve(
-    context: Context, /, caller: str | None, tools: str | None, folder: Path | None, http: bool, **network: Any
+    context: Context,
+    /,
+    caller: str | None,
+    tools: str | None,
+    folder: Path | None,
+    http: bool,
+    **network: Any,
 ) -> None:
     """Offer the vault to an agent over MCP.
 

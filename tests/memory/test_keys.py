@@ -1,0 +1,72 @@
+import pytest
+
+from compartment import Conflict, InvalidInput, Vault
+from compartment_integrations.importers import import_file
+
+METADATA = {"z": [1, 2.5, None, True], "$": {"é": "\0\ud800"}, "a": ""}
+
+
+def test_a_key_names_one_slot_with_a_history(either):
+    first = either.store("The theme is dark.", key="theme").memory
+    stored = either.store("The theme is light.", key="theme")
+    assert [old.id for old in stored.replaced] == [first.id]
+    assert either.store("The theme is light.", key="theme").status == "duplicate"
+    either.store("The theme is dark.", key="theme")
+    (now,) = either.list(key="theme")
+    assert [it.text[13:] for it in either.history(now.id)] == ["dark.", "light.", "dark."]
+    with pytest.raises(Conflict, match="key holds"):
+        either.restore(stored.memory.id)
+
+
+def test_two_keys_hold_one_text_and_no_guess_touches_them(either):
+    ids = {either.store("The office is in Graz.", key=key).memory.id for key in ("a", "b", None)}
+    either.store("We moved the office from Graz to Linz.", key="c")
+    assert len(ids) == 3
+    either.store("We moved the office to Wels.")
+    assert [(it.key, it.outdated_by) for it in either.list(key_prefix="")] == [
+        ("c", None),
+        ("b", None),
+        ("a", None),
+    ]
+
+
+def test_metadata_comes_back_as_given_and_filters(vault):
+    memory = vault.store("Lunch is at noon.", metadata=METADATA).memory
+    vault.store("Dinner is at eight.", metadata={"a": "", "on": 1})
+    assert list(vault.get(memory.id).metadata.items()) == list(METADATA.items())
+    assert len(vault.list(metadata={"a": ""})) == 2
+    assert vault.list(metadata={"on": True}) == []
+    assert [
+        hit.memory.id for hit in vault.search("meals", metadata={"z": METADATA["z"]}, min_relevance=0)
+    ] == [memory.id]
+
+
+@pytest.mark.parametrize("metadata", [{1: 2}, {"a": float("nan")}, {"a": (1,)}, {"a": b""}, [1]])
+def test_what_is_not_json_is_refused(vault, metadata):
+    with pytest.raises(InvalidInput, match="metadata"):
+        vault.store("Lunch is at noon.", metadata=metadata)
+
+
+def test_both_survive_export_merge_and_sync(vault, another, passphrase, tmp_path):
+    laptop = another("laptop")
+    laptop.store("The theme is dark.", key="theme")
+    vault.store_many(
+        {"text": "The theme is light.", "key": key, "metadata": {"v": key}} for key in ("theme", "b")
+    )
+    vault.transfer.export(tmp_path / "all.jsonl", passphrase)
+    import_file(imported := another("imported"), tmp_path / "all.jsonl")
+    laptop.merge(vault.status().path, passphrase)
+    vault.sync(tmp_path / "carried")
+    with Vault.join(tmp_path / "carried", tmp_path / "joined.vault", passphrase) as joined:
+        for copy in (imported, laptop, joined):
+            assert {it.key: it.metadata for it in copy.list()} == {"theme": {"v": "theme"}, "b": {"v": "b"}}
+    assert [it.text for it in laptop.list(state="superseded")] == ["The theme is dark."]
+
+
+def test_the_command_line(unlocked, cli):
+    id = cli("store", "The theme is dark.", "--key", "theme", "--metadata", '{"v": 1}', "--json")["memory"][
+        "id"
+    ]
+    assert '{"v": 1}' in cli("get", id)
+    assert "key theme" in cli("list", "--metadata", '{"v": 1}')
+    assert "JSON object" in cli("list", "--metadata", "v=1", status=2)
