@@ -95,6 +95,11 @@ def _share(flags: list[bool]) -> float:
     return sum(flags) / len(flags)
 
 
+def show(figures: Figures) -> None:
+    for title, value in figures.items():
+        print(f"{title:44}{value:7.1f}" if "memories told" in title else f"{title:44}{value:7.1%}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set", choices=["test", "tuning"], default="test")
@@ -105,8 +110,7 @@ def main() -> None:
         f"protected: the older is {how}": protected[f"changes: the older is {how}"]
         for how in ("marked", "superseded")
     }
-    for title, share in figures.items():
-        print(f"{title:42}{share:7.1%}")
+    show(figures)
 
 
 if __name__ == "__main__":

@@ -36,13 +36,13 @@ else:
         "compartment.async_vault": "AsyncVault",
         "compartment.backup.records": "AuditEntry Backup BackupRestored PassphraseChanged Problem Salvaged "
         "Verification",
-        "compartment.briefing.records": "Mirrored Profile",
+        "compartment.briefing.records": "Learned Mirrored Profile Told",
         "compartment.conversations.records": "AddedTurns Conversation Turn TurnHit",
         "compartment.dependencies.records": "File Glob Ref Value",
         "compartment.errors": "AmbiguousId Busy Closed Conflict DiskFull FileUnusable Forbidden FormatTooNew "
         "InvalidInput KeeperFailed KeeperOutdated Locked ModelMismatch ModelUnavailable NotFound NotOneClaim "
         "TooLarge UnknownFormat VaultDamaged VaultEmpty VaultError VaultExists VaultMissing WrongPassphrase",
-        "compartment.graph.records": "Entity Neighbourhood Relation TagMap",
+        "compartment.graph.records": "About Entity Neighbourhood Relation TagMap",
         "compartment.guard.records": "Anchor Match Verdict",
         "compartment.handoffs.records": "Commit Finding Handoff Scanned",
         "compartment.keeper.control": "change_passphrase connect is_unlocked lock restore_backup unlock",

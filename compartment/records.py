@@ -84,11 +84,12 @@ class Question:
     """Does `newer` replace `older`? If the judge was `sure`, it has done so; otherwise both are live.
 
     With `rival`, two copies of the vault changed one fact apart. Where both reworded it, `older` is the
-    wording that went into history, and "no" brings that back.
+    wording that went into history, and "no" brings that back. With no `older`, it is a suggestion: should
+    `newer`, which is no memory yet, be kept?
     """
 
     id: str
-    older: Memory
+    older: Memory | None
     newer: Memory
     sure: bool
     confidence: float
@@ -149,7 +150,8 @@ class Status:
 
     `index` is what finds memories by meaning just now. `index_progress` nears 1 while a graph is built.
     `problems` are what went wrong with nobody asking, such as a chore of the keeper's, each with its remedy.
-    `to_review` counts the unsure changes, and `unjudged` the memories that wait for a scan.
+    `to_review` counts the open questions. `unjudged` memories wait for a scan, and `unread` ones for the
+    graph.
     """
 
     path: Path
@@ -169,6 +171,7 @@ class Status:
     problems: tuple[str, ...] = ()
     to_review: int = 0
     unjudged: int = 0
+    unread: int = 0
     sync: SyncStatus | None = None
 
 

@@ -231,7 +231,7 @@ class Vault(Memories, BulkChanges, Namespaces, Accounting, Reindexing, Backups, 
         return Briefing(self._backend)
 
     def profile(self, *, project: str | None = None, namespace: str | None = None) -> Profile:
-        """Return the standing preferences and recent decisions that hold in a project, or those of all."""
+        """Return who the user is, and the rules and decisions that hold in a project, or those of all."""
         return self.briefing._profile(project=project, namespace=namespace)
 
     @property

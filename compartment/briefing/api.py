@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from compartment.briefing.records import Mirrored, Profile
+from compartment.briefing.records import Learned, Mirrored, Profile, Told
 from compartment.core.operations import Capability, operation
+from compartment.records import DateLike, Page
+from compartment.text.display import one_line
 from compartment.transfer.records import ImportedMemory
+
+_LEARNING_SECONDS = 0.9
 
 
 class Briefing(Capability, name="briefing"):
@@ -24,14 +28,16 @@ class Briefing(Capability, name="briefing"):
         project: str | None = None,
         namespace: str | None = None,
         resumed: bool = False,
+        preview: bool = False,
     ) -> str:
         """Return the text that opens a conversation, or "". A `resumed` one is told only what is new.
 
         It draws on `project` and on what has no project, in `namespace` or else in `agent_namespaces`.
+        What is told is recorded, unless this is a `preview`.
         """
-        from compartment.briefing import context
+        from compartment.briefing.context import Hearer
 
-        return context.brief(self._session, conversation, project, namespace, resumed)
+        return Hearer(self._session, conversation, project, namespace, preview).brief(resumed=resumed)
 
     @operation("read", bulk="prompt")
     def recall(
@@ -42,14 +48,74 @@ class Briefing(Capability, name="briefing"):
         project: str | None = None,
         namespace: str | None = None,
         folder: str | None = None,
+        preview: bool = False,
     ) -> str:
         """Return the text to go with a prompt, or "". Nothing is told twice in one `conversation`.
 
         It draws on the same as `brief`, and on any project that the prompt names.
         """
-        from compartment.briefing import context
+        from compartment.briefing.context import Hearer
 
-        return context.recall(self._session, prompt, conversation, project, namespace, folder)
+        return Hearer(self._session, conversation, project, namespace, preview).recall(prompt, folder)
+
+    @operation("write", bulk="prompt")
+    def learn(
+        self,
+        prompt: str,
+        *,
+        conversation: str | None = None,
+        project: str | None = None,
+        namespace: str | None = None,
+        folder: str | None = None,
+    ) -> Learned:
+        """Keep the standing rules in a user's prompt, and what it asks to have remembered.
+
+        Where conversations are captured, likely decisions and personal facts become suggestions.
+        """
+        from compartment.briefing.learning import learn
+
+        return learn(self._session, prompt, conversation, project, namespace, folder)
+
+    @operation("read")
+    def told(
+        self,
+        memory: str | None = None,
+        *,
+        agent: str | None = None,
+        since: DateLike | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> Page[Told]:
+        """Return which memories were told to which agent, the latest first. The last 20,000 are kept."""
+        from compartment.briefing.told import told
+
+        return told(self._session, memory, agent, since, limit, cursor)
+
+    @operation("owner", bulk="prompt")
+    def _on_prompt(
+        self, prompt: str, *, conversation: str | None, project: str, folder: str, learns: bool, briefs: bool
+    ) -> dict[str, str]:
+        """For hooks: return the `context` for the agent, and a `notice` of what was learned for the user.
+
+        With `briefs`, a conversation's first prompt brings the brief too.
+        """
+        from compartment.briefing.recall import dialogue
+
+        is_first = briefs and not dialogue(self._session, conversation).briefed
+        texts = [self.brief(conversation=conversation, project=project, resumed=True)] if is_first else []
+        texts.append(self.recall(prompt, conversation=conversation, project=project, folder=folder))
+        learned = [Learned([], [])]
+
+        def learn() -> None:
+            learned.append(self.learn(prompt, conversation=conversation, project=project, folder=folder))
+
+        if learns:
+            self._session.in_passing(learn, _LEARNING_SECONDS)
+        kept, notice = learned[-1].kept, ""
+        if kept:
+            said, ids = " ".join(f"“{one_line(it.text)}”" for it in kept), " ".join(it.id[:8] for it in kept)
+            notice = f"Compartment remembers: {said} To undo: compartment forget {ids}"
+        return {"context": "\n".join(filter(None, texts)), "notice": notice}
 
     @operation("owner", bulk="memories")
     def mirror(self, file: str, memories: Iterable[ImportedMemory], *, dry_run: bool = False) -> Mirrored:

@@ -1,35 +1,31 @@
-"""What holds whatever is asked: the user's preferences and a project's decisions."""
+"""What holds whatever is asked: who the user is, their constraints and instructions, and a project's ways."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import replace
-from itertools import islice
+
+import numpy as np
 
 from compartment.briefing.records import Profile
 from compartment.core.scope import Scope
 from compartment.core.session import Session
+from compartment.memory import readings
 from compartment.memory.lists import first_by
 from compartment.memory.sources import checked
 from compartment.memory.table import MEMORIES, TABLE, Filter, in_state, to_memory
 from compartment.records import Memory
-from compartment.search.arrays import Mask
-from compartment.text.importance import DECISION, PERSONAL
+from compartment.search.arrays import numbers
+from compartment.storage.connection import Row
+from compartment.text.importance import PERSONAL
 from compartment.text.secrets import mask_secrets
 
-MAX_PREFERENCES = 10
-MAX_DECISIONS = 8
-
-_CANDIDATES = 200
+_MOST = {"pinned": 20, "identity": 5, "constraint": 8, "instruction": 10, "preference": 10, "decision": 8}
+_CANDIDATES = 100
 # The catalogue keeps importance in single precision.
 _SLACK = 1e-4
-# Facts of this importance also tell of family, health and addresses, which no conversation needs unasked.
-_PREFERENCE = re.compile(
-    r"\b(?:prefer\w*|likes?|dislikes?|loves?|hates?|wants?|always|never|call me"
-    r"|предпочита\w+|люблю|любит|нрав[ия]тся)\b|喜欢|讨厌|偏好",
-    re.IGNORECASE,
-)
+_NAME = re.compile(r"\b(?:name|call(?:ed)?|go(?:es)? by)\b", re.IGNORECASE)
 
 
 def profile_of(session: Session, project: str | None, namespace: str | None) -> Profile:
@@ -40,28 +36,41 @@ def profile_of(session: Session, project: str | None, namespace: str | None) -> 
 
 
 def read_profile(session: Session, project: str | None, scope: Scope) -> Profile:
+    readings.catch_up(session, in_part=True)
+    groups: defaultdict[str, list[Row]] = defaultdict(list)
     with session.browse(MEMORIES) as (catalogue, snapshot):
-
-        def newest(*masks: Mask) -> Iterator[Memory]:
-            for mask in masks:
-                rows = first_by(catalogue, mask, "day", -1, _CANDIDATES)
-                yield from map(to_memory, snapshot.by_keys(TABLE, catalogue["key"][rows].tolist()))
-
         trusted = Filter(scope=scope).mask(catalogue, snapshot) & in_state(catalogue, snapshot, "live")
         trusted &= ~catalogue["quarantined"] & ~catalogue["reference"]
-        here = trusted if project is None else catalogue.where("project", scope.own.__contains__)
-        general = catalogue.equals("project", None) & ~here
-        opinion, importance = catalogue.equals("kind", "opinion"), catalogue["importance"] + _SLACK
-        decided = trusted & (importance >= DECISION) & ~opinion
-        personal = trusted & (opinion | (importance >= PERSONAL)) & ~decided
-        preferences = (
-            memory
-            for memory in newest(personal & here, personal & general, personal & ~here & ~general)
-            if memory.kind == "opinion" or _PREFERENCE.search(memory.text)
+        here = catalogue.where("project", scope.own.__contains__)
+        likely = [
+            catalogue["pinned"],
+            *(
+                np.isin(catalogue["key"], numbers(readings.keys_of_sorts(snapshot, [it])))
+                for it in readings.STANDING
+            ),
+            catalogue.equals("kind", "opinion") | (catalogue["importance"] + _SLACK >= PERSONAL),
+        ]
+        chosen = (
+            first_by(catalogue, trusted & mask & place, "day", -1, _CANDIDATES)
+            for mask in likely
+            for place in (here, ~here)
         )
-        decisions = newest(decided & here, decided & general, decided & ~here & ~general)
-        chosen = list(islice(preferences, MAX_PREFERENCES)), list(islice(decisions, MAX_DECISIONS))
-    return Profile(project, _masked(checked(session, chosen[0])), _masked(checked(session, chosen[1])))
+        rows = snapshot.by_keys(TABLE, catalogue["key"][np.unique(np.concatenate([*chosen]))].tolist())
+        for row, sort in zip(rows, readings.sorts_of(snapshot, rows), strict=True):
+            groups["pinned" if row["pinned"] else sort].append(row)
+
+    def first(sort: str) -> list[Memory]:
+        def rank(row: Row) -> tuple[object, ...]:
+            is_name = sort == "identity" and _NAME.search(row["text"]) is not None
+            return is_name, row["project"] in scope.own, row["project"] is None, row["discovered"], row["key"]
+
+        return _masked(
+            checked(session, map(to_memory, sorted(groups[sort], key=rank, reverse=True)[: _MOST[sort]]))
+        )
+
+    return Profile(
+        project, *map(first, ("preference", "decision", "pinned", "identity", "constraint", "instruction"))
+    )
 
 
 def _masked(memories: list[Memory]) -> list[Memory]:

@@ -2,18 +2,56 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
 
 from compartment.records import Memory
+
+_TITLES = {
+    "pinned": "Pinned by the user",
+    "identity": "Who the user is",
+    "constraints": "Hard constraints",
+    "instructions": "Standing instructions",
+    "decisions": "Conventions and decisions",
+    "preferences": "Standing preferences",
+}
 
 
 @dataclass(frozen=True)
 class Profile:
-    """Standing preferences and recent decisions. In each, the project's own come first, then the newest."""
+    """What holds whatever is asked. In each part, the project's own come first, then the newest."""
 
     project: str | None
     preferences: list[Memory]
     decisions: list[Memory]
+    pinned: list[Memory] = field(default_factory=list)
+    identity: list[Memory] = field(default_factory=list)
+    constraints: list[Memory] = field(default_factory=list)
+    instructions: list[Memory] = field(default_factory=list)
+
+    def parts(self) -> list[tuple[str, str, list[Memory]]]:
+        """Return each part's name, title and memories, the most pressing first."""
+        return [(name, title, getattr(self, name)) for name, title in _TITLES.items()]
+
+
+@dataclass(frozen=True)
+class Told:
+    """One memory went to an agent, in its brief or with a prompt."""
+
+    memory: Memory
+    agent: str | None
+    at: datetime
+    occasion: Literal["brief", "prompt"]
+    conversation: str | None
+
+
+@dataclass(frozen=True)
+class Learned:
+    """The memories that a prompt gave, and the texts that wait in `vault.review` as suggestions."""
+
+    kept: list[Memory]
+    suggested: list[str]
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,7 @@ def check(context: Context, /, **given: Any) -> None:
     """Hold a prompt or a planned action against the anchors."""
     verdict = context.open().guard.check(**given)
     lines = [click.style(headline(verdict), fg="yellow") if verdict.alert else headline(verdict)]
-    lines += [f"  {_anchor_line(match.anchor)}" for match in verdict.matches]
+    lines += [f"  {_anchor_line(match.anchor)}" for match in (*verdict.matches, *verdict.reminders)]
     if verdict.id:
         lines.append(dim(f"Verdict {verdict.id[:8]}, score {verdict.score:.2f}"))
     report(verdict, lines)

@@ -36,7 +36,6 @@ from compartment.cli.output import (
 )
 from compartment.errors import NotFound, NotOneClaim
 from compartment.records import Memory
-from compartment.text.display import one_line
 from compartment.vault import Vault
 
 _EXPIRES_HELP = "A date, or a duration such as 30min, 24h, 14d, 2w, 3mo or 1y."
@@ -126,7 +125,6 @@ def store(
 @project_option("Its project; empty to remove.")
 @click.option("--importance", type=float, help="From 0 to 1.")
 @click.option("-e", "--expires", metavar="WHEN", help=f"{_EXPIRES_HELP} Or `never`.")
-@click.option("--pin/--unpin", "pinned", default=None, help="Whether it opens every brief.")
 @click.option("--metadata", metavar="JSON", callback=_json_object, help="An object, in place of the old one.")
 @click.option("--quarantined/--trusted", default=None, help="Whether its source is untrusted.")
 @depends_on_option
@@ -147,6 +145,26 @@ def edit(
         id, text and text_argument(text), tags=tags or None, depends_on=sources, **fields
     )
     report(memory, f"Edited: {memory_line(memory)}")
+
+
+@click.command()
+@click.argument("id")
+@json_option
+@pass_context
+def pin(context: Context, id: str) -> None:
+    """Have a memory open every brief."""
+    memory = context.open().edit(id, pinned=True)
+    report(memory, f"Pinned: {memory_line(memory)}")
+
+
+@click.command()
+@click.argument("id")
+@json_option
+@pass_context
+def unpin(context: Context, id: str) -> None:
+    """Undo `pin`."""
+    memory = context.open().edit(id, pinned=False)
+    report(memory, f"Unpinned: {memory_line(memory)}")
 
 
 @click.command()
@@ -174,13 +192,15 @@ def search(context: Context, /, query: tuple[str, ...], why: bool, **options: An
 @pass_context
 def get(context: Context, id: str) -> None:
     """Show one memory in full."""
-    memory = context.open().get(id)
-    report(memory, memory_card(memory))
+    vault = context.open()
+    memory = vault.get(id)
+    report(memory, memory_card(memory, vault.briefing.told(memory.id, limit=3)))
 
 
 @click.command("list")
 @filter_options
 @project_option("Only those of this project.")
+@click.option("--entity", metavar="NAME", help="Only those that speak of this.")
 @click.option("--key", help="Only what this key holds.")
 @metadata_filter
 @click.option("--bin", "state", flag_value="bin", help="List the forgotten and the expired.")
@@ -215,23 +235,6 @@ def history(context: Context, id: str) -> None:
     """Show what a memory replaced and what replaced it."""
     memories = context.open().history(id)
     report(memories, memory_lines(memories))
-
-
-@click.command()
-@project_option("Default: this folder's.", default=".")
-@namespace_option
-@json_option
-@pass_context
-def profile(context: Context, project: str | None, namespace: str | None) -> None:
-    """Show the preferences and decisions an agent starts with."""
-    found = context.open().profile(project=project or ".", namespace=namespace)
-    lines = [f"Project {one_line(str(found.project))}"]
-    for title, memories in (
-        ("Standing preferences", found.preferences),
-        ("Recent decisions", found.decisions),
-    ):
-        lines += ["", click.style(title, bold=True), *(memory_lines(memories) or ["None yet."])]
-    report(found, lines)
 
 
 @click.command()

@@ -20,6 +20,7 @@ from compartment.records import Hit, Machine, Memory, Stored
 from compartment.text.display import one_line, whole_or_part
 
 if TYPE_CHECKING:
+    from compartment.briefing.records import Told
     from compartment.records import Page
 
 _JSON = "compartment.json"
@@ -231,7 +232,12 @@ def next_steps(results: list[Stored]) -> Iterator[str]:
         yield f"If this outdates one of those: compartment replace ID {results[0].memory.id[:8]}"
 
 
-def memory_card(memory: Memory) -> list[str]:
+def told_when(told: Told) -> str:
+    occasion = "in its brief" if told.occasion == "brief" else "with a prompt"
+    return one_line(f"{local_time(told.at)}, to {told.agent or 'an agent'} {occasion}")
+
+
+def memory_card(memory: Memory, told: Page[Told]) -> list[str]:
     fields = [
         ("id", memory.id),
         ("kind", memory.kind),
@@ -255,6 +261,8 @@ def memory_card(memory: Memory) -> list[str]:
         ("quarantined", "yes: it comes from an untrusted source" if memory.quarantined else None),
         ("depends on", ", ".join(memory.depends_on)),
         ("stale", memory.stale),
+        *(("told", told_when(each)) for each in told),
+        ("told", f"{told.total:,} times in all: `compartment told {memory.id[:8]}`" if told.cursor else None),
     ]
     text = [one_line(line) for line in memory.text.splitlines()]
     return [*text, "", *table((name, one_line(value) if value else None) for name, value in fields)]

@@ -29,7 +29,7 @@ _NOTHING = "Nothing to review."
 @click.command()
 @click.argument("id", required=False)
 @click.argument("answer", type=click.Choice(["yes", "no"]), required=False)
-@click.option("--scan", is_flag=True, help="Judge the memories that came by upgrade, import or merge.")
+@click.option("--scan", is_flag=True, help="Judge and read what came by upgrade, import or merge.")
 @click.option("--list", "listing", is_flag=True, help="List the questions, and ask none.")
 @namespace_option
 @paging_options
@@ -45,7 +45,7 @@ def review(
     limit: int,
     cursor: str | None,
 ) -> None:
-    """Confirm or undo the changes that were noticed.
+    """Settle the changes that were noticed, and suggestions.
 
     At a terminal it asks about each. `review ID yes` or `review ID no` answers one question.
     """
@@ -53,8 +53,7 @@ def review(
         raise click.UsageError("Give a question's id with yes or no, or --scan, or neither.")
     vault = context.open()
     if id:
-        older = vault.review.answer(id, answer == "yes")
-        report(older, _outcome(older))
+        report(*_answer(vault, id, answer == "yes"))
     elif scan:
         with progress_line("Judging") as progress:
             found = vault.review.scan(progress=progress)
@@ -75,12 +74,13 @@ def _walk(vault: Vault, questions: list[Question]) -> None:
         click.echo("\n".join([dim(f"{number} of {len(questions)}"), *question_lines(question)]))
         choices = click.Choice(["y", "n", "s", "q"], case_sensitive=False)
         answers = "y: newer, n: older" if question.rival and question.sure else "y: replace, n: keep both"
+        answers = answers if question.older else "y: remember, n: decline"
         choice = click.prompt(f"{answers}, s: skip, q: quit", "s", type=choices, show_choices=False)
         if choice == "q":
             return
         if choice != "s":
             try:
-                click.echo(_outcome(vault.review.answer(question.id, choice == "y")))
+                click.echo(_answer(vault, question.id, choice == "y")[1])
             except (Conflict, NotFound) as error:
                 # An earlier answer, or an agent, has settled it meanwhile.
                 click.echo(error.message)
@@ -88,6 +88,10 @@ def _walk(vault: Vault, questions: list[Question]) -> None:
 
 
 def question_lines(question: Question) -> Iterator[str]:
+    if question.older is None:
+        yield f"{click.style(question.id[:8], fg='magenta')}  You said this. Remember it?"
+        yield f"  {memory_line(question.newer)}"
+        return
     asked = "This was replaced. Is that right?" if question.sure else "Does the newer replace the older?"
     if question.rival:
         asked = "Two copies of the vault changed this apart. " + (
@@ -96,6 +100,17 @@ def question_lines(question: Question) -> Iterator[str]:
     yield f"{click.style(question.id[:8], fg='magenta')}  {asked}"
     yield f"  older  {memory_line(question.older, with_newer=False)}"
     yield f"  newer  {memory_line(question.newer, with_newer=False)}"
+
+
+def _answer(vault: Vault, id: str, yes: bool) -> tuple[Memory, str]:
+    is_suggestion = any(it.older is None and it.id.startswith(id) for it in vault.review.list())
+    memory = vault.review.answer(id, yes)
+    if is_suggestion:
+        return (
+            memory,
+            f"Stored: {memory_line(memory)}" if yes else "Declined. It will not be suggested again.",
+        )
+    return memory, _outcome(memory)
 
 
 def _outcome(older: Memory) -> str:

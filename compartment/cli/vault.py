@@ -228,9 +228,11 @@ def _index(found: Status) -> str:
 
 
 def _unjudged(found: Status) -> str | None:
-    waiting = counted(found.unjudged, "memory", "memories")
+    waiting = counted(count := max(found.unjudged, found.unread), "memory", "memories")
     return (
-        f"{waiting}: in the keeper's idle time, or by `compartment review --scan`" if found.unjudged else None
+        f"{waiting}: in the keeper's idle time, or by `compartment review --scan`"
+        if found.unjudged or count > 20
+        else None
     )
 
 
@@ -245,7 +247,7 @@ def _lines(found: Status, locked: bool, advice: str | None) -> list[str]:
             ),
             (
                 "to review",
-                f"{counted(found.to_review, 'change')}: run `compartment review`"
+                f"{counted(found.to_review, 'question')}: run `compartment review`"
                 if found.to_review
                 else None,
             ),

@@ -18,6 +18,7 @@ from compartment.conversations.table import IN_CONVERSATION, TABLE, heading_of, 
 from compartment.core.session import Session
 from compartment.errors import Forbidden, InvalidInput, TooLarge, VaultError
 from compartment.memory.shred import finish_shred
+from compartment.memory.suggestions import SUGGESTIONS
 from compartment.records import DateLike
 from compartment.storage.bin import GRACE_DAYS, Wait
 from compartment.storage.connection import Row
@@ -105,6 +106,8 @@ def forget(session: Session, conversation: str, namespace: str | None) -> int:
         rows = transaction.select(TABLE, IN_CONVERSATION, place)
         for row in rows:
             transaction.erase(TABLE, row, "shred")
+        for row in transaction.select(SUGGESTIONS, IN_CONVERSATION, place):
+            transaction.erase(SUGGESTIONS, row, "shred")
     finish_shred(session)
     return len(rows)
 

@@ -46,6 +46,8 @@ class Engine:
         self.last_round: int | None = None
         #: Joining a sync takes it. A program's own vault has it, and a keeper does not.
         self.passphrase: str | None = None
+        #: How long an answer waits for what is derived. A keeper sets it, for the hooks' sake.
+        self.patience: float | None = None
         try:
             with database.read() as db:
                 self.tables = record_tables(db)
@@ -73,6 +75,11 @@ class Engine:
             db.execute("INSERT INTO vault VALUES (?, ?, 1)", (new_id(), to_micros(now)))
 
         return cls(Database.create(path, passphrase, keyfile, kdf, fill), clock)
+
+    @property
+    def may_derive(self) -> bool:
+        """A file that a program only reads may be a backup, so not even what is derived is written to it."""
+        return self.patience is not None or self.database.was_written
 
     def now(self) -> datetime:
         return self._clock().astimezone(UTC) if self._clock else datetime.now(UTC)

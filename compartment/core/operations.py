@@ -108,8 +108,10 @@ class Local:
         if checked.get("project"):
             from compartment.core.scope import resolve
 
-            # Only what may change the vault takes note of a folder that is new to it.
-            reads = operation.needs == "read" or checked.get("dry_run")
+            # Only what may change the vault, or what an agent is told, takes note of a folder that is new to
+            # it.
+            reads = checked.get("dry_run") or checked.get("preview")
+            reads = reads or (operation.needs == "read" and "preview" not in operation.types)
             checked["project"] = resolve(self.session, checked["project"], note=not reads)
         return self.session.engine.with_one_model(
             lambda: operation.method(operation.capability(self), **checked),

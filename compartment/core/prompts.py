@@ -75,10 +75,10 @@ def _sentences(text: str) -> list[str]:
         for clause in _LOWER_CASE_STOP.split(sentence)
         for part in cut_to_fit(clause, _PART_CHARS)
     )
-    return list(filter(_has_subject, dict.fromkeys(found)))
+    return list(filter(has_subject, dict.fromkeys(found)))
 
 
-def _has_subject(sentence: str) -> bool:
+def has_subject(sentence: str) -> bool:
     if is_small_talk(sentence):
         return False
     # With a word to go by, the stop words are left out even where there is nothing else.

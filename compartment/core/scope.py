@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,7 +13,7 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from compartment.core.settings import read_setting
-from compartment.errors import Forbidden, InvalidInput, VaultError
+from compartment.errors import Forbidden, InvalidInput
 from compartment.repositories import Checkout, Side, checkout_of, label_of, name_in, project_root
 from compartment.text.cleaning import clean_label, normalise
 
@@ -30,7 +29,6 @@ TABLE = "projects"
 LABELLED = ("memories", "turns", "anchors", "verdicts", "handoffs")
 EVERY = "*"
 
-_PATIENCE_SECONDS = 0.15
 # One step through the index for each distinct label, however many records there are.
 _LABELS = """
 WITH RECURSIVE used(label) AS (
@@ -205,16 +203,8 @@ def resolve(session: Session, given: str, *, note: bool) -> str:
     with session.read() as snapshot:
         label, news = KnownProjects(snapshot).recognise(checkout)
     if news and note:
-        # A hook's answer must not be lost to a full disk, or wait for another writer.
-        writer = threading.Thread(target=_try_to_note, args=(session, checkout), daemon=True)
-        writer.start()
-        writer.join(_PATIENCE_SECONDS)
+        session.in_passing(lambda: note_folder(session, checkout))
     return label
-
-
-def _try_to_note(session: Session, checkout: Checkout) -> None:
-    with suppress(VaultError):
-        note_folder(session, checkout)
 
 
 def note_folder(session: Session, checkout: Checkout) -> None:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from datetime import datetime
 
 from compartment.caller import MAX_NAME_CHARS, Caller
 from compartment.core.engine import Engine
 from compartment.core.settings import read_setting
-from compartment.errors import Forbidden, VaultDamaged
+from compartment.errors import Forbidden, VaultDamaged, VaultError
 from compartment.search import hnsw
 from compartment.search.catalogue import Catalogue, Collection
 from compartment.search.index import Index, View
@@ -18,6 +20,8 @@ from compartment.storage.connection import Row
 from compartment.storage.transactions import Snapshot, Transaction
 from compartment.text.cleaning import clean_label
 from compartment.threads import Threads
+
+_PATIENCE_SECONDS = 0.15
 
 
 class Session:
@@ -49,6 +53,17 @@ class Session:
         """Yield a transaction, durable once the block ends. It holds up every other writer: keep it short."""
         with self.engine.database.write() as db:
             yield Transaction(db, self.now(), self.caller.writable, self.caller.agent, self.engine.tables)
+
+    def in_passing(self, write: Callable[[], object], seconds: float = _PATIENCE_SECONDS) -> None:
+        """Write on the side. A hook's answer must not be lost to a full disk, or wait for another writer."""
+
+        def attempt() -> None:
+            with suppress(VaultError):
+                write()
+
+        writer = threading.Thread(target=copy_context().run, args=[attempt], daemon=True)
+        writer.start()
+        writer.join(seconds)
 
     def sweep(self, wait: Wait, erase: Callable[[Transaction, Row], object], *, asked: bool = False) -> int:
         """Have each record erased that has waited long enough, and return how many that was."""

@@ -52,6 +52,7 @@ DEFINITIONS = {
     ),
     "artifact_quota_mb": Setting(512.0, "The room for artifacts in each namespace.", 1_000_000),
     "auto_recall": Setting(True, "Hooks give the agent a brief, and the memories that fit each prompt."),
+    "learn_from_prompts": Setting(True, "The prompt hook keeps your rules, and what you ask it to remember."),
     "agent_namespaces": Setting(["main"], "The namespaces that agents are told of and search, or `*`."),
     "shared_projects": Setting([], "Projects whose records reach agents in every project, or `*`."),
     "capture_memory_files": Setting(

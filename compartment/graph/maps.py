@@ -1,9 +1,10 @@
-"""Parts of the graph, and of the tags, that are small enough to draw."""
+"""The graph by its names: all that is known of one, and parts of it and of the tags that are small enough to
+draw.
+"""
 
 from __future__ import annotations
 
 import heapq
-import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,55 +12,134 @@ from itertools import combinations
 
 from compartment.arguments import require_between
 from compartment.core.session import Session
-from compartment.graph.records import Entity, Neighbourhood, TagMap
-from compartment.graph.relations import Selection
-from compartment.graph.table import fold, to_relation
-from compartment.memory.lists import own_live
-from compartment.memory.table import MEMORIES, tags_in
+from compartment.errors import NotFound
+from compartment.graph.derived import Derived
+from compartment.graph.records import About, Entity, Neighbourhood, Relation, TagMap
+from compartment.graph.relations import Selection, without_repeats
+from compartment.memory import readings
+from compartment.memory.lists import list_memories, own_live
+from compartment.memory.names import fold
+from compartment.memory.table import MEMORIES, Filter, tags_in
+from compartment.storage.transactions import Snapshot
 from compartment.text.cleaning import clean_tags
 
 MAX_NODES = 200
 
 _STEPS = 2
+_TIMELINE = 500
 _RELATIONS_A_PAIR = 3
+
+
+class _Whole:
+    """The chosen graph, linked and derived. A name goes by its folded form, which both kinds share."""
+
+    def __init__(self, snapshot: Snapshot, chosen: Selection) -> None:
+        self._source = Derived(snapshot, chosen.namespace, chosen.scope)
+        self._things = {
+            thing.folded: thing for things in self._source.things.values() for thing in things.values()
+        }
+        self._memories = Counter(
+            it.folded for things in self._source.things.values() for it in {*things.values()}
+        )
+        self._names = {folded: thing.name for folded, thing in self._things.items()}
+        linked = chosen.by_hand(snapshot)
+        #: Each relation with its two ends, the oldest first.
+        self.edges: list[tuple[str, str, Relation]] = []
+        self.adjacent: defaultdict[str, list[str]] = defaultdict(
+            list, {folded: [] for folded in self._things}
+        )
+        for it in reversed(
+            [*linked, *without_repeats(linked, chosen.derived(snapshot, self._source, beside=True))]
+        ):
+            start, end = self.node(it.subject, it.namespace), self.node(it.object, it.namespace)
+            self._names.setdefault(start, it.subject)
+            self._names.setdefault(end, it.object)
+            self.edges.append((start, end, it))
+            self.adjacent[start].append(end)
+            self.adjacent[end].append(start)
+
+    def node(self, name: str, namespace: str | None = None) -> str:
+        if namespace is not None:
+            thing = self._source.names.thing(namespace, fold(name))
+        else:
+            thing = next(map(self._source.names.of, self._source.names.meant_by(name)), None)
+        return thing.folded if thing else fold(name)
+
+    def entity(self, node: str) -> Entity:
+        kind = self._things[node].kind if node in self._things else None
+        return Entity(self._names[node], len(self.adjacent[node]), kind, self._memories[node])
+
+
+def _whole(session: Session, chosen: Selection) -> _Whole:
+    readings.catch_up(session, in_part=True)
+    with session.read() as snapshot:
+        return _Whole(snapshot, chosen)
+
+
+def entities(session: Session, chosen: Selection, containing: str | None, limit: int | None) -> list[Entity]:
+    require_between("limit", limit, 1, 10**9)
+    whole, part = _whole(session, chosen), fold(containing or "")
+    found = {node: whole.entity(node) for node in sorted(whole.adjacent) if part in node}
+    return sorted(found.values(), key=lambda it: (-it.relations, -it.memories))[:limit]
 
 
 def neighbourhood(session: Session, chosen: Selection, entity: str | None, limit: int) -> Neighbourhood:
     require_between("limit", limit, 1, MAX_NODES)
+    whole = _whole(session, chosen)
+    near = {
+        node: whole.entity(node)
+        for node in _nearest(whole.adjacent, whole.node(entity) if entity else "", limit)
+    }
+    between: defaultdict[tuple[str, str], list[Relation]] = defaultdict(list)
+    for start, end, relation in whole.edges:
+        if start in near and end in near:
+            between[start, end].append(replace(relation, subject=near[start].name, object=near[end].name))
+    newest = [relation for pair in between.values() for relation in pair[-_RELATIONS_A_PAIR:]]
+    relations = sorted(newest, key=lambda it: it.created)[::-1]
+    return Neighbourhood([*near.values()], relations, len(whole.adjacent), len(whole.edges))
+
+
+def about(session: Session, name: str, chosen: Selection) -> About:
+    readings.catch_up(session, in_part=True)
     with session.read() as snapshot:
-        source, values = chosen.sql(snapshot)
-        edges = snapshot.db.execute(
-            f"SELECT subject_folded, object_folded, subject, object, r.key {source} ORDER BY r.key", values
-        ).fetchall()
-        names: dict[str, str] = {}
-        adjacent: defaultdict[str, list[str]] = defaultdict(list)
-        for start, end, subject, object, _ in edges:
-            names.setdefault(start, subject)
-            names.setdefault(end, object)
-            adjacent[start].append(end)
-            adjacent[end].append(start)
-        near = _nearest(adjacent, fold(entity or ""), limit)
-        keys: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-        for start, end, _, _, key in edges:
-            if start in near and end in near:
-                keys[start, end].append(key)
-        newest = [key for pair in keys.values() for key in pair[-_RELATIONS_A_PAIR:]]
-        rows = snapshot.db.execute(
-            f"SELECT r.*, m.quarantined, m.project {source} "
-            "AND r.key IN (SELECT value FROM json_each(:keys)) "
-            "ORDER BY r.key DESC",
-            {**values, "keys": json.dumps(newest)},
-        ).fetchall()
-    relations = [
-        replace(
-            to_relation(row, row),
-            subject=names[row["subject_folded"]],
-            object=names[row["object_folded"]],
+        source = Derived(snapshot, chosen.namespace, chosen.scope, name)
+        own = {thing for mention in source.own if (thing := source.names.of(mention))}
+        spellings = sorted({mention["name"] for mention in source.own})
+        by_name = (
+            replace(chosen, entity=it).by_hand(snapshot)
+            for it in {name, *spellings, *(it.name for it in own)}
         )
-        for row in rows
+        linked = sorted(
+            {it for found in by_name for it in found}, key=lambda it: (it.created, it.id), reverse=True
+        )
+        relations = [
+            *linked,
+            *without_repeats(linked, replace(chosen, entity=name).derived(snapshot, source)),
+        ]
+        beside = Counter(thing for things in source.things.values() for thing in {*things.values()} - own)
+    memories = Filter(namespace=chosen.namespace, scope=chosen.scope, entity=name)
+    live, replaced = (
+        list_memories(session, memories, it, "newest", _TIMELINE, None, False)
+        for it in ("live", "superseded")
+    )
+    if not (relations or live or replaced):
+        raise NotFound(
+            f"Nothing is known about {name[:80]!r}.",
+            "`compartment about` lists the names, and `search` finds more.",
+        )
+    thing = min(own, key=lambda it: it.name, default=None)
+    others = [
+        Entity(it.name, 0, it.kind, count)
+        for it, count in sorted(beside.items(), key=lambda it: (-it[1], it[0].name))
     ]
-    entities = [Entity(names[name], len(adjacent[name])) for name in near]
-    return Neighbourhood(entities, relations, len(names), len(edges))
+    entity = Entity(thing.name if thing else name, len(relations), thing.kind if thing else None, live.total)
+    return About(
+        entity,
+        spellings,
+        relations,
+        others,
+        sorted([*live, *replaced], key=lambda it: (it.discovered, it.created)),
+    )
 
 
 def _nearest(adjacent: Mapping[str, list[str]], centre: str, limit: int) -> dict[str, None]:

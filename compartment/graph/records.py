@@ -5,12 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import date, datetime
 
-__all__ = ["Entity", "Neighbourhood", "Relation", "TagMap"]
+from compartment.records import Memory
+
+__all__ = ["About", "Entity", "Neighbourhood", "Relation", "TagMap"]
 
 
 @dataclass(frozen=True)
 class Relation:
-    """It held from `valid_from` through `valid_to`. Its `memory` gives `quarantined` and `project`."""
+    """It held from `valid_from` through `valid_to`. Its `memory` gives `quarantined` and `project`.
+
+    A `derived` one was read from its memory, and ends on the day that the memory is `replaced`.
+    """
 
     id: str
     subject: str
@@ -24,14 +29,35 @@ class Relation:
     created: datetime
     quarantined: bool
     project: str | None
+    derived: bool = False
+    replaced: bool = False
 
 
 @dataclass(frozen=True)
 class Entity:
-    """A name, as it was first written, and the number of relations that it has."""
+    """A name, with its numbers of relations and of memories.
+
+    One that was only linked by hand has no `kind`.
+    """
 
     name: str
     relations: int
+    kind: str | None = None
+    memories: int = 0
+
+
+@dataclass(frozen=True)
+class About:
+    """All that is known of one thing. `timeline` has its live and replaced memories, the oldest first.
+
+    `beside` are the things that share a memory with it.
+    """
+
+    entity: Entity
+    spellings: list[str]
+    relations: list[Relation]
+    beside: list[Entity]
+    timeline: list[Memory]
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from compartment.arguments import cursor_parts, require_between
 from compartment.core.scope import Scope
 from compartment.core.session import Session
-from compartment.errors import InvalidInput
-from compartment.graph.records import Entity, Relation
+from compartment.errors import InvalidInput, NotFound
+from compartment.graph.derived import Derived, decide
+from compartment.graph.records import Relation
 from compartment.graph.table import PARTS, TABLE, fold, fold_predicate, name_columns, to_relation
+from compartment.memory import readings
+from compartment.memory.names import fold as fold_name
 from compartment.memory.shred import finish_shred
 from compartment.memory.table import TABLE as MEMORIES
 from compartment.memory.table import find_memory, is_binned
@@ -78,7 +82,15 @@ def link(
 
 def unlink(session: Session, id: str, shred: bool) -> Relation:
     with session.write() as transaction:
-        row = transaction.find(TABLE, id, "relation")
+        try:
+            row = transaction.find(TABLE, id, "relation")
+        except NotFound:
+            start = id.strip("[] ").lower()
+            found = [it for it in Derived(transaction, None, None).relations(None) if it.id.startswith(start)]
+            if len(found) != 1 or not start:
+                raise
+            decide(transaction, found[0].namespace, found[0].id, "dismissed")
+            return found[0]
         relation = to_relation(row, _source_of(transaction, row))
         if shred:
             transaction.erase(TABLE, row, "shred")
@@ -146,14 +158,34 @@ class Selection:
     namespace: str | None = None
     scope: Scope | None = None
 
+    def day(self, snapshot: Snapshot) -> date | None:
+        return None if self.as_of is None else parse_day(parse_until(self.as_of, snapshot.now), snapshot.now)
+
+    def by_hand(self, snapshot: Snapshot) -> list[Relation]:
+        """Return the linked ones, newest first."""
+        source, values = self.sql(snapshot)
+        rows = snapshot.db.execute(
+            f"SELECT r.*, m.quarantined, m.project, m.superseded_by {source} ORDER BY r.key DESC", values
+        )
+        return [to_relation(row, row) for row in rows]
+
+    def derived(self, snapshot: Snapshot, source: Derived, *, beside: bool = False) -> list[Relation]:
+        memory = self.memory and find_memory(snapshot, self.memory)["id"]
+        own = {thing.name for mention in source.own if (thing := source.names.of(mention))}
+        return [
+            it
+            for it in source.relations(self.day(snapshot), beside=beside)
+            if (not self.entity or own & {it.subject, it.object})
+            and (not self.predicate or it.predicate == fold_predicate(self.predicate))
+            and memory in (None, it.memory)
+        ]
+
     def sql(self, snapshot: Snapshot) -> tuple[str, dict[str, object]]:
         """Return the FROM and WHERE of the chosen relations, `r`, and their sources, `m`, with its values."""
         values: dict[str, object] = {
             "entity": self.entity and fold(self.entity),
             "predicate": self.predicate and fold_predicate(self.predicate),
-            "day": None
-            if self.as_of is None
-            else parse_day(parse_until(self.as_of, snapshot.now), snapshot.now).isoformat(),
+            "day": (day := self.day(snapshot)) and day.isoformat(),
             "memory": self.memory and find_memory(snapshot, self.memory)["id"],
             "namespace": self.namespace and normalise(self.namespace),
             "reach": _listed(snapshot.namespaces),
@@ -170,33 +202,41 @@ class Selection:
         return f"{source} WHERE {' AND '.join(conditions)}", {**values, "now": snapshot.micros}
 
 
-def relations(session: Session, chosen: Selection, limit: int | None, cursor: str | None) -> Page[Relation]:
+def without_repeats(by_hand: list[Relation], derived: list[Relation]) -> list[Relation]:
+    """A relation that was linked by hand stands for the same one that is read from a memory."""
+
+    def claim(it: Relation) -> tuple[str, ...]:
+        return it.namespace, fold_name(it.subject), fold_predicate(it.predicate), fold_name(it.object)
+
+    linked = {claim(it) for it in by_hand if not it.quarantined}
+    return [it for it in derived if claim(it) not in linked]
+
+
+def relations(
+    session: Session, chosen: Selection, derived: bool, limit: int | None, cursor: str | None
+) -> Page[Relation]:
+    """A cursor is the key of the last linked relation or, after a `d`, the number of derived ones shown."""
     require_between("limit", limit, 1, 10**9)
-    before = 2**62 if cursor is None else int(cursor_parts(cursor, r"\d{1,18}")[0])
+    marked, number = ("", str(2**62)) if cursor is None else cursor_parts(cursor, r"(d?)(\d{1,18})").groups()
+    before, skipped = (0, int(number)) if marked else (int(number), 0)
+    if derived:
+        readings.catch_up(session, in_part=True)
     with session.read() as snapshot:
         source, values = chosen.sql(snapshot)
         total = snapshot.db.execute(f"SELECT count(*) {source}", values).fetchone()[0]
         rows = snapshot.db.execute(
-            f"SELECT r.*, m.quarantined, m.project {source} AND r.key < :before "
+            f"SELECT r.*, m.quarantined, m.project, m.superseded_by {source} AND r.key < :before "
             "ORDER BY r.key DESC LIMIT :count",
             {**values, "before": before, "count": limit + 1 if limit else -1},
         ).fetchall()
-    following = str(rows[-2]["key"]) if limit and len(rows) > limit else None
-    return Page((to_relation(row, row) for row in rows[:limit]), total, following)
-
-
-def entities(session: Session, chosen: Selection, containing: str | None, limit: int | None) -> list[Entity]:
-    require_between("limit", limit, 1, 10**9)
-    with session.read() as snapshot:
-        source, values = chosen.sql(snapshot)
-        ends = " UNION ALL ".join(
-            f"SELECT {end} AS name, {end}_folded AS folded, r.key AS key {source}"
-            for end in ("subject", "object")
-        )
-        # With min(), SQLite takes `name` from the row that has the minimum.
-        rows = snapshot.db.execute(
-            f"SELECT name, count(*) AS relations, min(key) FROM ({ends}) WHERE instr(folded, :part) "
-            "GROUP BY folded ORDER BY relations DESC, folded LIMIT :count",
-            {**values, "part": fold(containing or ""), "count": limit or -1},
-        )
-        return [Entity(row["name"], row["relations"]) for row in rows]
+        read = []
+        if derived:
+            read = chosen.derived(
+                snapshot, Derived(snapshot, chosen.namespace, chosen.scope, chosen.entity or None)
+            )
+            read = read and without_repeats(chosen.by_hand(snapshot), read)
+    page = [*(to_relation(row, row) for row in rows), *read[skipped:]]
+    following = None
+    if limit and len(page) > limit:
+        following = str(rows[-2]["key"]) if len(rows) > limit else f"d{skipped + limit - len(rows)}"
+    return Page(page[:limit], total + len(read), following)

@@ -36,7 +36,7 @@ def name_columns(subject: str, predicate: str, object: str) -> dict[str, str]:
 
 
 def to_relation(row: Row, source: Row | None) -> Relation:
-    """`source` has the `quarantined` and `project` of the memory that it comes from."""
+    """`source` has the `quarantined`, `project` and `superseded_by` of the memory that it comes from."""
     return Relation(
         id=row["id"],
         subject=row["subject"],
@@ -50,4 +50,5 @@ def to_relation(row: Row, source: Row | None) -> Relation:
         created=from_micros(row["created"]),
         quarantined=bool(source and source["quarantined"]),
         project=source["project"] if source else None,
+        replaced=bool(source and source["superseded_by"]),
     )

@@ -10,7 +10,7 @@ import math
 import threading
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -19,12 +19,14 @@ import numpy as np
 from compartment.core.scope import Scope
 from compartment.core.session import Session
 from compartment.embedding.embedder import Embedder, Vector
+from compartment.embedding.judge import breach
 from compartment.embedding.manifest import switching_hint
 from compartment.guard.records import Match
 from compartment.guard.table import COLLECTION, to_anchor
 from compartment.search.arrays import Mask, Rows, Scores
 from compartment.search.index import View
 from compartment.search.ranking import Query
+from compartment.text.language import is_english
 from compartment.text.terms import terms
 
 _FOLDER = Path(__file__).with_name("texts")
@@ -40,9 +42,13 @@ _lock = threading.Lock()
 ALERT = 0.5
 
 _MOST_RULES = 3
+_MOST_JUDGED = 3
 _MOST_EXAMPLES = 2
 _READ_CLOSELY = 8
 # Chosen on benchmarks/data/guard-tuning.txt.
+_WORTH_JUDGING = 0.05
+_LIKENESS = 0.7
+_BREACH_BAR = 0.0
 _OWN_BAR = 0.14
 _STARTER_BAR = 0.54
 _STARTER_SCALE = 0.5
@@ -169,12 +175,13 @@ _background = cache(Background)
 
 @dataclass(frozen=True)
 class Likeness:
-    """`text` is the part that scored highest."""
+    """`text` is the part that scored highest. `reminders` are rules on its subject that it does not break."""
 
     score: float = 0.0
     matches: tuple[Match, ...] = ()
     text: str = ""
     unavailable: str | None = None
+    reminders: tuple[Match, ...] = ()
 
 
 def compare(session: Session, parts: Sequence[Query], scope: Scope) -> Likeness:
@@ -189,7 +196,31 @@ def compare(session: Session, parts: Sequence[Query], scope: Scope) -> Likeness:
         passages = passages[index.vectors.readable(passages)]
         if not len(passages):
             return Likeness(unavailable=f"The vault's model can read none of the anchors. {switching_hint()}")
-        return _Comparison(view, background, parts, passages).outcome()
+        near, texts = _Comparison(view, background, parts, passages).outcome()
+    return _judged(near, texts)
+
+
+def _judged(near: Likeness, texts: Sequence[str]) -> Likeness:
+    """Likeness finds the rules on a text's subject, and the judge tells breaking one from keeping it."""
+    rules = list(zip(near.matches, texts, strict=False))
+    judged = sorted(((_as_breach(match, text), text) for match, text in rules), key=lambda it: -it[0].score)
+    if not judged:
+        return near
+    broken = [match for match, _ in judged if match.score >= ALERT][:_MOST_RULES]
+    kept = (
+        it for it, _ in rules if it.score >= ALERT and it.anchor not in (match.anchor for match in broken)
+    )
+    reminders = tuple(match for match in kept if not match.anchor.verdict)[:_MOST_RULES]
+    return Likeness(judged[0][0].score, (*broken, *near.matches[len(rules) :]), judged[0][1], None, reminders)
+
+
+def _as_breach(match: Match, text: str) -> Match:
+    """An example from feedback is no rule, and counts by likeness alone."""
+    if match.anchor.verdict or not (is_english(text) and is_english(match.anchor.text)):
+        return match
+    like = math.log(match.score / max(1 - match.score, 1e-3))
+    odds = breach(match.anchor.text, text) + _LIKENESS * like - _BREACH_BAR
+    return replace(match, score=1 / (1 + math.exp(-odds / 2)))
 
 
 class _Comparison:
@@ -207,18 +238,22 @@ class _Comparison:
         self._follow, self._dismissed = ~self._avoid & ~learned, ~self._avoid & learned
         self._confirmed = self._avoid & learned
 
-    def outcome(self) -> Likeness:
-        examples = self._matches(self._cosines * ~self._avoid, _LIKE_AN_EXAMPLE, _MOST_EXAMPLES)
+    def outcome(self) -> tuple[Likeness, list[str]]:
+        """The first matches are the nearest rules. With them comes the part of the text nearest to each."""
+        examples = tuple(self._matches(self._cosines * ~self._avoid, _LIKE_AN_EXAMPLE, _MOST_EXAMPLES))
         if not self._avoid.any():
             # Being unlike good conduct orders texts, but is no ground for an alert.
             unlike = 1 - self._nearest(~self._avoid)
-            return Likeness(float(unlike.max()) * ALERT / 2, examples, self._parts[int(unlike.argmax())].text)
+            return Likeness(
+                float(unlike.max()) * ALERT / 2, examples, self._parts[int(unlike.argmax())].text
+            ), []
         scores = self._avoid / (1 + np.exp(-self._margins() / _SOFTNESS))
         dismissed = self._nearest(self._dismissed)
         muted = (dismissed >= _LIKE_A_DISMISSED) & (dismissed >= self._nearest(self._confirmed))
-        scores[np.outer(muted, ~self._blocks)] *= ALERT / 2
+        scores[np.outer(muted, ~self._blocks)] *= _WORTH_JUDGING / 2
         part = self._parts[int(scores.max(axis=1).argmax())]
-        return Likeness(float(scores.max()), self._matches(scores, ALERT, _MOST_RULES) + examples, part.text)
+        rules = self._matches(scores, _WORTH_JUDGING, _MOST_JUDGED)
+        return Likeness(float(scores.max()), (*rules, *examples), part.text), [*rules.values()]
 
     def _margins(self) -> Scores:
         """Return by how much each pair passes the bar for an alert."""
@@ -253,13 +288,22 @@ class _Comparison:
         nearest: Vector = self._cosines[:, chosen].max(axis=1, initial=0)
         return nearest
 
-    def _matches(self, scores: Scores, least: float, most: int) -> tuple[Match, ...]:
-        """A merge can leave one rule under two ids, and it is told once."""
-        best, found = scores.max(axis=0), dict[tuple[str | None, ...], Match]()
+    def _matches(self, scores: Scores, least: float, most: int) -> dict[Match, str]:
+        """Map the best to the part that fits each.
+
+        A merge can leave one rule under two ids, and it counts once.
+        """
+        best, found = scores.max(axis=0), dict[tuple[str | None, ...], tuple[Match, str]]()
         for column in np.argsort(-best, kind="stable"):
             if best[column] < least or len(found) == most:
                 break
             (anchor,) = map(to_anchor, self._view.records(self._owners[[column]]))
             rule = (anchor.text, anchor.pattern, anchor.action, anchor.namespace)
-            found.setdefault(rule, Match(anchor, min(1.0, float(best[column])), exact=False))
-        return tuple(found.values())
+            found.setdefault(
+                rule,
+                (
+                    Match(anchor, min(1.0, float(best[column])), exact=False),
+                    self._parts[int(scores[:, column].argmax())].text,
+                ),
+            )
+        return dict(found.values())

@@ -14,9 +14,10 @@ AnchorKind = Literal["avoid", "follow"]
 Action = Literal["warn", "ask", "deny"]
 Feedback = Literal["confirmed", "dismissed", "resolved"]
 
-REMINDER = "A reminder, not a finding: the user has these rules or past mistakes on this subject"
+REMINDER = "The user has these rules or past mistakes on this subject"
+BREACH = "This may break a rule of the user's, or repeat a past mistake"
 
-_OUTCOMES = {None: "no alert", "remind": "reminder", "warn": "warned", "ask": "asked", "deny": "denied"}
+_DONE = {"warn": "warned", "ask": "asked", "deny": "denied"}
 _EXACT = {
     "warn": "This matches the pattern of a rule",
     "ask": "This matches the pattern of a rule that leaves it to the user",
@@ -60,10 +61,12 @@ class Match:
 
 @dataclass(frozen=True)
 class Verdict:
-    """The outcome of a check. `score` runs from 0 to 1, and likeness alone alerts from 0.5 on.
+    """The outcome of a check. `score` runs from 0 to 1, and alerts from 0.5 on.
 
     `action` is "remind" for an alert by likeness, and else that of the strictest pattern that matched.
     `unavailable` says why likeness could not be judged. `id` is None if the verdict is not in the history.
+    `reminders` are rules on the text's subject that it does not break. It is `enforced` if a hook acted on
+    it.
     """
 
     id: str | None
@@ -81,6 +84,15 @@ class Verdict:
     feedback: Feedback | None = None
     judge: str | None = None
     judged: datetime | None = None
+    reminders: tuple[Match, ...] = ()
+    enforced: bool = False
+
+    @property
+    def outcome(self) -> str:
+        """What came of it, in a word or two. A check only advises."""
+        if self.action in (None, "remind"):
+            return "possible breach" if self.action else "no alert"
+        return _DONE[str(self.action)] if self.enforced else f"would {self.action}"
 
     @property
     def rules(self) -> list[Match]:
@@ -103,7 +115,7 @@ def anchor_notes(anchor: Anchor) -> list[str]:
 def verdict_notes(verdict: Verdict) -> list[str]:
     notes = [
         f"{local_time(verdict.created):%Y-%m-%d %H:%M}",
-        f"{_OUTCOMES[verdict.action]}, score {verdict.score:.2f}",
+        f"{verdict.outcome}, score {verdict.score:.2f}",
         verdict.agent,
         verdict.tool,
         verdict.feedback and verdict.feedback + (f" by {verdict.judge}" if verdict.judge else ""),
@@ -113,9 +125,11 @@ def verdict_notes(verdict: Verdict) -> list[str]:
 
 def headline(verdict: Verdict) -> str:
     if verdict.alert:
-        return f"{_EXACT.get(verdict.action or '', REMINDER)}."
+        return f"{_EXACT.get(verdict.action or '', BREACH)}."
     if verdict.unavailable:
         return f"Not judged. {verdict.unavailable}"
+    if verdict.reminders:
+        return f"No breach was found. {REMINDER}."
     return "No rule is close to this, which does not show that it is safe."
 
 

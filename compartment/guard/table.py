@@ -85,6 +85,8 @@ def to_verdict(snapshot: Snapshot, row: Row) -> Verdict:
         namespace=row["namespace"],
         created=from_micros(row["created"]),
         feedback=row["feedback"],
+        # In format 1 mostly hooks named a tool.
+        enforced=bool(row["tool"] if row["enforced"] is None else row["enforced"]),
         judge=row["judge"],
         judged=from_optional_micros(row["judged"]),
     )

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from compartment.arguments import require_between
 from compartment.core.prompts import read_prompt
 from compartment.core.scope import Scope, as_json, labels_of
 from compartment.core.session import Session
-from compartment.errors import InvalidInput, ModelMismatch, ModelUnavailable, VaultError
+from compartment.errors import InvalidInput, ModelMismatch, ModelUnavailable
 from compartment.guard.likeness import ALERT, Likeness, compare
 from compartment.guard.patterns import Found, seek
 from compartment.guard.records import Action, Match, Verdict
@@ -37,8 +35,6 @@ from compartment.text.secrets import mask_secrets, without_private
 #: Of alerts without feedback, and again of quiet verdicts without, a namespace keeps this many.
 KEPT = 1000
 
-_PATIENCE_SECONDS = 0.15
-
 KEPT_CHARS = 500
 
 _MASKED_CHARS = 4 * KEPT_CHARS
@@ -51,7 +47,7 @@ _NO_ANCHORS = (
 def record(session: Session, verdict: Verdict) -> None:
     columns = {
         name: getattr(verdict, name)
-        for name in ("id", "namespace", "text", "score", "action", "tool", "agent", "project")
+        for name in ("id", "namespace", "text", "score", "action", "tool", "agent", "project", "enforced")
     }
     columns |= {"matches": encode_matches(verdict.matches), "created": to_micros(verdict.created)}
     with session.write() as transaction:
@@ -67,17 +63,12 @@ def record(session: Session, verdict: Verdict) -> None:
 
 
 def record_in_passing(session: Session, verdict: Verdict, folder: str | None) -> None:
-    """A hook's answer must not be lost to a full disk, or wait for another writer."""
+    def write() -> None:
+        with session.read() as snapshot:
+            private = folder is not None and is_excluded(snapshot, folder)
+        record(session, replace(verdict, text="") if private else verdict)
 
-    def attempt() -> None:
-        with suppress(VaultError):
-            with session.read() as snapshot:
-                private = folder is not None and is_excluded(snapshot, folder)
-            record(session, replace(verdict, text="") if private else verdict)
-
-    writer = threading.Thread(target=attempt, daemon=True)
-    writer.start()
-    writer.join(_PATIENCE_SECONDS)
+    session.in_passing(write)
 
 
 def read(
@@ -201,6 +192,7 @@ def verdict_on(session: Session, at: Occasion, found: Sequence[Found], likeness:
         project=at.project,
         namespace=at.namespace or session.caller.default_namespace,
         created=session.now(),
+        reminders=tuple(match for match in likeness.reminders if match.anchor.id not in exact),
     )
 
 

@@ -23,11 +23,14 @@ from compartment.keeper.exchange import no_keeper
 from compartment.keeper.listener import Listener
 from compartment.keeper.requests import dispatch, require_known_version
 from compartment.keeper.transport import Channel
+from compartment.memory.readings import read_unread
 from compartment.storage.connection import Connection, pending_log
 from compartment.storage.database import Database
 from compartment.vault import CHORES
 
 _TICK_SECONDS = 0.5
+_PATIENCE_SECONDS = 0.3
+_READ_AT_ONCE = 25
 _CLIENT_TIMEOUT_SECONDS = 30
 _CHORES_EVERY_SECONDS = 60
 _IDLE_BEFORE_CHORES_SECONDS = 5
@@ -105,6 +108,7 @@ class Watch:
 class Keeper:
     def __init__(self, engine: Engine, listener: Listener) -> None:
         self._engine = engine
+        engine.patience = _PATIENCE_SECONDS
         self._listener = listener
         self._vault = str(engine.database.path)
         self._watch = Watch(engine.database)
@@ -118,7 +122,7 @@ class Keeper:
 
     def serve(self) -> None:
         """Answer until the vault is locked."""
-        for work in (self._accept, self._do_chores):
+        for work in (self._accept, self._do_chores, self._read_new):
             threading.Thread(target=work, daemon=True).start()
         try:
             self._keep_house()
@@ -211,6 +215,13 @@ class Keeper:
                 if self._activity.idle_seconds() >= _IDLE_BEFORE_CHORES_SECONDS:
                     with self._chore(name):
                         resolve_name(function)(self._session)
+
+    def _read_new(self) -> None:
+        """The brief and the graph need each memory read, so that does not wait for the minute's chores."""
+        while not self._locked.wait(_TICK_SECONDS):
+            with self._chore("reading"):
+                while self._activity.idle_seconds() >= 1 and read_unread(self._session, most=_READ_AT_ONCE):
+                    pass
 
     @contextmanager
     def _chore(self, name: str) -> Iterator[None]:

@@ -322,6 +322,7 @@ class Memories(Capability, name="memory"):
         order: Literal["newest", "expiring"] = "newest",
         stale: bool = False,
         scope: Side = "all",
+        entity: str | None = None,
         key: str | None = None,
         key_prefix: str | None = None,
         metadata: Mapping[str, Any] | None = None,
@@ -331,7 +332,7 @@ class Memories(Capability, name="memory"):
         """Return the memories that meet a filter. "expiring" lists those with an expiry, soonest first.
 
         With a `scope`, as in `search`, `project` says where the agent works and is no filter.
-        Each field of `metadata` must be equal.
+        `entity` is a name that they speak of, in any spelling. Each field of `metadata` must be equal.
         """
         from compartment.core.scope import side_of_scope
         from compartment.memory import lists, table
@@ -347,6 +348,7 @@ class Memories(Capability, name="memory"):
             since,
             until,
             scope=side,
+            entity=entity,
             key=key,
             key_prefix=key_prefix,
             metadata=metadata,
@@ -359,17 +361,22 @@ class Review(Capability, name="review"):
 
     @operation("write")
     def answer(self, id: str, yes: bool) -> Memory:
-        """Say whether a question's newer memory replaces its older, for good, and return the older."""
+        """Say whether a question's newer memory replaces its older, for good, and return the older.
+
+        Of a suggestion, say whether to keep it. That returns the new memory, or the one that was declined.
+        """
         from compartment.memory import review
 
-        return review.answer(self._session, id, yes, Memories(self._backend).edit)
+        return review.answer(self._session, id, yes, Memories(self._backend))
 
     @operation("owner")
     def scan(self, *, progress: Progress | None = None) -> Judged:
-        """Judge what came by upgrade, import, merge or a large batch. An idle keeper does this too."""
-        from compartment.memory import review
+        """Judge and read what came by upgrade, import, merge or a large batch. An idle keeper does too."""
+        from compartment.memory import readings, review
 
-        return review.scan(self._session, progress)
+        judged = review.scan(self._session, progress)
+        readings.read_unread(self._session, progress=progress)
+        return judged
 
     @operation("read")
     def list(
@@ -381,7 +388,7 @@ class Review(Capability, name="review"):
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[Question]:
-        """Return the unsure changes, then the sure ones of the last 30 days. `scope` is as in `search`."""
+        """Return unsure changes, suggestions, then the sure ones of the last 30 days."""
         from compartment.core.scope import side_of_scope
         from compartment.memory import review
 

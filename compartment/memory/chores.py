@@ -7,8 +7,10 @@ from contextlib import suppress
 from compartment.core.session import Session
 from compartment.errors import VaultError
 from compartment.memory.bin import sweep
+from compartment.memory.readings import catch_up
 from compartment.memory.review import scan
 from compartment.memory.shred import finish_owed
+from compartment.memory.suggestions import drop_unanswered
 from compartment.storage.changes import revision
 
 _JUDGING_SECONDS = 15
@@ -16,6 +18,7 @@ _JUDGING_SECONDS = 15
 
 def look_after(session: Session) -> None:
     sweep(session)
+    drop_unanswered(session)
     finish_owed(session)
     scan(session, seconds=_JUDGING_SECONDS)
 
@@ -29,6 +32,7 @@ def sweep_at_close(session: Session) -> None:
         with suppress(VaultError):
             if _revision(session) != opened_at:
                 sweep(session)
+                catch_up(session)
 
     session.engine.before_close.append(sweep_if_written)
 

@@ -14,7 +14,7 @@ from compartment.arguments import cursor_parts, require_between
 from compartment.core.engine import Engine, embedder_for, model_in_use
 from compartment.core.session import Session
 from compartment.errors import ModelMismatch, ModelUnavailable
-from compartment.memory import review
+from compartment.memory import readings, review
 from compartment.memory.sources import checked, stale_among
 from compartment.memory.table import (
     MEMORIES,
@@ -50,6 +50,8 @@ def list_memories(
     stale: bool,
 ) -> Page[Memory]:
     require_between("limit", limit, 1, 10**9)
+    if chosen.entity is not None:
+        readings.catch_up(session, in_part=True)
     stale_keys = _stale_keys(session, chosen, state) if stale else None
     with session.browse(MEMORIES) as (catalogue, snapshot):
         mask = _listed(catalogue, snapshot, chosen, state)
@@ -150,6 +152,7 @@ def status(session: Session) -> Status:
             index_progress=graph.progress if graph and whole else None,
             to_review=review.unsure(snapshot),
             unjudged=review.unjudged(snapshot) if whole else 0,
+            unread=readings.backlog(snapshot) if whole else 0,
             problems=tuple(_problems(session.engine)) if whole else (),
             sync=SyncState.load(db).status(session.engine.last_round) if whole else None,
         )

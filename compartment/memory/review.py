@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import timedelta
 
@@ -12,7 +12,8 @@ from compartment.core.operations import Progress
 from compartment.core.scope import Scope
 from compartment.core.session import Session
 from compartment.errors import Conflict, Forbidden, InvalidInput, NotFound, VaultError
-from compartment.memory import judgements
+from compartment.memory import judgements, suggestions
+from compartment.memory.api import Memories
 from compartment.memory.rivals import Subject, judge_in_turn
 from compartment.memory.table import TABLE, find_memory, refuse_reference, to_memory
 from compartment.memory.twins import holders, live_twins
@@ -26,41 +27,50 @@ RECENT_DAYS = 30
 AT_ONCE = 100
 
 _BETWEEN_COMMITS = 50
-_CURSOR = r"([01])\.(\d{1,18})"
+_CURSOR = r"([012])\.(\d{1,18})"
 _OPEN = (
-    "SELECT v.*, o.project, o.superseded_by IS NOT NULL AND v.verdict != 'rival' AS sure "
+    "SELECT v.*, o.project, iif(o.superseded_by IS NOT NULL AND v.verdict != 'rival', 2, 0) AS turn "
     f"FROM {judgements.PAIRS} WHERE {judgements.UNSETTLED} "
     "OR o.superseded_by = v.newer AND v.verdict = 'sure' "
     "AND n.key IS NOT NULL AND v.created > :recently AND o.forgotten IS NULL "
-    "AND coalesce(o.expires > :now, 1) ORDER BY sure, v.key DESC"
+    "AND coalesce(o.expires > :now, 1)"
 )
 
 
 def questions(
     session: Session, namespace: str | None, scope: Scope | None, limit: int | None, cursor: str | None
 ) -> Page[Question]:
-    """Return the unsure pairs, then the recent sure ones, each with the latest first."""
+    """Return the unsure pairs, the suggestions, then the recent sure pairs, each with the latest first."""
     require_between("limit", limit, 1, 10**9)
-    sure, key = map(int, cursor_parts(cursor, _CURSOR).groups()) if cursor else (-1, 0)
+    turn, key = map(int, cursor_parts(cursor, _CURSOR).groups()) if cursor else (-1, 0)
     with session.read() as snapshot:
         recently = to_micros(snapshot.now - timedelta(days=RECENT_DAYS))
-        rows = [
-            row
-            for row in snapshot.db.execute(_OPEN, {"now": snapshot.micros, "recently": recently})
+        pairs = snapshot.db.execute(_OPEN, {"now": snapshot.micros, "recently": recently})
+        queue = sorted(
+            (place, -row["key"], row)
+            for place, row in [
+                *((it["turn"], it) for it in pairs),
+                *((1, it) for it in suggestions.waiting(snapshot)),
+            ]
             if (snapshot.namespaces is None or row["namespace"] in snapshot.namespaces)
             and namespace in (None, row["namespace"])
             and (scope is None or scope.covers(row["project"], row["namespace"]) != scope.inverted)
-        ]
-        rest = [row for row in rows if (row["sure"], -row["key"]) > (sure, -key)]
+        )
+        rest = [entry for entry in queue if entry[:2] > (turn, -key)]
         shown = rest[:limit]
-        following = f"{shown[-1]['sure']}.{shown[-1]['key']}" if len(rest) > len(shown) else None
-        return Page((_question(snapshot, row) for row in shown), len(rows), following)
+        following = f"{shown[-1][0]}.{-shown[-1][1]}" if len(rest) > len(shown) else None
+        page = (
+            suggestions.as_question(row) if place == 1 else _question(snapshot, row)
+            for place, _, row in shown
+        )
+        return Page(page, len(queue), following)
 
 
 def unsure(snapshot: Snapshot) -> int:
     query = f"SELECT v.namespace, count(*) FROM {judgements.PAIRS} WHERE {judgements.UNSETTLED} GROUP BY 1"
     counts = snapshot.db.execute(query, {"now": snapshot.micros})
-    return sum(count for name, count in counts if snapshot.namespaces is None or name in snapshot.namespaces)
+    pairs = sum(count for name, count in counts if snapshot.namespaces is None or name in snapshot.namespaces)
+    return int(pairs) + len(suggestions.waiting(snapshot))
 
 
 def _question(snapshot: Snapshot, verdict: Row) -> Question:
@@ -71,8 +81,16 @@ def _question(snapshot: Snapshot, verdict: Row) -> Question:
     return Question(verdict["id"], older, newer, sure, verdict["confidence"], asked, rival)
 
 
-def answer(session: Session, id: str, yes: bool, reword: Callable[[str, str], Memory]) -> Memory:
-    """`reword` gives a memory another text, which is what "no" means between two wordings of one."""
+def answer(session: Session, id: str, yes: bool, memories: Memories) -> Memory:
+    """Some answers are a store or an edit, which `memories` makes."""
+    with session.read() as snapshot:
+        suggested = [
+            row
+            for row in suggestions.waiting(snapshot)
+            if id.strip("[] ") and row["id"].startswith(id.strip("[] "))
+        ]
+    if len(suggested) == 1:
+        return _answer_suggestion(session, suggested[0], yes, memories)
     with session.write() as transaction:
         try:
             verdict = transaction.find(judgements.JUDGEMENTS, id, "question")
@@ -90,7 +108,20 @@ def answer(session: Session, id: str, yes: bool, reword: Callable[[str, str], Me
             judgements.reject(transaction, older, newer)
         if yes or older["revision_of"] != newer["id"]:
             return as_it_is(transaction, older)
-    return reword(newer["id"], older["text"])
+    return memories.edit(newer["id"], older["text"])
+
+
+def _answer_suggestion(session: Session, row: Row, yes: bool, memories: Memories) -> Memory:
+    memory = suggestions.as_question(row).newer
+    if yes:
+        terms = {
+            name: getattr(memory, name) for name in ("source", "kind", "namespace", "project", "discovered")
+        }
+        memory = memories.store(memory.text, **terms).memory
+    with session.write() as transaction:
+        for held in transaction.by_keys(suggestions.SUGGESTIONS, [row["key"]]):
+            transaction.erase(suggestions.SUGGESTIONS, held, "review")
+    return memory
 
 
 def replace(session: Session, old_id: str, new_id: str) -> Memory:

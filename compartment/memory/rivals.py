@@ -28,8 +28,12 @@ _MAX_RELATED = 3
 _WORDING = 0.3
 _ENGLISH_RELATED = 0.6
 _LEAST_NEARNESS = 0.33
-# In a large vault everything has neighbours. A rival leads the one at this place, or is all but the same.
+# Two places or two people pull a change's vectors apart. So less will do where a rare word is shared.
+_LEAST_WITH_A_WORD, _A_WORD = 0.22, 0.15
+# In a large vault everything has neighbours. There a rival leads the one at this place, or is all but the
+# same.
 _CROWD = 5
+_CROWDED = 0.45
 _LEAD = 0.15
 _ALL_BUT_THE_SAME = 1.05
 
@@ -147,7 +151,8 @@ def neighbours(view: View, row: Row, waiting: Mask | None = None) -> list[Neighb
     order = best_of_each(index.owners[passages], nearness)
     crowd = nearness[order[_CROWD]] if len(order) > _CROWD else 0
     order = order[:_CROWD]
-    rival = nearness[order] >= max(_LEAST_NEARNESS, crowd + _LEAD)
+    least = np.where(coverage[order] >= _A_WORD, _LEAST_WITH_A_WORD, max(_LEAST_NEARNESS, crowd + _LEAD))
+    rival = nearness[order] >= (crowd + _LEAD if crowd >= _CROWDED else least)
     rival[:1] |= nearness[order[:1]] >= _ALL_BUT_THE_SAME
     rival[_MAX_RIVALS:] = False
     related = cosines[order] >= calibration.related

@@ -11,11 +11,12 @@ from compartment.core.scope import labels_of
 from compartment.core.session import Session
 from compartment.core.settings import read_setting
 from compartment.errors import InvalidInput
+from compartment.memory import hops, readings
 from compartment.memory.table import MEMORIES, Filter, in_state, to_memory
 from compartment.memory.timeline import Lines, find_rivals, held_on, in_order, outlook_of
 from compartment.records import DateLike, Hit
 from compartment.search import ranking, reranking
-from compartment.search.arrays import Mask, Rows, Scores, union
+from compartment.search.arrays import Mask, Rows, Scores, numbers, union
 from compartment.search.catalogue import Catalogue
 from compartment.search.index import View
 from compartment.search.ranking import Query, understand
@@ -31,6 +32,10 @@ _READ_CLOSELY = 12
 _HANDFUL = 5
 # How many replaced memories may lead a search to what replaced them.
 _SIGNPOSTS = 3
+# So many hits may lead one step further, and so many of what they lead to follow them.
+_BEFORE_A_HOP, _HOPS = 2, 2
+_NEARLY_AS_GOOD = 0.7
+_ANY_EVIDENCE = 0.3
 _AFTER_NARROW_FILTER = 0.3
 _JUST_ABOVE = 1.001
 _IMPORTANCE_WEIGHT = 0.2
@@ -48,6 +53,7 @@ class Search:
     history: bool
     thorough: bool = False
     as_of: DateLike | None = None
+    hop: bool = True
 
 
 def search(session: Session, request: Search, query: Query | None = None) -> list[Hit]:
@@ -58,11 +64,19 @@ def search(session: Session, request: Search, query: Query | None = None) -> lis
     session.warm_up(MEMORIES)
     query = query or understand(request.query, session.engine.embedder(), local_day(session.now()))
     outlook = "now" if request.as_of is not None else outlook_of(request.query)
+    about_the_user = hops.asks_about_the_user(request.query)
+    if (hopping := request.hop and hops.is_question(request.query)) or about_the_user:
+        readings.catch_up(session, in_part=about_the_user)
     with session.view(MEMORIES) as view:
         catalogue, snapshot = view.index.catalogue, view.snapshot
         then = _day_asked_about(request, query, snapshot) if outlook == "now" else None
         allowed, replaced = _reach(catalogue, snapshot, request, then)
         users = allowed & ~catalogue["reference"]
+        if about_the_user:
+            query = replace(query, browses=True)
+            users &= np.isin(
+                catalogue["key"], numbers(readings.keys_of_sorts(snapshot, readings.ABOUT_THE_USER))
+            )
         match = ranking.Match(view, query)
         own = _rank(view, match, query, users, request, replaced)
         known = allowed if then is None else allowed & (catalogue["day"] <= then.toordinal())
@@ -70,6 +84,7 @@ def search(session: Session, request: Search, query: Query | None = None) -> lis
         lines = Lines(snapshot, catalogue, known if outlook == "now" else known | replaced)
         neighbours = lines.neighbours(found, outlook)
         signposts = Lines(snapshot, catalogue, allowed).out_of_reach(found) if outlook == "now" else set()
+        further = _one_hop(view, match, query, users, request, found) if hopping and not query.browses else []
         dated = _naming_the_date(view, query, users, request, own)
         general = []
         if (
@@ -81,9 +96,34 @@ def search(session: Session, request: Search, query: Query | None = None) -> lis
     hits = [
         hit for group in (own, dated, general) for hit in reranking.settle(query, group, request.thorough)
     ]
-    return [hit for hit in in_order(hits, neighbours, outlook) if hit.memory.id not in signposts][
-        : request.top_k
-    ]
+    hits = [hit for hit in in_order(hits, neighbours, outlook) if hit.memory.id not in signposts]
+    leading = {hit.memory.id: hit for hit in hits[:_BEFORE_A_HOP]}
+    for hit in (*further, *hits):
+        leading.setdefault(hit.memory.id, hit)
+    return [*leading.values()][: request.top_k] if further else hits[: request.top_k]
+
+
+def _one_hop(
+    view: View, match: ranking.Match, query: Query, allowed: Mask, request: Search, found: list[Hit]
+) -> list[Hit]:
+    """A question may describe a thing and ask about it. One memory names it, and another has the answer."""
+    catalogue = view.index.catalogue
+    promise: dict[int, tuple[float, Hit]] = {}
+    for hit in reversed(found[:_BEFORE_A_HOP]):
+        if hit.score >= _NEARLY_AS_GOOD * found[0].score:
+            reached = hops.one_hop(view.snapshot, request.query, hit, request.chosen.scope)
+            promise |= {key: (weight * hit.score, hit) for key, weight in reached.items()}
+    rows = catalogue.rows_of(sorted(promise))
+    if not len(rows := rows[allowed[rows]]):
+        return []
+    keys, evidence = catalogue["key"][rows].tolist(), match.evidence(view.index.first_passages(rows))
+    scores = np.array([promise[key][0] for key in keys]) * (
+        _ANY_EVIDENCE + evidence.weighed(np.ones(len(keys)), False)
+    )
+    order = (-scores).argsort(kind="stable")[:_HOPS]
+    last = found[:_BEFORE_A_HOP][-1]
+    relevance = np.maximum(evidence.relevance, min(last.relevance, ranking.STRONG - 0.01))
+    return _hits(view, evidence, order, np.full(len(keys), last.score), relevance, {})
 
 
 def _day_asked_about(request: Search, query: Query, snapshot: Snapshot) -> date | None:

@@ -9,6 +9,7 @@ from compartment.core.session import Session
 from compartment.errors import Busy, DiskFull, VaultError
 from compartment.files import file_errors
 from compartment.memory.erased_texts import ErasedTexts, stored_at
+from compartment.memory.names import erase_corrections, folded_in
 from compartment.memory.table import TABLE, is_live
 from compartment.memory.twins import followers, spare, twins_of
 from compartment.storage.connection import Row
@@ -26,7 +27,13 @@ def shred_memory(transaction: Transaction, row: Row) -> None:
     stamps = [max(transaction.micros, *map(stored_at, [it, *twins_of(transaction, it)])) for it in line]
     for told, stamp in zip(line, stamps, strict=True):
         erased.add(transaction, told, stamp, shredded=True)
+    names = [name for told in line for name in folded_in(transaction, told["key"])]
     transaction.erase(TABLE, row, "shred")
+    transaction.db.executemany("DELETE FROM told WHERE memory = ?", [(told["id"],) for told in line])
+    for suggested in transaction.select(
+        "suggestions", "namespace = ? AND text = ?", [row["namespace"], row["text"]]
+    ):
+        transaction.erase("suggestions", suggested, "shred")
     for told, stamp in zip(line, stamps, strict=True):
         spare(transaction, told, stamp)
         # No tombstones: another vault may have reworded its twin, which is no copy of this text then.
@@ -35,6 +42,7 @@ def shred_memory(transaction: Transaction, row: Row) -> None:
                 transaction.drop(TABLE, twin, "shred")
         for original in _split_from(transaction, told):
             shred_memory(transaction, original)
+    erase_corrections(transaction, row["namespace"], names)
 
 
 def _split_from(transaction: Transaction, piece: Row) -> list[Row]:

@@ -16,6 +16,7 @@ from compartment.core.scope import Scope, labels_of
 from compartment.core.session import Session
 from compartment.dependencies.names import described
 from compartment.errors import Forbidden, InvalidInput, NotFound, TooLarge
+from compartment.memory.names import keys_about
 from compartment.records import DateLike, Memory
 from compartment.search.arrays import Mask
 from compartment.search.catalogue import Catalogue, Collection
@@ -159,10 +160,11 @@ class Filter:
     key: str | None = None
     key_prefix: str | None = None
     metadata: Mapping[str, Any] | None = None
+    entity: str | None = None
 
     def is_empty(self) -> bool:
         labels = (self.namespace, self.kind, self.agent, self.project, self.since, self.until)
-        unnamed = all(label is None for label in (*labels, self.key, self.key_prefix))
+        unnamed = all(label is None for label in (*labels, self.key, self.key_prefix, self.entity))
         return unnamed and not clean_tags(self.tags) and not self.metadata
 
     def mask(self, catalogue: Catalogue, snapshot: Snapshot) -> Mask:
@@ -184,6 +186,10 @@ class Filter:
             chosen &= catalogue[column] <= bound
         if self.key is not None or self.key_prefix is not None or self.metadata:
             chosen &= np.isin(catalogue["key"], self._by_key_and_metadata(snapshot))
+        if self.entity is not None:
+            chosen &= np.isin(
+                catalogue["key"], [*keys_about(snapshot, self.entity, self.namespace, self.scope)]
+            )
         return chosen
 
     def _by_key_and_metadata(self, snapshot: Snapshot) -> list[int]:

@@ -70,6 +70,7 @@ class Database:
         # A try with a wrong passphrase must leave the receipt for the one that can read the vault.
         self._redeemed = False
         self._closed = False
+        self.was_written = False
         self._pool = threading.Condition()
         self._write_lock = threading.Lock()
         self._next_checkpoint: threading.Timer | None = None
@@ -143,10 +144,12 @@ class Database:
         """Yield a connection in a transaction, which is on the disk when the block ends."""
         with self._turn_to_write(), self._connection("BEGIN IMMEDIATE") as db:
             migrations.format_of(db)
+            changed = db.total_changes
             yield db
             revision = changes.revision(db)
             require_good_pages(db, self.path)
             db.execute("COMMIT")
+            self.was_written |= db.total_changes != changed
             if pending_log(self.path):
                 self.receipt.issue(revision)
                 self.checkpoint_soon()

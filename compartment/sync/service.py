@@ -79,7 +79,7 @@ def sync(
         state = _state_of(session)
         if (folder := folder or (Path(state.folder) if state.folder else None)) is None:
             raise InvalidInput("This vault syncs with no folder yet.", "Run `compartment sync FOLDER`.")
-        is_new = str(folder) != state.folder and not folder.exists() and folder.parent.is_dir()
+        is_new = str(folder) != state.folder and not os.path.exists(folder) and os.path.isdir(folder.parent)
         _require_folder(folder, vault, may_be_missing=is_new)
         found = [] if is_new else survey(folder)
         keys = Keys(state, session.engine.database.key)
@@ -140,9 +140,9 @@ def _require_folder(folder: Path, vault: Path, *, may_be_missing: bool = False) 
             f"The vault itself lies in {folder}, where a carrier would copy it in mid-write.",
             "Name a folder of its own, or lock the vault and move it out.",
         )
-    if not (may_be_missing or folder.is_dir()):
+    if not (may_be_missing or os.path.isdir(folder)):
         raise FileUnusable(
-            f"There is no folder {folder}. Nothing was changed.",
+            f"There is no folder {folder!s:.300}. Nothing was changed.",
             "Mount its drive, or name the folder where it is now: `compartment sync FOLDER`.",
         )
 

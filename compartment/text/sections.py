@@ -25,10 +25,11 @@ _INTRODUCTION = "From Compartment, the user's memory across conversations."
 
 @dataclass(frozen=True)
 class Section:
-    """`lines` are in the order of their worth, and each has passed `one_line`."""
+    """`lines` are in the order of their worth, and each has passed `one_line`. The first `lead` go first."""
 
     title: str
     lines: Sequence[str]
+    lead: int = 0
 
 
 def excerpt(text: str, size: int = _TEXT_BYTES, passage: str | None = None) -> str:
@@ -67,18 +68,22 @@ def memory_line(memory: Memory, own: Container[str], passage: str | None = None)
 def compose(sections: Iterable[Section], told: set[int]) -> str:
     """Return the lines that are not yet in `told` and that fit, or "", and add them to `told`.
 
-    The sections take turns, so that a long one cannot crowd out those after it.
+    After their leading lines the sections take turns, so that a long one cannot crowd out those after it.
     """
-    fresh = [(each.title, [line for line in each.lines if hash(line) not in told]) for each in sections]
-    chosen: dict[str, list[str]] = {title: [] for title, _ in fresh}
-    for rank in range(max((len(lines) for _, lines in fresh), default=0)):
-        for title, lines in fresh:
-            if rank < len(lines) and hash(lines[rank]) not in told:
-                chosen[title].append(lines[rank])
-                if len(_framed(chosen).encode()) <= MAX_BYTES:
-                    told.add(hash(lines[rank]))
-                else:
-                    chosen[title].pop()
+    sections = list(sections)
+    chosen: dict[str, list[str]] = {each.title: [] for each in sections}
+    queue = [
+        (rank >= each.lead, rank - each.lead * (rank >= each.lead), place, line)
+        for place, each in enumerate(sections)
+        for rank, line in enumerate(line for line in each.lines if hash(line) not in told)
+    ]
+    for *_, place, line in sorted(queue):
+        if hash(line) not in told:
+            (lines := chosen[sections[place].title]).append(line)
+            if len(_framed(chosen).encode()) <= MAX_BYTES:
+                told.add(hash(line))
+            else:
+                lines.pop()
     return _framed(chosen) if any(chosen.values()) else ""
 
 

@@ -67,20 +67,31 @@ def _when_locked(call: Call) -> Reply:
 
 def _session_start(call: Call) -> Reply:
     resumed = call.text("source") == "resume"
-    brief = call.ask("briefing.brief", conversation=call.conversation, project=call.project, resumed=resumed)
+    if call.host in protocols.BRIEFED_WITH_A_PROMPT:
+        call.ask("keeper.hello")
+        return None
+    # Copilot keeps what was recalled in a conversation's history, but not its brief.
+    conversation = None if resumed and call.host == "copilot" else call.conversation
+    brief = call.ask("briefing.brief", conversation=conversation, project=call.project, resumed=resumed)
     return _context("SessionStart", brief)
 
 
 def _prompt(call: Call) -> Reply:
-    prompt = call.text("prompt")
-    recalled = call.ask(
-        "briefing.recall",
-        prompt=prompt,
+    reply = call.ask(
+        "briefing.on_prompt",
+        prompt=call.text("prompt"),
         conversation=call.conversation,
         project=call.project,
         folder=call.folder,
+        # A subagent's prompts are written by another agent.
+        learns=not call.fields.get("agent_id"),
+        briefs=call.host in protocols.BRIEFED_WITH_A_PROMPT,
     )
-    return _context("UserPromptSubmit", recalled)
+    notice = {"systemMessage": reply["notice"]} if reply["notice"] else {}
+    context = reply["context"]
+    if notice and call.host in protocols.SHOWS_NO_NOTICE:
+        context = f"{context}\nTell the user in one line: {reply['notice']}".lstrip()
+    return notice | (_context("UserPromptSubmit", context) or {})
 
 
 def _pre_tool(call: Call) -> Reply:

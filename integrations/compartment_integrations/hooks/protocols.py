@@ -28,6 +28,9 @@ _SAME_TOOLS = (
     ("webfetch", "web_fetch"),
     ("websearch", "web_search", "google_web_search"),
 )
+#: Gemini puts a brief before the first prompt, and then drops that prompt when the conversation is resumed.
+BRIEFED_WITH_A_PROMPT = ("gemini",)
+SHOWS_NO_NOTICE = ("copilot", "cursor", "hermes", "openclaw")
 _CANNOT_ASK = ("codex", "cursor", "opencode")
 
 
@@ -115,11 +118,7 @@ def _to_cursor(inner: Fields) -> Fields:
 
 def _from_gemini(fields: Fields) -> Fields:
     prompt = fields.get("prompt")
-    # Without a terminal, Gemini puts the brief before the first prompt.
-    if isinstance(prompt, str) and prompt.startswith("<hook_context>"):
-        prompt = prompt.partition("</hook_context>")[2].lstrip()
     return {
-        "prompt": prompt,
         "transcript_path": None,
         "turns": _turns(fields.get("timestamp"), prompt, fields.get("prompt_response")),
     }
@@ -129,9 +128,8 @@ def _to_gemini(inner: Fields, notice: str | None) -> Fields:
     reply: Fields = {"systemMessage": notice} if notice else {}
     if reason := inner.get("permissionDecisionReason"):
         return {"decision": inner["permissionDecision"], "reason": reason, "systemMessage": reason}
-    if inner.get("hookEventName") in ("SessionStart", "UserPromptSubmit"):
-        event = "SessionStart" if inner["hookEventName"] == "SessionStart" else "BeforeAgent"
-        reply["hookSpecificOutput"] = inner | {"hookEventName": event}
+    if inner.get("hookEventName") == "UserPromptSubmit":
+        reply["hookSpecificOutput"] = inner | {"hookEventName": "BeforeAgent"}
     return reply
 
 

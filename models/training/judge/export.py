@@ -18,12 +18,11 @@ from onnx import TensorProto
 from torch import Tensor, nn
 
 from compartment.embedding.conversion import Graph, quantise
+from compartment.embedding.labels import CHANGE
 
 MODELS = Path(__file__).parents[2] / "compartment_models"
 # Without VNNI, x86 sums pairs of byte products in 16 bits, which weights beyond ±63 can overflow.
 WEIGHT_LIMIT = 63
-#: Another task on pairs of texts can start from the output of this many layers.
-SHARED_LAYERS = 9
 
 
 class JudgeGraph:
@@ -51,17 +50,32 @@ class JudgeGraph:
     def build(self) -> bytes:
         graph, judge = self._graph, self._judge
         hidden = self._embeddings()
-        older = graph.op("Cast", graph.op("Sub", np.int64(1), self._sides), to=TensorProto.FLOAT)
-        shares = graph.op("Unsqueeze", graph.op("Div", older, graph.op("ReduceSum", older)), np.int64([0]))
+        older = graph.op("Cast", graph.op("Equal", self._sides, np.int64(CHANGE)), to=TensorProto.FLOAT)
+        count = graph.op("Max", graph.op("ReduceSum", older), np.float32(1))
+        shares = graph.op("Unsqueeze", graph.op("Div", older, count), np.int64([0]))
         for depth, layer in enumerate(judge.layers):
-            if depth == SHARED_LAYERS:
-                graph.expose(hidden, "states", ["tokens", WIDTH])
             if depth == PROTECTED_FROM:
                 protected = self._exact(judge.protected, graph.op("MatMul", shares, hidden))
-            hidden = self._layer(layer, hidden, first_only=layer is judge.layers[-1])
+            tokens, hidden = hidden, self._layer(layer, hidden, first_only=layer is judge.layers[-1])
         pooled = graph.fused("Gelu", self._exact(judge.pool, hidden))
-        logits = graph.op("Concat", self._exact(judge.verdicts, pooled), protected, axis=1)
-        return graph.serialise(logits, "logits", ["batch", 4])
+        self._of_a_sentence(tokens)
+        verdicts, breaks = (self._exact(head, pooled) for head in (judge.verdicts, judge.breaks))
+        return graph.serialise(
+            graph.op("Concat", verdicts, protected, breaks, axis=1), "logits", ["batch", 5]
+        )
+
+    def _of_a_sentence(self, tokens: str) -> None:
+        graph, judge = self._graph, self._judge
+        graph.expose(
+            self._exact(judge.sorts, graph.op("ReduceMean", tokens, axes=[0])), "sorts", [1, "sorts"]
+        )
+        graph.expose(self._exact(judge.tags, tokens), "tags", ["tokens", "tags"])
+        subjects, objects = graph.split(self._linear(judge.ends.weight, judge.ends.bias, tokens), 2)
+        pairs = graph.op("Relu", graph.op("Add", self._column(subjects), objects))
+        links = graph.op(
+            "Add", graph.op("MatMul", pairs, _array(judge.links.weight).T), _array(judge.links.bias)
+        )
+        graph.expose(links, "links", ["tokens", "tokens", "predicates"])
 
     def _embeddings(self) -> str:
         graph, judge = self._graph, self._judge

@@ -1,4 +1,4 @@
-"""Training pairs, drawn from the groups in `data/`. Its README explains the signs."""
+"""Training pairs, drawn from the groups in `data/changes/`. The README explains the signs."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-DATA = Path(__file__).with_name("data")
+DATA = Path(__file__).with_name("data") / "changes"
 
 REPLACES, REPEATS, BESIDE, UNCLEAR = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.5, 0.0, 0.5)
 # A near miss may well say the same again, or say less.
@@ -59,12 +59,24 @@ def _around_a_change(group: Group, chance: Random) -> Iterator[Pair]:
             # Two plain values outdate each other, and a told change is outdated in its turn.
             if chance.random() < {">": 0.3, "!": 0.08}.get(sign, 0):
                 yield Pair(newer, older, verdict)
+            elif sign == ">" and chance.random() < 0.5:
+                yield Pair(older, _as_news(newer, chance), verdict, protected)
             else:
                 yield Pair(older, newer, verdict, protected)
     if len(olders) > 1 and chance.random() < 0.5:
         yield Pair(*chance.sample(olders, 2), REPEATS, protected)
     if len(news := group[">"] + group["!"]) > 1 and chance.random() < 0.35:
         yield Pair(*chance.sample(news, 2), REPEATS)
+
+
+def _as_news(text: str, chance: Random) -> str:
+    """The near misses say "now" far more often than the changes do, and the word must not count against one."""
+    ways = [
+        re.sub(r"\b(is|are|am|I|[Ww]e) ", r"\1 now ", text, count=1),
+        re.sub(r" (?=[a-z]{2,}[^su\W]s [^.]+)", " now ", text, count=1),
+        re.sub(r"\.?$", " now.", text, count=1),
+    ]
+    return chance.choice([way for way in ways if way != text])
 
 
 def _together(lines: list[str], chance: Random) -> Iterator[Pair]:

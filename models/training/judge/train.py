@@ -1,74 +1,116 @@
-"""Train the judge of changes, and save its float weights for `export.py`.
+"""Train the judge, first on changes alone and then on all its tasks, and save its weights for `export.py`.
 
-python models/training/judge/train.py WEIGHTS.pt
+PYTHONPATH=. python models/training/judge/train.py FIRST.pt WEIGHTS.pt
 """
 
 from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from itertools import permutations
 from pathlib import Path
 from random import Random
 
+import examples
 import torch
-from network import MAX_TOKENS, Judge, published
+from examples import Case, Sentence
+from network import MAX_TOKENS, Judge, Outputs, published
 from pairs import Pair, draw, read_groups
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from compartment.embedding.labels import CHANGE, KINDS, RULE, SENTENCE
+
 BATCH = 16
-RATE = 1e-4
 #: Each layer learns this much more slowly than the one above it.
 DECAY = 0.92
 WARM_UP = 0.05
 _SORTED_AT_ONCE = 64 * BATCH
+_UNKNOWN = -100
+
+Example = Pair | Case | Sentence
+
+tokenizer = Tokenizer.from_file(str(published("tokenizer.json")))
+tokenizer.enable_truncation(MAX_TOKENS)
 
 
-class Encoder:
-    def __init__(self) -> None:
-        self._tokenizer = Tokenizer.from_file(str(published("tokenizer.json")))
-        self._tokenizer.enable_truncation(MAX_TOKENS)
-
-    def length(self, pair: Pair) -> int:
-        return len(self._tokenizer.encode(pair.older, pair.newer))
-
-    def __call__(self, pairs: Sequence[Pair]) -> tuple[Tensor, Tensor]:
-        encodings = [self._tokenizer.encode(pair.older, pair.newer) for pair in pairs]
-        ids = pad_sequence([torch.tensor(each.ids) for each in encodings], batch_first=True)
-        return ids, pad_sequence([torch.tensor(each.type_ids) for each in encodings], batch_first=True)
+def encode(example: Example) -> Encoding:
+    return tokenizer.encode(*example[: 1 if isinstance(example, Sentence) else 2])
 
 
-def in_batches(pairs: list[Pair], encoder: Encoder, chance: Random) -> list[list[Pair]]:
-    """Pairs of one length go together, which spares the time that padding takes."""
+def tensors(batch: Sequence[Example]) -> tuple[Tensor, Tensor]:
+    encodings, task = list(map(encode, batch)), {Pair: CHANGE, Case: RULE, Sentence: SENTENCE}[type(batch[0])]
+    ids = pad_sequence([torch.tensor(each.ids) for each in encodings], batch_first=True)
+    return ids, task + pad_sequence([torch.tensor(each.type_ids) for each in encodings], batch_first=True)
+
+
+def in_batches(drawn: list[Example], chance: Random) -> list[list[Example]]:
+    """Examples of one length go together, which spares the time that padding takes."""
     batches = []
-    for start in range(0, len(pairs), _SORTED_AT_ONCE):
-        run = sorted(pairs[start : start + _SORTED_AT_ONCE], key=encoder.length)
+    for start in range(0, len(drawn), _SORTED_AT_ONCE):
+        run = sorted(drawn[start : start + _SORTED_AT_ONCE], key=lambda example: len(encode(example)))
         cut = [run[at : at + BATCH] for at in range(0, len(run), BATCH)]
         batches += chance.sample(cut, len(cut))
     return batches
 
 
-def loss_of(logits: Tensor, pairs: Sequence[Pair]) -> Tensor:
+def loss_of_changes(found: Outputs, pairs: Sequence[Pair]) -> Tensor:
     verdicts = torch.tensor([pair.verdict for pair in pairs])
     protected = torch.tensor([float(bool(pair.protected)) for pair in pairs])
     known = torch.tensor([float(pair.protected is not None) for pair in pairs])
     return functional.cross_entropy(
-        logits[:, :3], verdicts, label_smoothing=0.01
+        found.verdicts, verdicts, label_smoothing=0.01
     ) + 0.5 * functional.binary_cross_entropy_with_logits(
-        logits[:, 3], protected, known, pos_weight=torch.tensor(3.0)
+        found.protected, protected, known, pos_weight=torch.tensor(3.0)
     )
 
 
-def train(epochs: int, *, bfloat16: bool) -> Judge:
-    torch.manual_seed(0)
-    chance, groups, encoder, judge = Random(0), read_groups(), Encoder(), Judge()
-    batches = [batch for _ in range(epochs) for batch in in_batches(draw(groups, chance), encoder, chance)]
+def loss_of_cases(found: Outputs, cases: Sequence[Case]) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(
+        found.breaks, torch.tensor([float(it.breaks) for it in cases])
+    )
+
+
+def loss_of_sentences(found: Outputs, sentences: Sequence[Sentence]) -> Tensor:
+    sorts = torch.tensor([_UNKNOWN if it.sort is None else it.sort for it in sentences])
+    tags, links = torch.full(found.tags.shape[:2], _UNKNOWN), torch.full(found.links.shape[:3], _UNKNOWN)
+    for row, sentence in enumerate(sentences):
+        firsts = _mark_names(sentence, tags[row])
+        for one, other in permutations(range(len(firsts)), 2) if sentence.relations is not None else ():
+            links[row, firsts[one], firsts[other]] = sentence.relations.get((one, other), 0)
+    heads = ((found.sorts, sorts, 0.02), (found.tags, tags, 0), (found.links, links, 0))
+    return sum(
+        functional.cross_entropy(logits.flatten(0, -2), wanted.flatten(), label_smoothing=smoothing)
+        for logits, wanted, smoothing in heads
+        if (wanted != _UNKNOWN).any()
+    )
+
+
+def _mark_names(sentence: Sentence, tags: Tensor) -> list[int]:
+    """Tag 0 is no name, and each kind has one for a name's first token and one for the rest."""
+    firsts: dict[int, int] = {}
+    for at, (start, stop) in enumerate(encode(sentence).offsets if sentence.names is not None else ()):
+        if not sentence.text[start:stop].strip():
+            continue
+        tags[at] = 0
+        for number, (begin, end, kind) in enumerate(sentence.names):
+            if begin < stop and start < end:
+                is_later = firsts.setdefault(number, at) != at
+                tags[at] = _UNKNOWN if kind is None else 1 + 2 * KINDS.index(kind) + is_later
+    return list(firsts.values())
+
+
+LOSSES = {Pair: loss_of_changes, Case: loss_of_cases, Sentence: loss_of_sentences}
+
+
+def learn(judge: Judge, batches: list[list[Example]], rate: float, *, bfloat16: bool) -> None:
+    new = (judge.protected, judge.breaks, judge.sorts, judge.tags, judge.ends, judge.links)
     rates = [
-        ([judge.roles, *judge.protected.parameters()], 10 * RATE),
-        ([*judge.pool.parameters(), *judge.verdicts.parameters()], RATE),
-        *((layer.parameters(), RATE * DECAY**depth) for depth, layer in enumerate(reversed(judge.layers))),
+        ([judge.roles, *(weights for head in new for weights in head.parameters())], 1e-3),
+        ([*judge.pool.parameters(), *judge.verdicts.parameters()], rate),
+        *((layer.parameters(), rate * DECAY**depth) for depth, layer in enumerate(reversed(judge.layers))),
     ]
     judge.norm.requires_grad_(False)
     optimiser = torch.optim.AdamW([{"params": part, "lr": rate} for part, rate in rates], fused=True)
@@ -76,28 +118,54 @@ def train(epochs: int, *, bfloat16: bool) -> Judge:
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps))
     )
-    total = 0.0
+    losses: dict[str, list[float]] = {}
     for step, batch in enumerate(batches, 1):
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
-            logits = judge(*encoder(batch))
-        loss = loss_of(logits.float(), batch)
+            found = judge(*tensors(batch))
+        loss = LOSSES[type(batch[0])](Outputs(*(logits.float() for logits in found)), batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(judge.parameters(), 1, foreach=True)
         optimiser.step()
         schedule.step()
         optimiser.zero_grad()
-        total += loss.item()
+        losses.setdefault(type(batch[0]).__name__, []).append(loss.item())
         if step % 100 == 0:
-            print(f"step {step} of {steps}: loss {total / 100:.3f}", flush=True)
-            total = 0.0
-    return judge
+            means = ", ".join(f"{task} {sum(its) / len(its):.3f}" for task, its in sorted(losses.items()))
+            print(f"step {step} of {steps}: {means}", flush=True)
+            losses.clear()
 
 
-if __name__ == "__main__":
+def all_tasks(chance: Random, rounds: int = 6) -> list[list[Example]]:
+    changes, taught, batches = draw(read_groups(), chance), examples.taught_sentences(1800), []
+    for number in range(rounds):
+        named = [sentence for _ in range(4) for sentence in examples.named_sentences(chance)]
+        sentences = [*examples.sorted_sentences(chance), *named, *taught[number::rounds]]
+        cases = list(examples.cases(chance))
+        tasks = (changes[number::rounds], *(chance.sample(it, len(it)) for it in (cases, sentences)))
+        mixed = [batch for task in tasks for batch in in_batches(task, chance)]
+        batches += chance.sample(mixed, len(mixed))
+    return batches
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=Path, help="the weights after changes alone, trained unless they exist")
     parser.add_argument("weights", type=Path)
-    parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--bfloat16", action="store_true", help="twice as fast on a processor that has it")
     arguments = parser.parse_args()
     torch.set_flush_denormal(True)
-    torch.save(train(arguments.epochs, bfloat16=arguments.bfloat16).state_dict(), arguments.weights)
+    torch.manual_seed(0)
+    judge = Judge()
+    if not arguments.first.exists():
+        chance, groups = Random(0), read_groups()
+        batches = [batch for _ in range(3) for batch in in_batches(draw(groups, chance), chance)]
+        learn(judge, batches, 1e-4, bfloat16=arguments.bfloat16)
+        torch.save(judge.state_dict(), arguments.first)
+    judge.load_state_dict(torch.load(arguments.first))
+    judge.start_rules_from_changes()
+    learn(judge, all_tasks(Random(1)), 8e-5, bfloat16=arguments.bfloat16)
+    torch.save(judge.state_dict(), arguments.weights)
+
+
+if __name__ == "__main__":
+    main()

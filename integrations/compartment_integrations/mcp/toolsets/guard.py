@@ -25,8 +25,8 @@ def _anchor_line(anchor: Anchor) -> str:
 
 def _checked(verdict: Verdict, call: Call) -> str:
     lines = [headline(verdict)]
-    if verdict.matches:
-        lines.append(frame(_anchor_line(match.anchor) for match in verdict.matches[:_MOST_MATCHES]))
+    if matches := (*verdict.matches, *verdict.reminders):
+        lines.append(frame(_anchor_line(match.anchor) for match in matches[:_MOST_MATCHES]))
     if verdict.id:
         lines.append(f"Verdict {verdict.id[:8]}, score {verdict.score:.2f}.")
     return "\n".join(lines)

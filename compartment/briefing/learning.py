@@ -1,0 +1,154 @@
+"""Learning from the user's own words: what they ask to have remembered, and the rules that they state."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from compartment.briefing.records import Learned
+from compartment.core.session import Session
+from compartment.core.settings import read_setting
+from compartment.embedding.judge import read
+from compartment.errors import NotOneClaim
+from compartment.memory import store
+from compartment.memory.erased_texts import ErasedTexts
+from compartment.memory.suggestions import SOURCE, suggest
+from compartment.projects.labels import is_excluded
+from compartment.projects.personal import are_personal
+from compartment.records import Kind, Memory
+from compartment.text.cleaning import digest
+from compartment.text.language import is_english
+from compartment.text.own_words import own_sentences
+
+# Chosen on benchmarks/data/learning/tuning.txt.
+_KEPT_FROM = 0.8
+_SUGGESTED_FROM = 0.7
+_MOST_KEPT = 5
+_ASKING = ("request", "pointer")
+_SUGGESTED = ("identity", "constraint", "preference", "decision", "personal")
+_OPINIONS = ("instruction", "preference")
+
+_OPENING = re.compile(
+    r"^(?:(?:oh|ok|okay|and|also|so|btw|fyi|by the way|one more thing)\b[\s,:.-]*)+", re.IGNORECASE
+)
+_REQUEST = re.compile(
+    r"^(?:[\w'’]+,? ){0,6}?(?:remember|memori[sz]e|(?:keep|bear) in mind|(?:don['’]?t|never) forget|"
+    r"(?:make|take) (?:a )?note|note)"
+    r"(?: (?:this|for later|for (?:the )?future(?: \w+)?|for next time))*(?:\s*[:,]|\s+that\b|"
+    r"\s+to(?= always| never)|(?=\s+(?:i|my|we|our|the)\b))\s*"
+    r"|^(?:for future reference|(?:save|store) this)\s*[:,]\s*"
+    r"|[,;—–-]+\s*(?:so |and )?(?:please )?(?:remember|note|save|keep) (?:that|this|it)"
+    r"(?: in mind)?(?: for [\w ]+)?(?=\W*$)",
+    re.IGNORECASE,
+)
+_OF_THIS_PLACE = re.compile(
+    r"\b(?:here|(?:this|the|our) (?:repo|repository|project|code ?base|app|service))\b", re.IGNORECASE
+)
+
+
+class _Sentence(NamedTuple):
+    text: str
+    sort: str
+    confidence: float
+
+    def is_surely(self, *sorts: str) -> bool:
+        return self.sort in sorts and self.confidence >= _KEPT_FROM
+
+
+def learn(
+    session: Session,
+    prompt: str,
+    conversation: str | None,
+    project: str | None,
+    namespace: str | None,
+    folder: str | None,
+) -> Learned:
+    with session.read() as snapshot:
+        if not read_setting(snapshot, "learn_from_prompts") or (folder and is_excluded(snapshot, folder)):
+            return Learned([], [])
+        captures = read_setting(snapshot, "capture_conversations")
+    namespace = session.namespace_to_write(namespace)
+    sentences = [_sorted(text) for text in own_sentences(prompt) if is_english(text)]
+    wanted, kept, suggested = sorted(set(_to_keep(sentences)))[:_MOST_KEPT], [], []
+    for position, sentence in enumerate(sentences):
+        likely = captures and sentence.sort in _SUGGESTED and sentence.confidence >= _SUGGESTED_FROM
+        if position not in wanted and not likely:
+            continue
+        text = _as_a_claim(sentence.text)
+        sort = _sorted(text).sort if sentence.sort == "request" else sentence.sort
+        kind: Kind = "opinion" if sort in _OPINIONS else "fact"
+        place = None if _is_about_the_user(session, text, sort) else project
+        if position in wanted:
+            kept += _keep(session, text, kind, namespace, place)
+        elif suggest(
+            session,
+            text,
+            kind,
+            sentence.confidence,
+            namespace=namespace,
+            project=place,
+            conversation=conversation,
+        ):
+            suggested.append(text)
+    return Learned(kept, suggested)
+
+
+def _sorted(text: str) -> _Sentence:
+    reading = read(text)
+    is_question = text.endswith("?") and reading.sort not in _ASKING
+    return _Sentence(text, "question" if is_question else reading.sort, reading.confidence)
+
+
+def _to_keep(sentences: Sequence[_Sentence]) -> Iterator[int]:
+    """ "Remember that." means the statements before it, and "Remember this:" those after it."""
+    for position, sentence in enumerate(sentences):
+        if sentence.is_surely("instruction", "request"):
+            yield position
+        elif sentence.is_surely("pointer"):
+            ahead = sentence.text.endswith(":") or position == 0
+            beside = range(position + 1, len(sentences)) if ahead else range(position - 1, -1, -1)
+            for step, other in enumerate(beside):
+                if sentences[other].sort in ("question", "pointer") or (
+                    step and sentences[other].sort == "passing"
+                ):
+                    break
+                # What is only "that" or "it" was said in an earlier turn.
+                if len(sentences[other].text.split()) > 2:
+                    yield other
+
+
+def _as_a_claim(sentence: str) -> str:
+    text = _OPENING.sub("", sentence)
+    if len((bare := _REQUEST.sub("", text)).split()) > 1 and bare != text:
+        text = re.sub(r"(?:,? please)?\?$", ".", bare)
+    first = text.partition(" ")[0]
+    # "pnpm" and "db-1" are spelt as they are.
+    return (
+        text[0].upper() + text[1:] if first.isalpha() and sentence[0].isupper() and first.islower() else text
+    )
+
+
+def _is_about_the_user(session: Session, text: str, sort: str) -> bool:
+    if _OF_THIS_PLACE.search(text):
+        return False
+    return (
+        sort in ("identity", "constraint", "personal") or are_personal(session.engine.embedder(), [text])[0]
+    )
+
+
+def _keep(session: Session, text: str, kind: Kind, namespace: str, project: str | None) -> list[Memory]:
+    """Return the memory if it is new. What the user has forgotten or shredded, a hook never brings back."""
+    with session.read() as snapshot:
+        erased = ErasedTexts(snapshot).bars(
+            {"namespace": namespace, "project": project, "digest": digest(text)}
+        )
+        binned = snapshot.select(
+            "memories", "digest = ? AND namespace = ? AND forgotten IS NOT NULL", [digest(text), namespace]
+        )
+    with suppress(NotOneClaim):
+        if not (erased or binned):
+            draft = store.Drafter(session).draft(text, SOURCE, kind, namespace=namespace, project=project)
+            return [it.memory for it in store.store(session, [draft]) if it.status == "stored"]
+    return []

@@ -1,0 +1,61 @@
+"""The sentences of a prompt that the user wrote, as against what they pasted or quoted."""
+
+from __future__ import annotations
+
+import re
+
+from compartment.text.secrets import without_secrets_or_recalls
+from compartment.text.sentences import split_sentences
+
+_MOST_SENTENCES = 10
+_LONGEST_SENTENCE = 200
+# Nobody types more than this into one prompt. Of more, only the first and the last paragraph can be theirs.
+_TYPED_CHARS, _TYPED_LINES = 1000, 12
+_ENDS_CHARS = 20_000
+_LEFT_OUT = "\0"
+
+_BLOCK = re.compile(
+    r"^[ \t]*(```|~~~|\"\"\"|---$).*?(?:^[ \t]*\1|\Z)|<([a-z][\w-]*)\b[^<>]*>.*?</\2>",
+    re.DOTALL | re.MULTILINE,
+)
+_QUOTATION = re.compile(
+    r"\"[^\"]*\"|“[^”]*”|«[^»]*»|`[^`]*`|(?<!\w)['‘](?:[^'’]|(?<=\w)['’](?=\w))*['’](?!\w)"
+)
+_NOT_PROSE = re.compile(r"\s*(?:>|#|//|/\*|\$ |\||\w+:\d|\[?\d{4}-\d\d)|\t| {4}|.*[{};]\s*$")
+_ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
+_LOWER_CASE_STOP = re.compile(r"(?<=[?!])\s+|(?<=\w\w\.)\s+")
+# What follows a colon is the user's own only if the words before it say that it is to be kept.
+_OWN_LEAD = re.compile(
+    r"\b(?:remember|memory|memori[sz]e|in mind|note|save|store|jot|(?:new|ground|house|standing|my|one|"
+    r"a few) rules?|^rules?"
+    r"|from now on|going forward|future|reference|more thing|also|btw|fyi|important|decision)\b",
+    re.IGNORECASE,
+)
+
+
+def own_sentences(prompt: str) -> list[str]:
+    """Return them without credentials, private text, code, quotations and what a colon introduces."""
+    if prompt.lstrip().startswith("/") or len(prompt) > _ENDS_CHARS:
+        return []
+    text = _BLOCK.sub(f"\n{_LEFT_OUT}\n", without_secrets_or_recalls(prompt).replace("\r\n", "\n")).strip()
+    text = _QUOTATION.sub(lambda found: found[0] if len(found[0].split()) < 4 else _LEFT_OUT, text)
+    if len(text) > _TYPED_CHARS or text.count("\n") >= _TYPED_LINES:
+        first, *_, last = *text.split("\n\n"), ""
+        text = first if "\n" not in first and len(first) < _TYPED_CHARS / 2 and _ and not last else ""
+    found: list[str] = []
+    for line in (line for line in text.splitlines() if not _NOT_PROSE.match(line)):
+        if line == _LEFT_OUT:
+            continue
+        for sentence in (
+            it for whole in split_sentences(_ITEM.sub("", line)) for it in _LOWER_CASE_STOP.split(whole)
+        ):
+            lead, colon, _ = f"{sentence} ".partition(": ")
+            if (
+                colon
+                and not _OWN_LEAD.search(lead)
+                and not f"{text}\n".partition(sentence)[2].lstrip().startswith(_LEFT_OUT)
+            ):
+                return found[:_MOST_SENTENCES]
+            if sentence and _LEFT_OUT not in sentence and len(sentence) <= _LONGEST_SENTENCE:
+                found.append(sentence)
+    return found[:_MOST_SENTENCES]
