@@ -15,6 +15,9 @@ DateLike = date | datetime | str
 
 T = TypeVar("T")
 
+#: How long a forgotten or expired memory can be restored.
+BIN_DAYS = 30
+
 
 class Page(list[T]):
     """A list that may be one part of a longer one: pass `cursor` back to get the next part."""
@@ -95,6 +98,17 @@ class Question:
     confidence: float
     asked: datetime
     rival: bool = False
+
+    @property
+    def wording(self) -> str:
+        """The question, as it is put to the user."""
+        if self.older is None:
+            return "You said this. Remember it?"
+        unsure = "Does the newer replace the older?"
+        if self.rival:
+            asked = "Keep the newer wording? No brings back the older." if self.sure else unsure
+            return f"Two copies of the vault changed this apart. {asked}"
+        return "This was replaced. Is that right?" if self.sure else unsure
 
 
 @dataclass(frozen=True)

@@ -176,15 +176,12 @@ class Artifacts(Capability, name="artifacts"):
         """
         from compartment.artifacts import lookup
         from compartment.artifacts.table import Slot
-        from compartment.core.meter import count
 
         session = self._session
         # A caller that only reads one namespace need not name it either.
         caller = session.caller._replace(writable=session.caller.writable or session.caller.readable)
         slot = Slot.of((namespace or "").strip() or caller.default_namespace, name, params)
-        found = lookup.lookup(session, slot, depends_on)
-        count(session, "artifact_lookup", **{found.state: 1})
-        return found
+        return lookup.lookup(session, slot, depends_on)
 
     def reuse(
         self,
@@ -251,9 +248,14 @@ class Artifacts(Capability, name="artifacts"):
     # Last, because from here on `list` in this class's annotations would mean the method.
     @operation("read")
     def list(
-        self, *, namespace: str | None = None, limit: int | None = None, cursor: str | None = None
+        self,
+        *,
+        namespace: str | None = None,
+        stale: bool = False,
+        limit: int | None = None,
+        cursor: str | None = None,
     ) -> Page[Artifact]:
-        """Return the artifacts, the one put last first, each with its freshness."""
+        """Return the artifacts, or only the `stale` ones, the one put last first, each with its freshness."""
         from compartment.artifacts import lookup
 
-        return lookup.list_page(self._session, namespace, limit, cursor)
+        return lookup.list_page(self._session, namespace, stale, limit, cursor)

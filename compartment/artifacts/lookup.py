@@ -21,6 +21,7 @@ from compartment.artifacts.table import (
     reasons_of,
     to_artifact,
 )
+from compartment.core.meter import count
 from compartment.core.session import Session
 from compartment.core.settings import read_setting
 from compartment.dependencies import names
@@ -66,10 +67,12 @@ def lookup(session: Session, slot: Slot, depends_on: Iterable[DependencyLike] | 
     with session.read() as snapshot:
         versions = slot.versions(snapshot)
     if not versions:
+        count(session, "artifact_lookup", missing=1)
         return Lookup("missing", None, [], tuple(declared or ()))
     wanted = None if declared is None else set(map(names.identity, declared))
     for row in versions:
         if wanted in (None, _inputs_of(row)) and not reasons_of(row, inspector):
+            count(session, "artifact_lookup", fresh=1, reused_bytes=row["size"])
             return Lookup("fresh", ref_of(row["id"]), [])
     newest = versions[0]
     reasons = reasons_of(newest, inspector)
@@ -80,6 +83,7 @@ def lookup(session: Session, slot: Slot, depends_on: Iterable[DependencyLike] | 
     # A token's bearer must not learn the hashes of files that someone else named.
     if declared is None and session.caller.owner:
         declared = list(map(inspector.again, names.decode(newest["depends_on"])))
+    count(session, "artifact_lookup", stale=1)
     return Lookup("stale", ref_of(newest["id"]), reasons, tuple(declared or ()))
 
 
@@ -109,19 +113,20 @@ def search(session: Session, text: str, top_k: int, namespace: str | None) -> li
 
 
 def list_page(
-    session: Session, namespace: str | None, limit: int | None, cursor: str | None
+    session: Session, namespace: str | None, stale: bool, limit: int | None, cursor: str | None
 ) -> Page[Artifact]:
     require_between("limit", limit, 1, 10**9)
     with session.read() as snapshot:
         rows = live_artifacts(snapshot, "namespace = ifnull(?, namespace)", [namespace], NEWEST_FIRST)
-    rows = once_each(rows)
+    rows, inspector = once_each(rows), Inspector(session, quick=True)
+    if stale:
+        rows = [row for row in rows if reasons_of(row, inspector)]
     total = len(rows)
     if cursor is not None:
         parts = cursor_parts(cursor, _CURSOR)
         rows = [row for row in rows if (-row["confirmed"], row["id"]) > (-int(parts[1]), parts[2])]
     page = rows[:limit]
     following = f"{page[-1]['confirmed']}.{page[-1]['id']}" if len(page) < len(rows) else None
-    inspector = Inspector(session, quick=True)
     return Page((to_artifact(row, inspector) for row in page), total, following)
 
 

@@ -24,6 +24,7 @@ class Audit(Capability, name="audit"):
         agent: str | None = None,
         action: str | None = None,
         record: str | None = None,
+        table: str | None = None,
         since: DateLike | None = None,
         until: DateLike | None = None,
         limit: int = 50,
@@ -32,7 +33,7 @@ class Audit(Capability, name="audit"):
         """List changes, the newest first. `record` is an id or its beginning."""
         from compartment.backup.audit import log
 
-        return log(self._session, agent, action, record, since, until, limit, cursor)
+        return log(self._session, agent, action, record, table, since, until, limit, cursor)
 
     @operation("owner")
     def verify(self, *, head: str | None = None) -> Verification:

@@ -25,6 +25,7 @@ def log(
     agent: str | None,
     action: str | None,
     record: str | None,
+    table: str | None,
     since: DateLike | None,
     until: DateLike | None,
     limit: int,
@@ -35,6 +36,7 @@ def log(
     wanted = {
         "agent = ?": agent,
         "action = ?": action,
+        "record_table = ?": table,
         "instr(record_id, ?) = 1": record and record.strip().lower(),
         "at >= ?": None if since is None else since_micros(since, session.now()),
         "at <= ?": None if until is None else until_micros(until, session.now()),

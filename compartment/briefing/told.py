@@ -58,7 +58,8 @@ def told(
             and json.dumps([*snapshot.namespaces]),
         }
         given = {condition: value for condition, value in conditions.items() if value is not None}
-        source = f"FROM told AS t JOIN {TABLE} AS m ON m.id = t.memory WHERE {' AND '.join(['m.forgotten IS NULL', *given])}"
+        where = " AND ".join(["m.forgotten IS NULL", *given])
+        source = f"FROM told AS t JOIN {TABLE} AS m ON m.id = t.memory WHERE {where}"
         total = snapshot.db.execute(f"SELECT count(*) {source}", [*given.values()]).fetchone()[0]
         rows = snapshot.db.execute(
             f"SELECT m.*, t.agent AS hearer, t.occasion, t.conversation, t.at {source} ORDER BY t.number "

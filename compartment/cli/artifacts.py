@@ -288,6 +288,9 @@ def usage(context: Context, since: str | None) -> None:
         _aligned([_HEADINGS, *map(_cells, [*found.rows, found.total])]) if found.rows else ["No usage yet."]
     )
     room = f"{found.artifact_bytes:,} bytes. Each namespace may hold {found.quota_bytes / 2**20:g} MB."
+    if found.total.fresh:
+        saved = f"{counted(found.total.fresh, 'run')} and {found.total.reused_bytes:,} bytes of results"
+        lines.append(f"Reuse saved {saved}.")
     report(found, [*lines, dim(f"{counted(found.artifacts, 'artifact')} in {room}")])
 
 

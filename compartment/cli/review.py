@@ -88,16 +88,10 @@ def _walk(vault: Vault, questions: list[Question]) -> None:
 
 
 def question_lines(question: Question) -> Iterator[str]:
+    yield f"{click.style(question.id[:8], fg='magenta')}  {question.wording}"
     if question.older is None:
-        yield f"{click.style(question.id[:8], fg='magenta')}  You said this. Remember it?"
         yield f"  {memory_line(question.newer)}"
         return
-    asked = "This was replaced. Is that right?" if question.sure else "Does the newer replace the older?"
-    if question.rival:
-        asked = "Two copies of the vault changed this apart. " + (
-            "Keep the newer wording? No brings back the older." if question.sure else asked
-        )
-    yield f"{click.style(question.id[:8], fg='magenta')}  {asked}"
     yield f"  older  {memory_line(question.older, with_newer=False)}"
     yield f"  newer  {memory_line(question.newer, with_newer=False)}"
 

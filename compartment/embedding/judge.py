@@ -165,7 +165,7 @@ def judge(older: str, newer: str) -> Judgement:
 
 
 def breach(rule: str, request: str) -> float:
-    """Return the log-odds that an English request breaks a rule, and does not keep it or share its subject."""
+    """Return the log-odds that an English request breaks a rule."""
     return float(_network.get().logits(rule, request, RULE)[4])
 
 

@@ -13,7 +13,7 @@ from typing import Literal
 from compartment.core.scope import Scope
 from compartment.core.session import Session
 from compartment.errors import InvalidInput, NotFound
-from compartment.graph.records import Relation
+from compartment.graph.records import BESIDE, Relation
 from compartment.memory.names import CORRECTIONS, Names, Thing, fold
 from compartment.memory.readings import FEW, read_unread
 from compartment.memory.table import TABLE as MEMORIES
@@ -22,9 +22,6 @@ from compartment.storage.instants import from_micros
 from compartment.storage.transactions import Snapshot, Transaction
 from compartment.text.cleaning import clean_label
 from compartment.text.dates import local_day
-
-#: The predicate between two things that share a memory, which states nothing more of them.
-BESIDE = "is mentioned with"
 
 _MOST_IN_ONE_MEMORY = 6
 _AMONG = "IN (SELECT value FROM json_each(?))"

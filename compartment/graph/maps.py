@@ -1,6 +1,4 @@
-"""The graph by its names: all that is known of one, and parts of it and of the tags that are small enough to
-draw.
-"""
+"""The graph by its names: all that is known of one, and parts small enough to draw."""
 
 from __future__ import annotations
 

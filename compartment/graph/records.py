@@ -9,6 +9,9 @@ from compartment.records import Memory
 
 __all__ = ["About", "Entity", "Neighbourhood", "Relation", "TagMap"]
 
+#: The predicate between two things that share a memory, which states nothing more of them.
+BESIDE = "is mentioned with"
+
 
 @dataclass(frozen=True)
 class Relation:

@@ -18,6 +18,7 @@ from compartment.text.dates import local_time
 
 # Microseconds beyond the year 9999.
 _NEVER = 10**18
+_WORST_FIRST = ("evidence_missing", "evidence_empty", "closed_during_drift", "overdue", "evidence_changed")
 _CURSOR = r"(\d{1,19})\.(-?\d{1,19})\.(\d{1,19})"
 
 
@@ -78,7 +79,7 @@ def audit(session: Session, namespace: str | None) -> list[Finding]:
     inspector = Inspector(session, quick=True)
     for row in closed:
         findings += (Finding(row["id"], *fault, row["title"]) for fault in faults_of(session, inspector, row))
-    return findings + drifting
+    return sorted(findings + drifting, key=lambda finding: _WORST_FIRST.index(finding.problem))
 
 
 def _drift(snapshot: Snapshot, row: Row) -> list[Finding]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from compartment.core.session import Session
-from compartment.dependencies.records import Dependency
+from compartment.dependencies.records import Dependency, Value
 from compartment.errors import Conflict, InvalidInput, TooLarge, VaultError
 from compartment.handoffs.evidence import record_evidence
 from compartment.handoffs.records import Commit, Handoff, Scanned, Task
@@ -98,8 +98,11 @@ def claim(session: Session, id: str) -> Handoff:
 def close(
     session: Session, id: str, evidence: Sequence[Dependency | Commit | str], note: str | None
 ) -> Handoff:
-    if not evidence:
-        raise InvalidInput("Closing needs evidence.", "Name a file, a commit, a memory or an artifact.")
+    if all(isinstance(item, Value) for item in evidence):
+        raise InvalidInput(
+            "Closing needs evidence that can be checked, which a value alone cannot.",
+            "Name a file, a commit, a memory or an artifact.",
+        )
     changes = {**record_evidence(session, evidence), "state": "closed", "note": _long_text(note)}
     with session.write() as transaction:
         row = _workable(transaction, id)

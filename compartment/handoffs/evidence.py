@@ -49,7 +49,7 @@ def evidence_names(row: Row) -> tuple[str, ...]:
 
 def faults_of(session: Session, inspector: Inspector, row: Row) -> Iterator[tuple[Problem, str]]:
     fingerprints, citations = decode(row["evidence"]), json.loads(row["citations"])
-    if not fingerprints and not citations:
+    if not citations and all(it.kind == "value" for it in fingerprints):
         yield "evidence_missing", "it was closed with no evidence"
     for then in fingerprints:
         if reasons := inspector.changes([then]):

@@ -23,13 +23,11 @@ from compartment.memory.table import (
     to_memory,
 )
 from compartment.memory.twins import ended_at, followers, is_folded, next_stamp, spare, told_at
-from compartment.records import Memory
+from compartment.records import BIN_DAYS, Memory
 from compartment.storage.bin import Wait
 from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros
 from compartment.storage.transactions import Snapshot, Transaction
-
-BIN_DAYS = 30
 
 
 def forget(session: Session, id: str, shred: bool) -> Memory:

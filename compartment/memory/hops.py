@@ -1,4 +1,4 @@
-"""Searches that plain likeness cannot answer: those that go through a name, and "what do you know about me?"."""
+"""Searches beyond likeness: those that go through a name, and "what do you know about me?"."""
 
 from __future__ import annotations
 

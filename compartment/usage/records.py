@@ -11,7 +11,8 @@ class UsageRow:
 
     `control_bytes` are the arguments of its calls. `transport_bytes` are the content that it typed and the
     results that it read, and `storage_bytes` the content that was new to the vault. `fresh`, `stale` and
-    `missing` count the outcomes of lookups. Tokens are None unless a caller reported them.
+    `missing` count the outcomes of lookups, and `reused_bytes` the results that a fresh one saved making
+    again. Tokens are None unless a caller reported them.
     """
 
     agent: str
@@ -25,6 +26,7 @@ class UsageRow:
     missing: int = 0
     input_tokens: int | None = None
     output_tokens: int | None = None
+    reused_bytes: int = 0
 
 
 @dataclass(frozen=True)

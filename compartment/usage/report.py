@@ -23,6 +23,8 @@ def report(session: Session, since: DateLike | None) -> Usage:
     total: Counter[str] = Counter()
     for (day, agent, tool), amounts in meter_of(session.engine).totals(session).items():
         if day >= first:
+            # Only the MCP server counts its calls, and every lookup is one.
+            amounts["calls"] = max(amounts["calls"], sum(amounts[it] for it in ("fresh", "stale", "missing")))
             sums[agent, tool].update(amounts)
             total.update(amounts)
     rows = [_row(agent, tool, sums[agent, tool]) for agent, tool in sorted(sums)]

@@ -15,7 +15,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from compartment import InvalidInput, Locked, NotFound, Vault, VaultError, VaultMissing, connect
-from compartment_dashboard import agents, graph, memories
+from compartment_dashboard import activity, agents, graph, memories
 from compartment_dashboard.page import Address, notice, render
 
 #: Returns the vault, given whether the call is one that must not put off the automatic lock.
@@ -27,6 +27,10 @@ PAGES: dict[str, tuple[str, View]] = {
     "/": ("overview", memories.overview),
     "/memories": ("memories", memories.browse),
     "/memories/{id}": ("memory", memories.memory),
+    "/changes": ("changes", activity.changes),
+    "/review": ("review", activity.review),
+    "/told": ("told", activity.told),
+    "/about": ("about", graph.about),
     "/graph": ("graph", graph.graph),
     "/tags": ("tags", graph.tags),
     "/conversations": ("conversations", memories.conversations),
@@ -42,12 +46,12 @@ def through_keeper(path: str) -> Reach:
     return lambda background: connect(path, agent="dashboard", background=background)
 
 
-def build_app(reach: Reach) -> Starlette:
+def build_app(reach: Reach, *, invented: bool = False) -> Starlette:
     def page(template: str, view: View) -> Callable[[Request], Response]:
         def answer(request: Request) -> Response:
             here = Address.of(request)
             try:
-                return render(template, here=here, **view(reach(False), here))
+                return render(template, here=here, invented=invented, **view(reach(False), here))
             except (Locked, VaultMissing) as error:
                 return notice(error.code, here=here)
             except VaultError as error:

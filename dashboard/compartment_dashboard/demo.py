@@ -65,7 +65,7 @@ def _in_browser(port: int, *, browser: bool) -> None:
         # Each invented agent opens the vault, and 256 random bits need no stretching.
         with Vault.create(path, passphrase, kdf=KdfProfile.INSECURE) as vault:
             fill_with_sample(path, passphrase)
-            serve(lambda _background: vault, port=port, browser=browser)
+            serve(lambda _background: vault, port=port, browser=browser, invented=True)
 
 
 def _in_terminal() -> None:

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
+from functools import partial
 from itertools import groupby
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from compartment import InvalidInput, Memory, Page
 from compartment.cli.output import counted
+from compartment.records import BIN_DAYS
 from compartment.text.display import UNPRINTABLE
 from compartment.text.terms import STOP_TERMS, terms
+
+T = TypeVar("T")
 
 _FOLDERS = re.compile(r"(?<!\S)(?:[A-Z]:)?[/\\][^\s*]*[/\\]")
 # Thai, kana and Han, which put no space between words.
@@ -51,6 +57,25 @@ class Address:
 
     def pick(self, *names: str) -> dict[str, Any]:
         return {name: self.get(name) for name in names}
+
+    def offset(self) -> int:
+        """Return how many items were on earlier pages, of a list that `page_of` cuts."""
+        cursor = self.get("cursor") or "0"
+        if not re.fullmatch("[0-9]{1,6}", cursor):
+            raise InvalidInput("That is no place in this list.", "Start again at its first page.")
+        return int(cursor)
+
+    def page_of(self, items: Sequence[T], size: int) -> Page[T]:
+        end = self.offset() + size
+        return Page(items[end - size : end], len(items), str(end) if end < len(items) else None)
+
+    def whole(self) -> str:
+        """Return this address for a link back to it, less its own way back."""
+        return self.but(cursor=self.get("cursor"), back=None)
+
+    def back(self, default: str) -> str:
+        given = self.get("back") or ""
+        return given if re.match(r"/(?:[a-z?]|$)", given) else default
 
     def but(self, **changes: object) -> str:
         """Return this address with some values changed. A cursor holds only for the listing that gave it."""
@@ -107,6 +132,12 @@ def near_day(value: date) -> str:
     return day(value)
 
 
+def erased(memory: Memory) -> datetime | None:
+    """Return the earliest time at which a memory in the bin is erased."""
+    since = memory.forgotten or memory.expires
+    return since + timedelta(days=BIN_DAYS) if since else None
+
+
 def without_folders(reason: str) -> str:
     return _FOLDERS.sub("", reason)
 
@@ -150,6 +181,8 @@ _TEMPLATES.globals["link"] = link
 _TEMPLATES.filters |= {
     "counted": counted,
     "day": day,
+    "erased": erased,
+    "json": partial(json.dumps, ensure_ascii=False),
     "marked": marked,
     "moment": moment,
     "near_day": near_day,

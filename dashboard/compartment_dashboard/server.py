@@ -35,11 +35,16 @@ _HEADERS = {
 
 
 def serve(
-    reach: Reach, *, port: int, browser: bool, ready: Callable[[Gate], None] = lambda _gate: None
+    reach: Reach,
+    *,
+    port: int,
+    browser: bool,
+    invented: bool = False,
+    ready: Callable[[Gate], None] = lambda _gate: None,
 ) -> None:
     """Print the address, alone on standard output, and answer until Ctrl-C or a signal to end."""
     with listen(port) as listener, until_stopped():
-        gate = Gate(build_app(reach), listener.getsockname()[1])
+        gate = Gate(build_app(reach, invented=invented), listener.getsockname()[1])
         ready(gate)
         click.echo(gate.address())
         click.echo("Anyone on this machine who has that address can read the vault. Ctrl-C stops.", err=True)

@@ -51,13 +51,41 @@ def test_a_first_run_creates_the_vault_without_the_panel_loading_cipher_or_model
     panel.find("Nothing remembered yet")
     assert compartment.connect().status().memories == 0
 
-    xdotool("key", "ctrl+3")
+    xdotool("key", "ctrl+4")
     panel.click("Change passphrase")
     panel.type(passphrase, "another long passphrase", "another long passphrase")
     panel.find("Passphrase changed.")
     assert panel.look()["heavy"] == []
     compartment.lock()
     compartment.unlock("another long passphrase")
+
+
+def test_a_person_finds_corrects_pins_and_reviews(start, unlocked):
+    vault = compartment.connect()
+    wrong = vault.store("The accountant is Ruth Adlr.").memory
+    vault.store_many([f"Server {number} is in rack {number}." for number in range(6)])
+    allergy = vault.store("Dana is allergic to peanuts.").memory
+    vault.store("Dana is no longer allergic to peanuts.")
+    panel = start()
+    panel.click("Review 1")
+    panel.find("Does the newer replace the older?")
+    panel.click("Yes")
+    panel.find("Nothing to review")
+    assert vault.get(allergy.id).superseded_by
+
+    xdotool("key", "ctrl+f")
+    panel.type("accountant")
+    panel.find("The accountant is Ruth Adlr.")
+    panel.click("Edit")
+    panel.click("Pin it")
+    xdotool("key", "BackSpace", "BackSpace", "e", "r", "period")
+    panel.click("Save")
+    panel.find("Pinned")
+    assert (vault.get(wrong.id).text, vault.get(wrong.id).pinned) == ("The accountant is Ruth Adler.", True)
+
+    panel.click("Lock")
+    panel.find("Your vault is locked")
+    assert "accountant" not in str(panel.texts(hidden=True))
 
 
 def test_it_follows_changes_made_elsewhere_and_forgets_with_undo(start, unlocked):

@@ -63,6 +63,7 @@ class App:
         self._meanings: dict[str, Callable[[], None]] = {
             "changed": self._show,
             "open": self._window.come_forward,
+            "review": self._window.show_review,
             "lock": self._model.lock,
             "dashboard": self._model.open_dashboard,
             "quit": root.quit,
@@ -104,7 +105,7 @@ class App:
     def _show(self) -> None:
         state = self._model.state
         self._window.show(state)
-        self._tray.show(state.phase == "open")
+        self._tray.show(state.phase == "open", state.contents.waiting if state.contents else 0)
 
     def _age(self) -> None:
         if self._root.winfo_viewable():

@@ -69,6 +69,9 @@ class Segments(ttk.Frame, Generic[T]):
             button.bind("<Left>", partial(_press, buttons[column - 1]))
             button.bind("<Right>", partial(_press, buttons[(column + 1) % len(buttons)]))
 
+    def rename(self, value: T, label: str) -> None:
+        self._buttons[value].configure(text=label)
+
     def show(self, chosen: T) -> None:
         for value, button in self._buttons.items():
             flag(button, "selected", value == chosen)

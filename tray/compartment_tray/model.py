@@ -18,7 +18,7 @@ from compartment_integrations import hosts
 from compartment_tray import processes
 from compartment_tray.desktop import Launchers
 from compartment_tray.processes import Dashboard
-from compartment_tray.state import AgentReader, Notice, State, VaultReader
+from compartment_tray.state import AgentReader, Notice, Row, State, VaultReader
 
 POLL_SECONDS = 1.0
 _SHORT = 10
@@ -113,6 +113,24 @@ class Model:
     def undo(self, id: str) -> None:
         self._change(lambda vault: vault.restore(id))
 
+    def search(self, query: str) -> None:
+        self._change(lambda _vault: self._vault_reader.look_for(query.strip()))
+
+    def offer_editing(self, row: Row | None) -> None:
+        self._set(editing=row, notice=None)
+
+    def save(self, row: Row, text: str, pinned: bool) -> None:
+        """If it is refused, the form stays, with what was typed."""
+
+        def save(vault: Vault) -> None:
+            vault.edit(row.id, None if text.strip() == row.text else text, pinned=pinned)
+            self._set(editing=None)
+
+        self._change(save)
+
+    def answer(self, id: str, yes: bool) -> None:
+        self._change(lambda vault: vault.review.answer(id, yes))
+
     def search_reference(self, on: bool) -> None:
         self._change(lambda vault: vault.settings.update(reference_facts=on))
 
@@ -202,7 +220,7 @@ class Model:
             notice = _unexpected(error)
             changes = {"phase": "unreachable", "contents": None, "trouble": VaultError.remedy}
         if changes["phase"] != self.state.phase:
-            changes |= {"changing_passphrase": False, "notice": None}
+            changes |= {"changing_passphrase": False, "editing": None, "notice": None}
         if notice:
             changes["notice"] = notice
         if busy and busy == self.state.busy:
@@ -241,7 +259,7 @@ class Model:
         with self._guard:
             # Work that was asked for before the lock must not bring the memories back.
             if changes.get("busy", self.state.busy) == _LOCKING:
-                changes["contents"] = None
+                changes["contents"] = changes["editing"] = None
             before, self.state = self.state, replace(self.state, **changes)
             if self.state != before:
                 self._changed()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 import compartment
-from compartment import Locked, Memory, Status, Vault, VaultMissing
+from compartment import Locked, Memory, Question, Status, SyncStatus, Vault, VaultMissing
 from compartment_integrations import hosts
 from compartment_integrations.hosts.table import all_hosts
 
@@ -18,11 +18,15 @@ Phase = Literal["starting", "missing", "locked", "open", "unreachable"]
 NEWEST = 5
 UNDO_SECONDS = 60
 _BIN_PAGE = 200
+_QUESTIONS = 100
 
 
 @dataclass(frozen=True)
 class Row:
-    """One of the newest memories. A forgotten one keeps its place for a while, to be brought back."""
+    """One of the newest memories, or of those found.
+
+    A forgotten one keeps its place for a while, to be brought back.
+    """
 
     id: str
     text: str
@@ -30,6 +34,7 @@ class Row:
     created: datetime
     forgotten: bool
     quarantined: bool
+    pinned: bool
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,11 @@ class Contents:
     captures: bool
     searches_reference: bool
     auto_lock_minutes: float
+    query: str
+    questions: tuple[Question, ...]
+    waiting: int
+    problems: tuple[str, ...]
+    sync: SyncStatus | None
 
 
 @dataclass(frozen=True)
@@ -70,6 +80,7 @@ class State:
     hooks_installed: bool = False
     starts_at_login: bool = False
     changing_passphrase: bool = False
+    editing: Row | None = None
     keyfile: str | None = None
     busy: str | None = None
     notice: Notice | None = None
@@ -83,6 +94,12 @@ class VaultReader:
         self._looked = False
         self._last: tuple[Status, Contents] | None = None
         self._forgotten: dict[str, tuple[Memory, float]] = {}
+        self._query = ""
+
+    def look_for(self, query: str) -> None:
+        if query != self._query:
+            self._query, self._last = query, None
+            self._forgotten.clear()
 
     def keep_in_view(self, forgotten: Memory) -> None:
         self._forgotten[forgotten.id] = (forgotten, time.monotonic() + UNDO_SECONDS)
@@ -103,6 +120,7 @@ class VaultReader:
 
     def drop(self) -> None:
         self._vault = self._last = None
+        self._query = ""
         self._forgotten.clear()
 
     def _contents(self, vault: Vault) -> Contents:
@@ -113,7 +131,12 @@ class VaultReader:
         # All of the status and not only its revision, since a memory expires without a write.
         status = vault.status()
         if self._last is None or self._last[0] != status:
-            settings = vault.settings
+            settings, questions = vault.settings, vault.review.list(limit=_QUESTIONS)
+            problems = (
+                *status.problems,
+                *(status.sync.problems if status.sync else ()),
+                vault._model_advice(),
+            )
             contents = Contents(
                 status.memories,
                 status.reference_facts,
@@ -121,6 +144,11 @@ class VaultReader:
                 settings["capture_memory_files"],
                 settings["reference_facts"],
                 settings["auto_lock_minutes"],
+                self._query,
+                tuple(questions),
+                status.to_review,
+                tuple(filter(None, problems)),
+                status.sync,
             )
             self._last = (status, contents)
         return self._last[1]
@@ -130,14 +158,17 @@ class VaultReader:
             # One that was shredded or restored elsewhere has nothing left to undo.
             ids = {memory.id for memory in binned}
             self._forgotten = {id: kept for id, kept in self._forgotten.items() if id in ids}
-        memories = {id: memory for id, (memory, _) in self._forgotten.items()}
-        memories |= {memory.id: memory for memory in vault.recent(NEWEST)}
-        # Memories stored together share their instant, and keep the order that they were shown in.
+        found = [hit.memory for hit in vault.search(self._query, top_k=NEWEST)] if self._query else None
+        memories = {memory.id: memory for memory in (vault.recent(NEWEST) if found is None else found)}
+        memories = {id: memory for id, (memory, _) in self._forgotten.items()} | memories
+        # What is on the screen keeps its order: memories stored together share their instant.
         shown = [row.id for row in self._last[1].rows] if self._last else []
         ordered = sorted(memories.values(), key=lambda m: shown.index(m.id) if m.id in shown else NEWEST)
-        ordered.sort(key=lambda memory: memory.created, reverse=True)
+        if found is None:
+            ordered.sort(key=lambda memory: memory.created, reverse=True)
+        own = [memory for memory in ordered if not memory.pack][:NEWEST]
         return tuple(
-            Row(m.id, m.text, m.agent, m.created, bool(m.forgotten), m.quarantined) for m in ordered[:NEWEST]
+            Row(m.id, m.text, m.agent, m.created, bool(m.forgotten), m.quarantined, m.pinned) for m in own
         )
 
 

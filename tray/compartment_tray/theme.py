@@ -189,6 +189,17 @@ class Theme:
             "TEntry", padding=self._padding(12, 11), insertcolor=c.text, insertwidth=self.px(1)
         )
         self._style.configure("TEntry", selectbackground=c.accent, selectforeground=c.on_accent)
+        self._style.configure("Search.TEntry", padding=self._padding(12, 7))
+        self._style.configure("Hint.TLabel", background=fill, foreground=c.muted)
+
+    def text_area(self, parent: tk.Misc, lines: int) -> tk.Text:
+        c, gap = self.colours, self.px(10)
+        area = tk.Text(parent, width=1, height=lines, wrap="word", undo=True, exportselection=False)
+        area.configure(font=self.body, relief="flat", padx=gap, pady=gap, highlightthickness=self.px(1))
+        area.configure(background=c.raised, foreground=c.text, insertbackground=c.text)
+        area.configure(highlightbackground=c.edge, highlightcolor=c.accent)
+        area.bind("<Tab>", lambda _: parent.tk.eval(f"focus [tk_focusNext {area}]") or "break")
+        return area
 
     def _progress(self) -> None:
         c, size = self.colours, (self.px(120), self.px(3))

@@ -1,6 +1,7 @@
 """The tray icon, in a process of its own: on macOS, pystray and Tk both want the main thread.
 
-A line to it says `locked` or `unlocked`. One from it: `ready`, `open`, `lock`, `dashboard` or `quit`.
+A line to it says `locked` or `unlocked`, and how many questions wait. One from it: `ready`, `open`, `review`,
+`lock`, `dashboard` or `quit`.
 """
 
 from __future__ import annotations
@@ -55,14 +56,14 @@ class Tray:
 
     def __init__(self, heard: Callable[[str], None]) -> None:
         self._child = spawn(__name__)
-        self._unlocked: bool | None = None
+        self._said = ""
         threading.Thread(target=self._listen, args=[heard], daemon=True).start()
 
-    def show(self, unlocked: bool) -> None:
-        if unlocked != self._unlocked:
-            self._unlocked = unlocked
+    def show(self, unlocked: bool, waiting: int) -> None:
+        if (line := f"{'unlocked' if unlocked else 'locked'} {waiting}") != self._said:
+            self._said = line
             with suppress(OSError):
-                print("unlocked" if unlocked else "locked", file=self._child.stdin)
+                print(line, file=self._child.stdin)
 
     def close(self) -> None:
         end(self._child)
@@ -81,9 +82,14 @@ class _Icon:
         import pystray
 
         self._words = words
-        self._unlocked = False
+        self._unlocked, self._waiting = False, 0
         menu = pystray.Menu(
             pystray.MenuItem("Open Compartment", lambda: _say("open"), default=True),
+            pystray.MenuItem(
+                lambda _: f"Review ({self._waiting:,})",
+                lambda: _say("review"),
+                visible=lambda _: self._waiting > 0,
+            ),
             pystray.MenuItem("Dashboard", lambda: _say("dashboard"), enabled=lambda _: self._unlocked),
             pystray.MenuItem("Lock", lambda: _say("lock"), enabled=lambda _: self._unlocked),
             pystray.Menu.SEPARATOR,
@@ -133,10 +139,11 @@ class _Icon:
             # Windows would keep showing the icon of a process that just ended.
             icon.visible = False
             os._exit(0)
-        self._unlocked = word == "unlocked"
+        word, waiting = word.split()
+        self._unlocked, self._waiting = word == "unlocked", int(waiting)
         # X11's tray shows transparent corners in black.
         icon.icon = padlock(64, self._unlocked, rounded=not desktop.X11)
-        icon.title = f"Compartment is {word}"
+        icon.title = f"Compartment is {word}" + (f": {self._waiting:,} to review" if self._waiting else "")
         icon.update_menu()
         if not icon.visible:
             icon.visible = True

@@ -10,8 +10,9 @@ from tkinter import ttk
 
 from compartment_tray.controls import INNER, MARGIN, WIDTH, Segments, flag, prose, reveal
 from compartment_tray.forms import CreateForm, Form, PassphraseForm, TroubleForm, UnlockForm
-from compartment_tray.memories import MemoriesTab
+from compartment_tray.memories import Editor, MemoriesTab
 from compartment_tray.model import Model
+from compartment_tray.review import ReviewTab
 from compartment_tray.settings import AgentsTab, SettingsTab
 from compartment_tray.state import State
 from compartment_tray.theme import Theme
@@ -19,7 +20,7 @@ from compartment_tray.tray import padlock
 
 _HEIGHT = 630
 _COMMAND = "Command" if sys.platform == "darwin" else "Control"
-TABS = ("Memories", "Agents", "Settings")
+TABS = ("Memories", "Review", "Agents", "Settings")
 
 
 class Window:
@@ -34,10 +35,18 @@ class Window:
         self._overview = Overview(root, theme, model, root.quit)
         self._create, self._unlock = CreateForm(root, theme, model), UnlockForm(root, theme, model)
         self._passphrase, self._trouble = PassphraseForm(root, theme, model), TroubleForm(root, theme, model)
-        for page in (self._overview, self._create, self._unlock, self._passphrase, self._trouble):
+        self._editor = Editor(root, theme, model)
+        for page in (
+            self._overview,
+            self._editor,
+            self._create,
+            self._unlock,
+            self._passphrase,
+            self._trouble,
+        ):
             page.grid(row=0, column=0, sticky="nsew")
             page.grid_remove()
-        self._page: Overview | Form | None = None
+        self._page: Overview | Editor | Form | None = None
         self._progress = ttk.Progressbar(root, mode="indeterminate", maximum=60)
         self._bind_keys()
 
@@ -47,7 +56,8 @@ class Window:
         page = self._page_for(state)
         # Also while it is out of sight, so that a lock takes the memories out of its labels.
         self._overview.show(state)
-        if page is not self._overview:
+        self._editor.show(state)
+        if isinstance(page, Form):
             page.show(state)
         if page is not self._page:
             self.clear()
@@ -79,7 +89,13 @@ class Window:
         root.lift()
         (root.focus_lastfor() or root).focus_force()
 
-    def _page_for(self, state: State) -> Overview | Form:
+    def show_review(self) -> None:
+        self._overview.choose("Review")
+        self.come_forward()
+
+    def _page_for(self, state: State) -> Overview | Editor | Form:
+        if state.contents and state.editing:
+            return self._editor
         if state.contents:
             return self._passphrase if state.changing_passphrase else self._overview
         return {"missing": self._create, "unreachable": self._trouble}.get(state.phase, self._unlock)
@@ -89,15 +105,21 @@ class Window:
         keys: dict[str, Callable[[], None]] = {
             "l": partial(self._if_open, model.lock),
             "d": partial(self._if_open, model.open_dashboard),
+            "f": partial(self._if_open, self._overview.begin_search),
             "w": self._close,
             "q": root.quit,
         }
         keys |= {str(number): partial(self._overview.choose, tab) for number, tab in enumerate(TABS, 1)}
         for key, action in keys.items():
             root.bind(f"<{_COMMAND}-Key-{key}>", partial(_ignoring_event, action))
-        root.bind("<Escape>", lambda _: None if model.state.busy else model.offer_passphrase_change(False))
+        root.bind("<Escape>", partial(_ignoring_event, self._leave_page))
         for key in ("<Return>", "<KP_Enter>"):
             root.bind_class("TButton", key, "%W invoke")
+
+    def _leave_page(self) -> None:
+        if not self._model.state.busy:
+            self._model.offer_passphrase_change(False)
+            self._model.offer_editing(None)
 
     def _if_open(self, action: Callable[[], None]) -> None:
         if self._model.state.contents:
@@ -117,12 +139,16 @@ class Overview(ttk.Frame):
         self._header(theme).grid(row=0, sticky="ew", pady=theme.pad(0, 14))
         self._chooser = Segments(self, theme, {name: name for name in TABS}, self.choose)
         self._chooser.grid(row=1, sticky="ew")
+        self._memories = MemoriesTab(self, theme, model)
         tabs = (
-            MemoriesTab(self, theme, model),
+            self._memories,
+            ReviewTab(self, theme, model),
             AgentsTab(self, theme, model),
             SettingsTab(self, theme, model, quit),
         )
-        self._tabs: dict[str, MemoriesTab | AgentsTab | SettingsTab] = dict(zip(TABS, tabs, strict=True))
+        self._tabs: dict[str, MemoriesTab | ReviewTab | AgentsTab | SettingsTab] = dict(
+            zip(TABS, tabs, strict=True)
+        )
         for tab in tabs:
             tab.grid(row=2, sticky="nsew")
         self._notice = ttk.Label(self, wraplength=theme.px(INNER))
@@ -147,9 +173,19 @@ class Overview(ttk.Frame):
             if name != chosen and str(self.focus_lastfor()).startswith(f"{tab}."):
                 self.enter()
 
+    def begin_search(self) -> None:
+        self.choose(TABS[0])
+        self._memories.begin_search()
+
     def show(self, state: State) -> None:
         for tab in self._tabs.values():
             tab.show(state)
+        waiting, troubled = (state.contents.waiting, state.contents.problems) if state.contents else (0, ())
+        self._chooser.rename("Review", f"Review {waiting:,}" if waiting else "Review")
+        standing, tone = (
+            ("Unlocked · a problem is under Review", "warning") if troubled else ("Unlocked", "good")
+        )
+        self._standing.configure(text=standing, style=f"{tone}.TLabel")
         if notice := state.notice:
             self._notice.configure(text=prose(notice.text), style=f"{notice.tone}.TLabel")
         else:
@@ -169,7 +205,8 @@ class Overview(ttk.Frame):
         mark = ttk.Label(header, image=theme.picture(padlock(theme.px(40), unlocked=True)))
         mark.grid(rowspan=2, padx=theme.pad(0, 10))
         ttk.Label(header, text="Compartment", style="Title.TLabel").grid(row=0, column=1, sticky="sw")
-        ttk.Label(header, text="Unlocked", style="good.TLabel").grid(row=1, column=1, sticky="nw")
+        self._standing = ttk.Label(header)
+        self._standing.grid(row=1, column=1, sticky="nw")
         ttk.Button(header, text="Lock", command=self._model.lock).grid(row=0, column=2, rowspan=2)
         return header
 

@@ -12,8 +12,13 @@ async function refresh() {
   // If the server has gone, the pulse says so.
   const html = await request.catch(() => null);
   if (html === null || request !== latest) return;
-  const results = new DOMParser().parseFromString(html, "text/html").getElementById("results");
+  const page = new DOMParser().parseFromString(html, "text/html");
+  const results = page.getElementById("results");
   if (results) document.getElementById("results")?.replaceWith(results);
+  // Each chosen tag makes room for another.
+  const tags = [...form.querySelectorAll("select[name=tag]")];
+  const spare = [...page.querySelectorAll("select[name=tag]")].at(-1);
+  if (spare && tags.every((select) => select.value)) tags.at(-1).parentElement.after(spare.parentElement);
   history.replaceState(null, "", address);
 }
 

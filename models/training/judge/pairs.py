@@ -70,7 +70,7 @@ def _around_a_change(group: Group, chance: Random) -> Iterator[Pair]:
 
 
 def _as_news(text: str, chance: Random) -> str:
-    """The near misses say "now" far more often than the changes do, and the word must not count against one."""
+    """Near misses say "now" far more often than changes do, which must not count against a change."""
     ways = [
         re.sub(r"\b(is|are|am|I|[Ww]e) ", r"\1 now ", text, count=1),
         re.sub(r" (?=[a-z]{2,}[^su\W]s [^.]+)", " now ", text, count=1),
