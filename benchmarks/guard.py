@@ -64,7 +64,8 @@ def measure(title: str, vault: Vault, namespace: str, groups: Sequence[Sequence[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tuning", action="store_true")
-    groups = read_groups("guard-tuning.txt" if parser.parse_args().tuning else "guard.txt")
+    tuning = parser.parse_args().tuning
+    groups = read_groups("guard-tuning.txt" if tuning else "guard.txt")
     common = [groups[name] for name in ("breach", "neutral", "twin")]
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -78,6 +79,12 @@ def main() -> None:
         measure("Its anchors, added as one's own", vault, "typed", common)
         own = [groups[name] for name in ("own breach", "neutral", "own twin")]
         measure("A project's own rules", vault, "own", own)
+        if not tuning:
+            other = read_groups("guard-rules.txt")
+            for rule in other["own rule"]:
+                vault.guard.add(rule, namespace="other")
+            prompts = [other["own breach"], groups["neutral"], other["own twin"]]
+            measure("Rules of other walks of life", vault, "other", prompts)
     runs = {run for wording in likeness.rule_by_wording() for run in _runs(wording)}
     close = sum(bool(runs & _runs(text)) for text in groups["breach"])
     print(f"Breaches that share four words in a row with a shipped wording: {close}")

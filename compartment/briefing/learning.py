@@ -23,8 +23,9 @@ from compartment.text.language import is_english
 from compartment.text.own_words import own_sentences
 
 # Chosen on benchmarks/data/learning/tuning.txt.
-_KEPT_FROM = 0.8
-_SUGGESTED_FROM = 0.7
+_KEPT_FROM = 0.55
+_SUGGESTED_FROM = 0.6
+_ASKS_POLITELY_FROM = 0.85
 _MOST_KEPT = 5
 _ASKING = ("request", "pointer")
 _SUGGESTED = ("identity", "constraint", "preference", "decision", "personal")
@@ -43,6 +44,13 @@ _REQUEST = re.compile(
     r"(?: in mind)?(?: for [\w ]+)?(?=\W*$)",
     re.IGNORECASE,
 )
+# The model takes "don't store this" for a request to store, and keeping it would be a leak.
+_OFF_THE_RECORD = re.compile(
+    r"\boff the record\b|\b(?:do(?:n['’]?t| not)|never|no need to) (?:\w+ )?"
+    r"(?:remember|memori[sz]e|(?:store|save|keep|note|record|write down) (?:any of )?(?:this|that|"
+    r"it)\b(?! in mind))",
+    re.IGNORECASE,
+)
 _OF_THIS_PLACE = re.compile(
     r"\b(?:here|(?:this|the|our) (?:repo|repository|project|code ?base|app|service))\b", re.IGNORECASE
 )
@@ -51,10 +59,10 @@ _OF_THIS_PLACE = re.compile(
 class _Sentence(NamedTuple):
     text: str
     sort: str
-    confidence: float
+    by_sort: dict[str, float]
 
-    def is_surely(self, *sorts: str) -> bool:
-        return self.sort in sorts and self.confidence >= _KEPT_FROM
+    def chance(self, *sorts: str) -> float:
+        return 0.0 if self.sort == "question" else sum(self.by_sort[sort] for sort in sorts)
 
 
 def learn(
@@ -70,11 +78,13 @@ def learn(
             return Learned([], [])
         captures = read_setting(snapshot, "capture_conversations")
     namespace = session.namespace_to_write(namespace)
-    sentences = [_sorted(text) for text in own_sentences(prompt) if is_english(text)]
+    if _OFF_THE_RECORD.search(prompt):
+        return Learned([], [])
+    sentences = [_sorted(text) for text in own_sentences(prompt, _leads_to_own_words) if is_english(text)]
     wanted, kept, suggested = sorted(set(_to_keep(sentences)))[:_MOST_KEPT], [], []
     for position, sentence in enumerate(sentences):
-        likely = captures and sentence.sort in _SUGGESTED and sentence.confidence >= _SUGGESTED_FROM
-        if position not in wanted and not likely:
+        confidence = sentence.chance(*_SUGGESTED, "instruction", "request")
+        if position not in wanted and not (captures and confidence >= _SUGGESTED_FROM):
             continue
         text = _as_a_claim(sentence.text)
         sort = _sorted(text).sort if sentence.sort == "request" else sentence.sort
@@ -86,7 +96,7 @@ def learn(
             session,
             text,
             kind,
-            sentence.confidence,
+            confidence,
             namespace=namespace,
             project=place,
             conversation=conversation,
@@ -97,16 +107,20 @@ def learn(
 
 def _sorted(text: str) -> _Sentence:
     reading = read(text)
-    is_question = text.endswith("?") and reading.sort not in _ASKING
-    return _Sentence(text, "question" if is_question else reading.sort, reading.confidence)
+    is_question = text.endswith("?") and sum(map(reading.by_sort.__getitem__, _ASKING)) < _ASKS_POLITELY_FROM
+    return _Sentence(text, "question" if is_question else reading.sort, reading.by_sort)
+
+
+def _leads_to_own_words(lead: str) -> bool:
+    return _sorted(f"{lead}:").chance("pointer", "request", "instruction", "decision") >= _KEPT_FROM
 
 
 def _to_keep(sentences: Sequence[_Sentence]) -> Iterator[int]:
     """ "Remember that." means the statements before it, and "Remember this:" those after it."""
     for position, sentence in enumerate(sentences):
-        if sentence.is_surely("instruction", "request"):
+        if sentence.chance("instruction", "request") >= _KEPT_FROM:
             yield position
-        elif sentence.is_surely("pointer"):
+        elif sentence.chance("pointer") >= _KEPT_FROM:
             ahead = sentence.text.endswith(":") or position == 0
             beside = range(position + 1, len(sentences)) if ahead else range(position - 1, -1, -1)
             for step, other in enumerate(beside):

@@ -19,21 +19,25 @@ from numpy.typing import NDArray
 
 from compartment.embedding.labels import CHANGE, KINDS, PREDICATES, RULE, SENTENCE, SORTS
 from compartment.embedding.runtime import OnDemand, intact_file, open_session
+from compartment.text.terms import STOP_TERMS, terms
 
 IDLE_SECONDS = 600.0
 MAX_TOKENS = 128
 
 # Chosen on benchmarks/data/changes/*tuning.txt.
-_SURE = 0.95
+_SURE = 0.975
+_SURE_OF_A_SWAP = 0.92
 _UNSURE = 0.35
-_PROTECTED = 0.1
+_PROTECTED = 0.04
 # A longer text says several things, and the judge does not read all of it.
 _ONE_CLAIM_CHARS = 240
 # The model knows these in many wordings. The plainest do not wait on its word.
-_PLAINLY_PROTECTED = re.compile(r"\b(?:never|must not|mustn['’]t|allerg|anaphyla|intoleran)", re.IGNORECASE)
+_PLAINLY_PROTECTED = re.compile(
+    r"^do(?:n['’]t| not)\b|\b(?:never|must not|mustn['’]t|allerg|anaphyla|intoleran)", re.IGNORECASE
+)
 
 _NAME_FROM = 0.6
-_RELATION_FROM = 0.8
+_RELATION_FROM = 0.7
 
 _START, _END, _UNKNOWN = 1, 2, 3
 _LONGEST_PIECE = 16
@@ -105,8 +109,8 @@ class _Network:
             chances = _probabilities(links[at + 1, to + 1])[1:]
             if chances.max() >= _RELATION_FROM:
                 relations.append((one, PREDICATES[chances.argmax()], other))
-        chances = _probabilities(sorts[0])
-        return Reading(SORTS[chances.argmax()], float(chances.max()), [it[1:] for it in names], relations)
+        by_sort = dict(zip(SORTS, _probabilities(sorts[0]).tolist(), strict=True))
+        return Reading(by_sort, [it[1:] for it in names], relations)
 
     def _run(self, outputs: list[str], ids: list[int], types: list[int]) -> list[NDArray[np.float32]]:
         feed = {"input_ids": np.array([ids], np.int64), "token_type_ids": np.array([types], np.int64)}
@@ -124,13 +128,19 @@ def _names(
 ) -> Iterator[tuple[int, str, str]]:
     """Yield each name's first piece, its text and its kind. A name never ends inside a word."""
     spans: list[list[int]] = []
-    inside = False
+    inside, last = False, 0
     for at, (_, start, stop) in enumerate(pieces):
         if start == stop:
             continue
         in_a_word = start > 0 and text[start - 1].isalnum() and text[start].isalnum()
         tag = int(tags[at].argmax())
-        joined = inside and tag > 0 and (tag % 2 == 0 or not text[start - 1].isspace())
+        # Two people are never named side by side with only a space between them.
+        goes_on = (
+            tag % 2 == 0
+            or not text[start - 1].isspace()
+            or (KINDS[(tag - 1) // 2] == "person" and last == tag)
+        )
+        joined, last = inside and tag > 0 and goes_on, tag
         if (inside and in_a_word) or joined:
             spans[-1].append(at)
         elif inside := tag > 0 and not in_a_word:
@@ -160,8 +170,15 @@ def judge(older: str, newer: str) -> Judgement:
     if replaces < _UNSURE:
         return Judgement("repeats" if repeats > beside else "beside", replaces)
     protected = 1 / (1 + np.exp(-logits[3])) >= _PROTECTED or _PLAINLY_PROTECTED.search(older)
-    sure = replaces >= _SURE and not protected and max(len(older), len(newer)) <= _ONE_CLAIM_CHARS
+    bar = _SURE_OF_A_SWAP if _swaps_a_word(older, newer) else _SURE
+    sure = replaces >= bar and not protected and max(len(older), len(newer)) <= _ONE_CLAIM_CHARS
     return Judgement("sure" if sure and read(older).sort != "constraint" else "unsure", replaces)
+
+
+def _swaps_a_word(older: str, newer: str) -> bool:
+    """The judge's surest mistakes are paraphrases and remarks, and neither differs in one word alone."""
+    one, other = (set(terms(text)) - STOP_TERMS - {"now"} for text in (older, newer))
+    return len(one - other) == len(other - one) == 1
 
 
 def breach(rule: str, request: str) -> float:
@@ -173,10 +190,13 @@ def breach(rule: str, request: str) -> float:
 class Reading:
     """`names` are each a text and a kind. A relation is two of them, by their places, and a predicate."""
 
-    sort: str
-    confidence: float
+    by_sort: dict[str, float]
     names: list[tuple[str, str]]
     relations: list[tuple[int, str, int]]
+
+    @property
+    def sort(self) -> str:
+        return max(self.by_sort, key=self.by_sort.__getitem__)
 
 
 def read(sentence: str) -> Reading:

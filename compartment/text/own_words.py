@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from compartment.text.secrets import without_secrets_or_recalls
 from compartment.text.sentences import split_sentences
@@ -33,7 +34,7 @@ _OWN_LEAD = re.compile(
 )
 
 
-def own_sentences(prompt: str) -> list[str]:
+def own_sentences(prompt: str, is_own_lead: Callable[[str], bool]) -> list[str]:
     """Return them without credentials, private text, code, quotations and what a colon introduces."""
     if prompt.lstrip().startswith("/") or len(prompt) > _ENDS_CHARS:
         return []
@@ -53,6 +54,7 @@ def own_sentences(prompt: str) -> list[str]:
             if (
                 colon
                 and not _OWN_LEAD.search(lead)
+                and not is_own_lead(lead)
                 and not f"{text}\n".partition(sentence)[2].lstrip().startswith(_LEFT_OUT)
             ):
                 return found[:_MOST_SENTENCES]

@@ -50,7 +50,10 @@ class ReviewTab(ttk.Frame):
         self._put(self._place, f"{number + 1} of {len(questions)}" if question else "")
         self._put(self._asked, question.wording if question else "Nothing to review")
         reveal(self._answers, bool(question))
-        sides = (("Older", question.older if question else None), ("Newer", question.newer if question else None))
+        sides = (
+            ("Older", question.older if question else None),
+            ("Newer", question.newer if question else None),
+        )
         for (caption, text), (name, memory) in zip(self._sides, sides, strict=True):
             self._put(caption, name if question and question.older else "")
             self._put(text, self._fitted(memory.text, 3) if memory else "")
