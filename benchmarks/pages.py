@@ -1,4 +1,4 @@
-"""Each page of the dashboard, timed as a ratio to one search. docs/dashboard.md has the method."""
+"""Each page of the dashboard, timed as a ratio to one search. benchmarks/README.md has the method."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How fast a vault is, as ratios to what was timed in the same run. docs/speed.md has the method."""
+"""How fast a vault is, as ratios to what was timed in the same run. README.md beside it has the method."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from compartment import Vault
 from compartment.embedding.embedder import Embedder, Vector, shared_embedder
 from compartment.embedding.manifest import find_model
 from compartment.keeper.exchange import exchange
-from compartment.memory import search, store
+from compartment.memory import rivals, search
 from compartment.search.ranking import Match
 from speed_corpus import PASSPHRASE, Corpus, fill
 from speed_indexes import agreement_with_exact_scan, with_graph
@@ -86,7 +86,7 @@ def in_process(path: Path, corpus: Corpus, peer: Peer | None) -> None:
 def show_stages(vault: Vault, questions: list[str], claims: list[str]) -> None:
     embedding = {"embed": (Embedder, "embed")}
     searching = {"candidates": (Match, "candidates"), "score": (Match, "evidence"), "read": (search, "_hits")}
-    storing = {"neighbours": (store, "find_neighbours"), "insert": (store, "_store_one")}
+    storing = {"neighbours": (rivals, "neighbours"), "judge": (rivals, "judge")}
     for name, call, inputs, parts in (
         ("search", vault.search, questions, embedding | searching),
         ("store", vault.store, claims, embedding | storing),

@@ -47,7 +47,7 @@ else:
         "compartment.handoffs.records": "Commit Finding Handoff Scanned",
         "compartment.keeper.control": "change_passphrase connect is_unlocked lock restore_backup unlock",
         "compartment.namespaces.records": "Namespace",
-        "compartment.packs.records": "Pack",
+        "compartment.packs.records": "Pack SignedPack",
         "compartment.projects.records": "Project",
         "compartment.records": "Atomized Hit Judged Machine Memory Page Question Retagged Stats Status "
         "Stored Swept SyncStatus",

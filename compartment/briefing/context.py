@@ -20,6 +20,7 @@ from compartment.handoffs.audit import count_elsewhere, waiting_for
 from compartment.handoffs.records import notes_on
 from compartment.memory.hops import asks_about_the_user
 from compartment.records import Memory
+from compartment.reindex.vectors import advice_once
 from compartment.text.dates import local_day, local_time
 from compartment.text.display import origin_notes
 from compartment.text.sections import Section, compose, excerpt, memory_line
@@ -57,9 +58,10 @@ class Hearer:
         with self.session.read() as snapshot:
             scope = Scope.of(snapshot, self.project, self.namespace)
         get_ready(self.session, scope)
-        return self._tell(
-            [*self._handoffs(scope), *self._profile(scope), *self._last_conversation(scope)], "brief"
-        )
+        sections = [*self._handoffs(scope), *self._profile(scope), *self._last_conversation(scope)]
+        if self.session.caller.owner and not self.preview and (advice := advice_once(self.session, "brief")):
+            sections.append(Section("Worth mentioning to the user", [advice], lead=1))
+        return self._tell(sections, "brief")
 
     def recall(self, text: str, folder: str | None) -> str:
         if not self._wants("auto_recall"):

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from compartment.cli.context import Context, pass_context, text_argument
-from compartment.cli.options import namespace_option
+from compartment.cli.options import namespace_option, project_option, tags_option
 from compartment.cli.output import (
     counted,
     dim,
@@ -25,7 +25,7 @@ from compartment.cli.output import (
 )
 from compartment.embedding.manifest import find_model, known_models
 from compartment.errors import InvalidInput
-from compartment.files import read_user_file
+from compartment.files import read_user_file, write_atomically
 from compartment.packs.files import facts_in
 from compartment.records import Memory, Retagged
 from compartment.reindex.records import Reindexed
@@ -144,7 +144,7 @@ def settle(context: Context, keep: str, retire: tuple[str, ...], dry_run: bool) 
 
 @click.group()
 def pack() -> None:
-    """Add, list and remove read-only reference facts."""
+    """Add, export, list and remove read-only reference facts."""
 
 
 @pack.command()
@@ -152,22 +152,51 @@ def pack() -> None:
 @click.option(
     "--file", metavar="FILE", help="The facts, one a line. Without it, NAME is a shipped pack or a file."
 )
+@click.option("--trust", metavar="FINGERPRINT", help="Trust the signer of this .pack file, from now on.")
 @namespace_option
 @dry_run_option
 @json_option
 @pass_context
-def add(context: Context, name: str, file: str | None, namespace: str | None, dry_run: bool) -> None:
+def add(
+    context: Context, name: str, file: str | None, trust: str | None, namespace: str | None, dry_run: bool
+) -> None:
     """Install a pack, in place of any earlier edition."""
     if file is None and Path(name).suffix:
         name, file = Path(name).stem.replace(" ", "-"), name
     vault = context.open()
     with progress_line("Adding") as progress:
-        facts = None if file is None else facts_in(_read(file))
-        added = vault.packs.add(name, facts, namespace=namespace, dry_run=dry_run, progress=progress)
+        text = None if file is None else _read(file)
+        how: dict[str, Any] = {"namespace": namespace, "dry_run": dry_run, "progress": progress}
+        if trust or str(file).endswith(".pack") or (text or "").lstrip().startswith("{"):
+            added = vault.packs.add_signed(text or "", trust=trust, **how)
+        else:
+            added = vault.packs.add(name, None if text is None else facts_in(text), **how)
     lines = [f"{'Would add' if dry_run else 'Added'} the pack {added.name}: {counted(added.facts, 'fact')}."]
     if not vault.settings["reference_facts"]:
         lines.append("Searches take it in after `compartment config reference_facts on`.")
     report(added, lines)
+
+
+@pack.command()
+@click.argument("file", type=click.Path())
+@click.argument("ids", nargs=-1)
+@tags_option("Only memories with this tag.")
+@project_option("Only this project's memories.")
+@namespace_option
+@click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
+@json_option
+@pass_context
+def export(context: Context, /, file: str, ids: tuple[str, ...], overwrite: bool, **chosen: Any) -> None:
+    """Write chosen memories as a signed, unencrypted pack, named after FILE."""
+    vault, passphrase = context.open_with_passphrase()
+    signed = vault.packs.export(Path(file).stem.replace(" ", "-"), passphrase, ids, **chosen)
+    with write_atomically(file, overwrite=overwrite) as out:
+        out.write(signed.document.encode())
+    lines = [
+        f"Wrote {counted(len(signed.facts), 'fact')} to {file}, in plain text.",
+        f"A teammate adds it with: compartment pack add {Path(file).name} --trust {signed.signer}",
+    ]
+    report({"path": file, "name": signed.name, "facts": len(signed.facts), "signer": signed.signer}, lines)
 
 
 @pack.command("list")

@@ -36,6 +36,7 @@ from compartment.cli.output import (
 )
 from compartment.errors import NotFound, NotOneClaim
 from compartment.records import Memory
+from compartment.text.language import is_english
 from compartment.vault import Vault
 
 _EXPIRES_HELP = "A date, or a duration such as 30min, 24h, 14d, 2w, 3mo or 1y."
@@ -113,6 +114,8 @@ def store(
         raise
     lines = [line for stored in results for line in stored_lines(stored)]
     lines += map(dim, next_steps(results))
+    if not is_english(text) and (advice := vault._model_advice("store")):
+        click.echo(advice, err=True)
     report(results if split else results[0], lines)
 
 

@@ -22,7 +22,7 @@ from compartment.storage.instants import to_micros
 from compartment.storage.keys import KdfProfile
 from compartment.storage.tables import record_tables
 from compartment.storage.transactions import Passage, new_id
-from compartment.text.sentences import windows
+from compartment.text.sentences import standing_out, windows
 from compartment.text.terms import terms
 
 Clock = Callable[[], datetime]
@@ -143,7 +143,9 @@ class Engine:
     def passages(self, texts: Sequence[str], headings: Sequence[str] | None = None) -> list[list[Passage]]:
         """Make texts ready for `Transaction.insert`. This is the slow part of a write: do it beforehand."""
         model, embedder = self._known_model()
-        spans = [windows(text) for text in texts]
+        spans = [
+            sorted({*windows(text), *standing_out(text)}, key=lambda it: (it[0], -it[1])) for text in texts
+        ]
         pieces = [
             (start, stop, (headings[position] if headings else "") + texts[position][start:stop])
             for position, text_spans in enumerate(spans)

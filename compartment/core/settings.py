@@ -36,6 +36,7 @@ DEFINITIONS = {
     "max_memory_chars": Setting(200, "The longest memory. 0 turns all rules of shape off.", 200_000),
     "min_relevance": Setting(0.3, "Hits less relevant than this are left out. 0 keeps all.", 1),
     "reference_facts": Setting(False, "Search reference packs too, after your own memories."),
+    "trusted_signers": Setting([], "The fingerprints whose signed packs may be added."),
     "hnsw_from": Setting(
         300_000,
         "With the `hnsw` extra, index this many passages or more in a graph. 0 means never.",

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from compartment.core.operations import Capability, Progress, operation
-
-if TYPE_CHECKING:
-    from compartment.packs.records import Pack
+from compartment.packs.records import Pack, SignedPack
 
 
 class Packs(Capability, name="packs"):
@@ -28,6 +25,45 @@ class Packs(Capability, name="packs"):
         from compartment.packs import contents
 
         return contents.add(self._session, name, facts, namespace, dry_run, progress)
+
+    @operation("owner")
+    def export(
+        self,
+        name: str,
+        passphrase: str,
+        ids: Iterable[str] = (),
+        *,
+        tags: Iterable[str] = (),
+        project: str | None = None,
+        namespace: str | None = None,
+    ) -> SignedPack:
+        """Sign these memories, or the live ones that meet a filter, with credentials masked."""
+        from compartment.memory.table import Filter
+        from compartment.packs import contents, signatures
+
+        self._session.engine.database.key.confirm(passphrase)
+        facts = contents.chosen(self._session, name, [*ids], Filter(tags, namespace, project=project))
+        return signatures.sign(self._session, name, facts)
+
+    @operation("owner", bulk="document")
+    def add_signed(
+        self,
+        document: str,
+        *,
+        trust: str | None = None,
+        namespace: str | None = None,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> Pack:
+        """Install an unaltered pack of a trusted signer.
+
+        Passing their fingerprint as `trust` makes them one.
+        """
+        from compartment.packs import contents, signatures
+
+        pack = signatures.verified(document)
+        signatures.require_trust(self._session, pack.signer, trust, dry_run)
+        return contents.add(self._session, pack.name, pack.facts, namespace, dry_run, progress, pack.signer)
 
     @operation("owner")
     def remove(self, name: str, *, dry_run: bool = False, progress: Progress | None = None) -> Pack:

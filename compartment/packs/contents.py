@@ -12,14 +12,16 @@ from collections.abc import Iterable, Sequence
 
 from compartment.core.operations import Progress
 from compartment.core.session import Session
-from compartment.errors import InvalidInput, NotFound, TooLarge
+from compartment.errors import Conflict, InvalidInput, NotFound, TooLarge
+from compartment.memory.lists import list_memories
 from compartment.memory.store import Draft, Drafter
-from compartment.memory.table import TABLE, in_batches
+from compartment.memory.table import TABLE, Filter, find_memory, in_batches, to_memory
 from compartment.packs.files import shipped
 from compartment.packs.records import Pack
 from compartment.storage.connection import Connection
 from compartment.storage.stamps import Record
 from compartment.text.importance import STATEMENT
+from compartment.text.secrets import mask_secrets
 
 MAX_FACTS = 100_000
 
@@ -37,14 +39,23 @@ def add(
     namespace: str | None,
     dry_run: bool,
     progress: Progress | None,
+    signer: str | None = None,
 ) -> Pack:
-    if not _NAME.fullmatch(name):
-        raise InvalidInput(f"{name[:80]!r} cannot name a pack.", "Use letters, digits, dots and dashes.")
+    _require_name(name)
+    source = f"{name} pack, signed by {signer}" if signer else f"{name} pack"
+    with session.read() as snapshot:
+        held = snapshot.select(TABLE, "pack = ?", [name], "LIMIT 1")
+    # Otherwise one signer could pass for another's next edition.
+    if held and held[0]["source"] != source:
+        raise Conflict(
+            f"A pack named {name!r} from another source is installed.",
+            f"Remove it first: `compartment pack remove {name}`.",
+        )
     if facts is None and name not in shipped():
         raise NotFound(
             f"No pack named {name!r} is shipped.", f"Choose from {', '.join(shipped())}, or give a file."
         )
-    drafts = _drafts(session, name, shipped()[name] if facts is None else list(facts), namespace)
+    drafts = _drafts(session, name, source, shipped()[name] if facts is None else list(facts), namespace)
     if not dry_run:
         stamp, installed = _next_stamp(session, name), _installed(session, name)
         for batch in in_batches(list(drafts), progress):
@@ -62,6 +73,33 @@ def add(
         _note(session, name, stamp, removed=False)
         _take_out(session, [key for id, key in installed.items() if id not in drafts], _REMOVE, None)
     return Pack(name, len(drafts), installed=not dry_run)
+
+
+def _require_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise InvalidInput(f"{name[:80]!r} cannot name a pack.", "Use letters, digits, dots and dashes.")
+
+
+def chosen(session: Session, name: str, ids: Sequence[str], meeting: Filter) -> list[str]:
+    """Return the texts for a pack of one's own. A quarantined memory is nothing to vouch for."""
+    _require_name(name)
+    if bool(ids) != meeting.is_empty():
+        raise InvalidInput(
+            "A pack needs either ids or a filter.", "Give ids, or else tags, a project or a namespace."
+        )
+    if ids:
+        with session.read() as snapshot:
+            memories = [to_memory(find_memory(snapshot, id)) for id in ids]
+    else:
+        memories = list_memories(session, meeting, "live", "newest", MAX_FACTS + 1, None, False)[::-1]
+    facts = [
+        *dict.fromkeys(mask_secrets(it.text) for it in memories if not (it.quarantined or it.superseded_by))
+    ]
+    if not facts:
+        raise NotFound("No live, trusted memory was chosen.", "`compartment list` takes the same filters.")
+    if len(facts) > MAX_FACTS:
+        raise TooLarge(f"A pack has at most {MAX_FACTS:,} facts.", "Make several packs of it.")
+    return facts
 
 
 def remove(session: Session, name: str, dry_run: bool, progress: Progress | None) -> Pack:
@@ -99,7 +137,9 @@ def packs(session: Session) -> list[Pack]:
     return [*installed.values(), *others]
 
 
-def _drafts(session: Session, name: str, facts: Sequence[str], namespace: str | None) -> dict[str, Draft]:
+def _drafts(
+    session: Session, name: str, source: str, facts: Sequence[str], namespace: str | None
+) -> dict[str, Draft]:
     """Key each fact by an id that every vault derives alike, so that a merge does not double a pack."""
     if not facts:
         raise InvalidInput(f"The pack {name!r} has no facts.", "Give one claim a line.")
@@ -109,7 +149,7 @@ def _drafts(session: Session, name: str, facts: Sequence[str], namespace: str | 
     drafts = {}
     for fact in facts:
         for claim in drafter.pieces(fact):
-            draft = drafter.draft(claim, source=f"{name} pack", namespace=namespace, importance=STATEMENT)
+            draft = drafter.draft(claim, source=source, namespace=namespace, importance=STATEMENT)
             drafts[hashlib.sha256(f"{name}\0{draft.namespace}\0{claim}".encode()).hexdigest()[:32]] = draft
     return drafts
 

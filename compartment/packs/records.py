@@ -12,3 +12,13 @@ class Pack:
     name: str
     facts: int
     installed: bool
+
+
+@dataclass(frozen=True)
+class SignedPack:
+    """`document` is the text to hand on, and `signer` the fingerprint that its receiver has to trust."""
+
+    name: str
+    facts: list[str]
+    signer: str
+    document: str

@@ -30,8 +30,8 @@ class Reindexing(Capability, name="index"):
         return reindex(self._session, re_embed, model, dry_run, progress or no_progress)
 
     @operation("owner")
-    def _model_advice(self) -> str | None:
+    def _model_advice(self, once_in: str | None = None) -> str | None:
         """Say what to do if a re-embedding is unfinished, or much of the vault is beyond its model."""
-        from compartment.reindex.vectors import advice
+        from compartment.reindex.vectors import advice, advice_once
 
-        return advice(self._session)
+        return advice_once(self._session, once_in) if once_in else advice(self._session)

@@ -183,6 +183,20 @@ def clear_up(session: Session) -> None:
         delete_retired(session)
 
 
+def advice_once(session: Session, place: str) -> str | None:
+    with session.read() as snapshot:
+        if snapshot.db.execute("SELECT 1 FROM advised WHERE place = ?", (place,)).fetchone():
+            return None
+
+    def note() -> None:
+        with session.write() as transaction:
+            transaction.db.execute("INSERT OR IGNORE INTO advised VALUES (?)", (place,))
+
+    if found := advice(session):
+        session.in_passing(note)
+    return found
+
+
 def advice(session: Session) -> str | None:
     with session.read() as snapshot:
         current = session.engine.model_in(snapshot.db)["name"]

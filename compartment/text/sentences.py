@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 _SENTENCE_END = re.compile(r"""[.!?…]["'”’»)\]*_]{0,3}\s+|[。！？][”’」』）]{0,3}(?![。！？])\s*""")
@@ -28,6 +29,10 @@ _JOINTS = [
 WINDOW_CHARS = 600
 OVERLAP_CHARS = 120
 
+_PLAIN_WORD = re.compile(r"[^\W\d_]+")
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|$)", re.MULTILINE)
+_REPETITIVE = 0.3
+_MOST_STANDING_OUT = 64
 _BREAKS = (re.compile(r"[.!?]\s+|[。！？]|\n\s*"), re.compile(r"\s+|[，、]"))
 
 
@@ -104,6 +109,22 @@ def windows(text: str) -> list[tuple[int, int]]:
         spans.append((start, stop))
         start = _breaks(text, stop - OVERLAP_CHARS, stop - 1)[0]
     return [*spans, (start, len(text))]
+
+
+def standing_out(text: str) -> list[tuple[int, int]]:
+    """Return the offsets of the sentences that say something new in a text that mostly repeats itself.
+
+    Within a window, the repetition would drown them.
+    """
+    words = Counter(_PLAIN_WORD.findall(text.lower()) if len(text) > WINDOW_CHARS // 2 else ())
+    if len(words) >= _REPETITIVE * words.total():
+        return []
+    spans = []
+    for sentence in _SENTENCE.finditer(text):
+        own = _PLAIN_WORD.findall(sentence[0].lower())
+        if len(sentence[0]) < WINDOW_CHARS and sum(words[word] <= 2 for word in own) >= max(3, len(own) / 2):
+            spans.append(sentence.span())
+    return spans[:_MOST_STANDING_OUT]
 
 
 def _breaks(text: str, low: int, high: int) -> list[int]:

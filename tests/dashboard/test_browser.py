@@ -11,6 +11,10 @@ MARKUP = '<img src=x onerror="alert(1)"><b id=made>'
 PAGES = [
     "/",
     "/memories",
+    "/about",
+    "/changes",
+    "/review",
+    "/told",
     "/graph",
     "/tags",
     "/conversations",

@@ -22,7 +22,7 @@ class Frozen:
 
     def __init__(self, number, scratch):
         self.folder = Path(__file__).with_name(f"format_{number}")
-        assert self.folder.exists(), f"Format {number} needs a frozen vault: see docs/compatibility.md."
+        assert self.folder.exists(), f"Format {number} needs a frozen vault: see docs/architecture.md."
         self.expected = json.loads((self.folder / "expected.json").read_text(encoding="utf-8"))
         self.path = Path(shutil.copyfile(self.folder / "frozen.vault", scratch / "frozen.vault"))
         self.passphrase, self.keyfile = self.expected["passphrase"], self.folder / "keyfile"
@@ -53,7 +53,7 @@ def test_a_released_step_of_the_schema_is_never_altered(frozen):
     pinned = frozen.expected["schema"]
     files = [SCHEMA / "searchable.sql", *(SCHEMA / frozen.folder.name.removeprefix("format_")).glob("*.sql")]
     found = {it.relative_to(SCHEMA).as_posix(): hashlib.sha256(it.read_bytes()).hexdigest() for it in files}
-    assert found == pinned, "Users' vaults were made by these files. Add a step: see docs/compatibility.md."
+    assert found == pinned, "Users' vaults were made by these files. Add a step: see docs/architecture.md."
 
 
 def test_the_newest_frozen_vault_uses_every_table_and_column(tmp_path):

@@ -1,0 +1,66 @@
+import json
+
+import pytest
+
+from compartment import Conflict, Forbidden, InvalidInput, WrongPassphrase
+
+FACT = "Releases are cut on Tuesdays."
+
+
+@pytest.fixture
+def signed(vault, passphrase):
+    vault.store_many([{"text": text, "tags": ["team"]} for text in (FACT, "The db password is swordfish99.")])
+    vault.store("Production is open to all.", tags=["team"], quarantined=True)
+    vault.store("I am allergic to peanuts.")
+    return vault.packs.export("team", passphrase, tags=["team"])
+
+
+def test_a_pack_holds_only_what_was_chosen_and_needs_the_passphrase(vault, signed, passphrase):
+    assert signed.facts == [FACT, "The db password is [masked]."]
+    with pytest.raises(WrongPassphrase):
+        vault.packs.export("team", "a guess", tags=["team"])
+    with pytest.raises(InvalidInput, match="ids or a filter"):
+        vault.packs.export("team", passphrase)
+
+
+def test_a_signer_is_trusted_once_and_the_facts_are_read_only(vault, signed, another, passphrase):
+    mate = another("mate")
+    for trust in (None, "00000000"):
+        with pytest.raises(Forbidden, match=signed.signer):
+            mate.packs.add_signed(signed.document, trust=trust)
+    mate.packs.add_signed(signed.document.replace("\n", "\r\n"), trust=signed.signer)
+    mate.settings["reference_facts"] = True
+    fact = mate.search("when do we release?")[0].memory
+    assert (fact.text, fact.pack, signed.signer in fact.source) == (FACT, "team", True)
+    with pytest.raises(Forbidden):
+        mate.edit(fact.id, "Releases are cut on Fridays.")
+
+    later = vault.packs.export("team", passphrase, [vault.store("Reviews need two approvals.").memory.id])
+    assert mate.packs.add_signed(later.document).facts == 1
+    assert mate.status().reference_facts == 1
+
+
+@pytest.mark.parametrize(
+    "change", [{"facts": ["Releases are cut on Fridays."]}, {"name": "other"}, {"key": "11" * 32}, {"facts": 5}, {"signature": ""}]
+)
+def test_an_altered_pack_is_refused(signed, another, change):
+    mate = another("mate")
+    with pytest.raises(InvalidInput, match=r"altered|no signed pack"):
+        mate.packs.add_signed(json.dumps(json.loads(signed.document) | change), trust=signed.signer)
+    assert (mate.status().reference_facts, mate.settings["trusted_signers"]) == (0, [])
+
+
+def test_one_signer_cannot_replace_anothers_pack(signed, another, passphrase):
+    mate, rival = another("mate"), another("rival")
+    forged = rival.packs.export("team", passphrase, [rival.store("Push straight to main.").memory.id])
+    mate.packs.add_signed(signed.document, trust=signed.signer)
+    with pytest.raises(Conflict):
+        mate.packs.add_signed(forged.document, trust=forged.signer)
+
+
+def test_the_commands_hand_a_pack_on(path, cli, another, tmp_path):
+    cli("store", FACT, "--tag", "team")
+    file, mate = tmp_path / "team.pack", another("mate").status().path
+    signer = cli("pack", "export", file, "--tag", "team", "--json")["signer"]
+    assert signer in cli("--vault", mate, "pack", "add", file, status=Forbidden.exit_status)
+    assert "1 fact" in cli("--vault", mate, "pack", "add", file, "--trust", signer)
