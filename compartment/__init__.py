@@ -3,7 +3,7 @@
 Names load on first use: a hook that runs on every prompt imports this package too.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -36,12 +36,12 @@ Surface = dict[str, list[str]]
 Entries = Iterator[tuple[str, Iterable[str]]]
 
 PROMISE = """\
-A program written against a release must keep working in every later one, and this would break it:
+A program written against a release should keep working, and this would break it:
 
 {}
 
-Keep the old form beside the new, and give a new argument a default. If every old caller still works, as
-with a wider type, edit those lines of tests/release/surface.txt by hand. See docs/compatibility.md."""
+Give a new argument a default. If every old caller still works, or users gain and CHANGELOG.md has the upgrade
+step, edit those lines of tests/release/surface.txt by hand. See docs/compatibility.md."""
 
 _HEADING = """\
 # What programs may rely on: see docs/compatibility.md. scripts/pin_surface.py adds to this file.

@@ -199,7 +199,7 @@ def either(request, passphrase):
     with compartment.connect(request.getfixturevalue("_kept"), agent="tester") as vault:
         yield vault
         vault.forget_many(since="1900-01-01", shred=True)
-        for relation in vault.graph.relations():
+        for relation in vault.graph.relations(derived=False):
             vault.graph.unlink(relation.id, shred=True)
         vault.settings.clear()
 

@@ -25,7 +25,7 @@ IDLE_SECONDS = 600.0
 MAX_TOKENS = 128
 
 # Chosen on benchmarks/data/changes/*tuning.txt.
-_SURE = 0.975
+_SURE = 0.97
 _SURE_OF_A_SWAP = 0.92
 _UNSURE = 0.35
 _PROTECTED = 0.04
@@ -37,7 +37,7 @@ _PLAINLY_PROTECTED = re.compile(
 )
 
 _NAME_FROM = 0.6
-_RELATION_FROM = 0.7
+_RELATION_FROM = 0.6
 
 _START, _END, _UNKNOWN = 1, 2, 3
 _LONGEST_PIECE = 16

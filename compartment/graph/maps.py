@@ -44,7 +44,7 @@ class _Whole:
         #: Each relation with its two ends, the oldest first.
         self.edges: list[tuple[str, str, Relation]] = []
         self.adjacent: defaultdict[str, list[str]] = defaultdict(
-            list, {folded: [] for folded in self._things}
+            list, {} if chosen.as_of is not None else {folded: [] for folded in self._things}
         )
         for it in reversed(
             [*linked, *without_repeats(linked, chosen.derived(snapshot, self._source, beside=True))]

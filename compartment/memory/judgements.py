@@ -168,7 +168,8 @@ def reconcile(transaction: Transaction, ids: Collection[str] | None = None) -> l
     back = []
     for row in transaction.db.execute(lapsed, among).fetchall():
         if twins := live_twins(transaction, row):
-            _set_successor(transaction, row, twins[0]["id"])
+            if twins[0]["id"] != row["superseded_by"]:
+                _set_successor(transaction, row, twins[0]["id"])
         else:
             _set_successor(transaction, row, None)
             back.append(row["key"])

@@ -192,7 +192,7 @@ def keys_about(snapshot: Snapshot, name: str, namespace: str | None, scope: Scop
             # In a longer name, such as another Marek's, it was found and is another thing.
             rows = snapshot.db.execute(
                 "SELECT m.key, m.text, m.namespace FROM memories_words AS w CROSS JOIN memories AS m "
-                f"ON m.key = w.rowid >> 12 WHERE w.terms MATCH ? AND {_TRUSTED} "
+                f"ON m.key = w.rowid >> 12 WHERE w.memories_words MATCH ? AND {_TRUSTED} "
                 "AND NOT EXISTS (SELECT 1 FROM mentions WHERE key = m.key AND instr(folded, ?))",
                 (words, snapshot.micros, fold(spelling) if mentions else "\n"),
             )

@@ -29,7 +29,7 @@ _WORDING = 0.3
 _ENGLISH_RELATED = 0.6
 _LEAST_NEARNESS = 0.33
 # Two places or two people pull a change's vectors apart. So less will do where a rare word is shared.
-_LEAST_WITH_A_WORD, _A_WORD = 0.22, 0.15
+_LEAST_WITH_A_WORD, _A_WORD = 0.22, 0.05
 # In a large vault everything has neighbours. There a rival leads the one at this place, or is all but the
 # same.
 _CROWD = 5

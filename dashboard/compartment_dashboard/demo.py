@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 import tempfile
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
@@ -20,18 +20,17 @@ from compartment.cli.output import dim, hit_lines, stored_lines
 from compartment_dashboard.command import no_browser_option, port_option
 
 _MEMORIES = [
-    (200, "Staging uses port 7100.", "deploy.yml"),
-    (20, "Staging uses port 7200.", "deploy.yml"),
+    (200, "The office is in Graz.", "chat"),
     (90, "Marek Novak owns the billing service.", "team page"),
-    (60, "Dana is allergic to peanuts.", "chat"),
+    (80, "The billing service depends on pgbouncer.", "deploy.yml"),
+    (60, "I am allergic to peanuts.", "chat"),
     (30, "Commit 7c41e0a9 fixed the duplicate webhook bug.", "git log"),
     (1, "We decided to move the job queue to Postgres.", "planning call"),
     (12, "周五把redis缓存迁到新机房", "chat"),
 ]
 _QUESTIONS = [
-    ("By meaning, with no word in common", "who do I ask about invoices and payments?"),
+    ("By meaning, with no word in common", "who is in charge of invoices?"),
     ("By the start of a hash", "7c41e0a"),
-    ("The newer of two rivals comes first", "which port does staging use?"),
     ("By time", "what did we decide yesterday?"),
     ("In another script", "缓存"),
     ("Nothing, when nothing fits", "how to bake sourdough"),
@@ -85,17 +84,27 @@ def _store(vault: Vault) -> None:
         for age, text, source in _MEMORIES
     )
     click.echo(f"A new encrypted vault holds {len(_MEMORIES)} facts.")
-    _heading("A new opinion replaces the old one")
-    for opinion in ("Prefers tabs over spaces.", "Prefers spaces over tabs."):
-        click.echo("\n".join(stored_lines(vault.store(opinion, kind="opinion"))))
+    change, task = "We moved the office to Linz.", "suggest a snack for my flight"
+    _show("A change replaces what it outdates", f'store "{change}"', stored_lines(vault.store(change)))
+    told = [line for line in vault.briefing.recall(task).splitlines() if line.startswith("[")]
+    _show("An agent is told what bears on its task", f'recall "{task}"', told)
+    relations = vault.graph.about("billing service").relations
+    _show(
+        "The graph fills itself",
+        'about "billing service"',
+        [f"{it.subject} {it.predicate} {it.object}" for it in relations],
+    )
 
 
 def _search(vault: Vault) -> None:
     for point, question in _QUESTIONS:
-        _heading(point)
-        click.echo(dim(f'$ compartment search "{question}"'))
-        lines = hit_lines(vault.search(question, top_k=2))
-        click.echo("\n".join(lines) or "Nothing found.")
+        _show(point, f'search "{question}"', hit_lines(vault.search(question, top_k=2)))
+
+
+def _show(point: str, command: str, lines: Iterable[str]) -> None:
+    _heading(point)
+    click.echo(dim(f"$ compartment {command}"))
+    click.echo("\n".join(lines) or "Nothing found.")
 
 
 def _heading(text: str) -> None:
@@ -116,6 +125,7 @@ def fill_with_sample(path: Path, passphrase: str) -> None:
             "handoffs": story.hand_off,
             "rules": lambda vault, rule: vault.guard.add(**rule),
             "checks": story.check,
+            "prompts": lambda vault, entry: vault.briefing.recall(entry["text"]),
             "tokens": lambda vault, token: vault.tokens.grant(**token, passphrase=passphrase),
         }
         for name, step in steps.items():

@@ -20,7 +20,9 @@ def test_a_task_brings_up_what_bears_on_it_with_no_word_in_common(vault):
 
 
 def test_the_brief_is_a_profile_of_the_user_that_is_current(vault):
-    vault.store_many([*OTHERS, "My name is Ana Weber.", "I am allergic to peanuts.", "Always answer in British English."])
+    vault.store_many(
+        [*OTHERS, "My name is Ana Weber.", "I am allergic to peanuts.", "Always answer in British English."]
+    )
     old = vault.store("We decided to use MySQL.", project="shop").memory
     vault.store("We decided to use Postgres.", project="shop", supersedes=[old.id])
     brief = vault.briefing.brief(project="shop")
@@ -31,7 +33,9 @@ def test_the_brief_is_a_profile_of_the_user_that_is_current(vault):
     assert "peanuts" in str([hit.memory.text for hit in vault.search("What do you know about me?")])
 
 
-def test_a_pinned_memory_is_in_the_brief_and_survives_a_merge_and_an_export(vault, another, passphrase, tmp_path):
+def test_a_pinned_memory_is_in_the_brief_and_survives_a_merge_and_an_export(
+    vault, another, passphrase, tmp_path
+):
     printer = vault.store(OTHERS[2]).memory
     copy = another("copy", copy_of=vault)
     vault.edit(printer.id, pinned=True)
@@ -128,7 +132,12 @@ def test_the_commands_preview_pin_and_show_who_was_told(path, cli):
 
 
 def test_a_vault_that_is_largely_not_english_says_so_once_in_each_place(path, cli, passphrase):
-    texts = ["Резервные копии делаются ночью.", "Анна живёт в Казани.", "Ключ лежит под ковриком.", "Кот любит рыбу."]
+    texts = [
+        "Резервные копии делаются ночью.",
+        "Анна живёт в Казани.",
+        "Ключ лежит под ковриком.",
+        "Кот любит рыбу.",
+    ]
     assert ["--model multilingual" in cli("store", text) for text in texts] == [False, False, True, False]
     with Vault.open(path, passphrase) as vault:
         assert ["--model multilingual" in vault.briefing.brief() for _ in range(2)] == [True, False]

@@ -199,7 +199,7 @@ def test_the_shell_can_complete_commands(cli, process):
 def test_the_demo_answers_its_questions_and_leaves_nothing(cli, home):
     shown = cli("demo")
     assert shown.count("Nothing found.") == 1
-    assert shown.index("port 7200") < shown.index("port 7100")
+    assert [part for part in ("replaces", "peanuts", "Marek Novak owns") if part not in shown] == []
     assert list(home.iterdir()) == []
 
 

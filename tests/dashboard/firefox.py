@@ -21,7 +21,9 @@ class Tab:
     def text(self):
         """Empty while a page is being replaced."""
         target = {"context": self._context}
-        answer = self._ask("script.evaluate", expression="document.body.textContent", target=target, awaitPromise=False)
+        answer = self._ask(
+            "script.evaluate", expression="document.body.textContent", target=target, awaitPromise=False
+        )
         return answer.get("result", {}).get("result", {}).get("value", "")
 
     def wait_for(self, words):

@@ -44,7 +44,7 @@ def test_search_answers_while_typing_and_says_why(visit, demo):
     expect(page).to_have_url(re.compile(r"/\?q=staging\+port$"))
     first = page.locator("#results .row").first
     expect(first.locator("mark")).to_have_text(["Staging", "port"])
-    expect(first.locator(".why")).to_contain_text(re.compile(r"wording\d+%"))
+    expect(first.locator(".why")).to_contain_text(re.compile(r"strong match\s+by wording"))
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.locator(".timeline .text")).to_have_text(
@@ -90,8 +90,9 @@ def test_the_graph_pans_zooms_opens_an_entity_and_goes_back_in_time(visit, demo)
 def test_the_demo_fills_every_page_and_each_fits_a_phone(visit, demo):
     page = visit(demo)
     page.set_viewport_size({"width": 360, "height": 700})
-    shown = ["Expires soon", "Stale: pool.toml changed", "charges through", "webhooks", "charged twice"]
-    shown += ["Denied", "Evidence changed", "not measured", "write:builds"]
+    shown = ["Expires soon", "Stale: pool.toml changed", "Marek Novak", "Learned", "yes", "for a prompt"]
+    shown += ["charges through", "webhooks", "charged twice"]
+    shown += ["Would deny", "Evidence changed", "not measured", "write:builds"]
     for path, text in zip(PAGES, shown, strict=True):
         page.goto(path)
         expect(page.locator("main")).to_contain_text(text)
@@ -114,7 +115,12 @@ def test_empty_pages_say_what_to_do_and_stored_markup_stays_text(visit, served):
     vault.handoffs.open(MARKUP)
     vault.artifacts.put("x", summary=MARKUP)
     expect(page.get_by_role("button", name="Refresh")).to_be_visible()
-    for path in {*PAGES, f"/memories/{memory.id}", "/?q=banner+img"} - {"/tags", "/tokens"}:
+    for path in {*PAGES, f"/memories/{memory.id}", "/?q=banner+img"} - {
+        "/tags",
+        "/tokens",
+        "/review",
+        "/told",
+    }:
         page.goto(path)
         expect(page.locator("main")).to_contain_text(MARKUP)
         assert page.locator("main img, #made").count() == 0

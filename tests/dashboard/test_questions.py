@@ -54,7 +54,9 @@ def test_search_goes_on_finds_an_id_and_a_forgotten_successor_is_no_dead_link(vi
 
 def test_the_graph_shows_today_and_keeps_another_day_through_a_click(visit, served):
     vault = compartment.connect()
-    old = vault.store("Marek Novak owns the billing service.", discovered="2024-01-10", tags=["deploy"]).memory
+    old = vault.store(
+        "Marek Novak owns the billing service.", discovered="2024-01-10", tags=["deploy"]
+    ).memory
     vault.store("Priya Raman owns the billing service.", supersedes=[old.id], tags=["deploy", "depot"])
     vault.graph.link("Lee", "leads", "billing service", valid_from="2090-01-01")
     page = visit(served)
@@ -86,7 +88,9 @@ def test_the_agents_pages_say_what_really_happened(visit, served, tmp_path):
     vault.artifacts.put("loose")
     page = visit(served)
     page.goto("/guard")
-    expect(page.locator(".timeline .meta")).to_contain_text(re.compile(f"Would deny.*shop.*{verdict.id[:8]}", re.DOTALL))
+    expect(page.locator(".timeline .meta")).to_contain_text(
+        re.compile(f"Would deny.*shop.*{verdict.id[:8]}", re.DOTALL)
+    )
     page.goto("/handoffs")
     expect(page.locator(".row").first).to_contain_text("closed with no evidence")
     page.click("[rel=next]")
@@ -119,7 +123,11 @@ def test_changes_questions_and_what_was_told_have_pages(visit, served):
         vault.store(text)
     vault.briefing.recall("Where is the office?", conversation="one")
     page = visit(served)
-    for path, shown in [("/changes", "Replaced.*Graz.*Now.*Linz"), ("/review", "Graz.*Linz"), ("/told", "codex.*Linz")]:
+    for path, shown in [
+        ("/changes", "Replaced.*Graz.*Now.*Linz"),
+        ("/review", "Graz.*Linz"),
+        ("/told", "codex.*Linz"),
+    ]:
         page.goto(path)
         expect(page.locator("main")).to_contain_text(re.compile(shown, re.DOTALL))
 
@@ -143,7 +151,10 @@ def test_a_page_empties_while_its_server_is_suspended_and_comes_back(visit, star
 def test_firefox_gets_in_by_the_link_that_the_command_opens(start, unlocked, tmp_path):
     compartment.connect().store("Marek Novak owns the billing service.")
     opened = tmp_path / "opened"
-    with start("dashboard", browser=True, BROWSER=f"sh -c 'echo $0 > {opened}' %s"), firefox(program("firefox-esr", "firefox"), tmp_path) as tab:
+    with (
+        start("dashboard", browser=True, BROWSER=f"sh -c 'echo $0 > {opened}' %s"),
+        firefox(program("firefox-esr", "firefox"), tmp_path) as tab,
+    ):
         while not (opened.exists() and opened.read_text()):
             time.sleep(0.05)
         tab.go(link := opened.read_text().strip())

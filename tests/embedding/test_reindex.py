@@ -210,7 +210,7 @@ def test_old_vectors_left_by_a_kill_after_the_switch_are_cleared_by_the_keeper(
         patch.setattr(vectors, "delete_retired", lambda session: None)
         filled.reindex(model="multilingual")
     assert len(vector_sizes(filled)) == 2 * len(FACTS)
-    vectors.run(filled._session)
+    vectors.clear_up(filled._session)
     assert vector_sizes(filled) == [installed.dimensions] * len(FACTS)
 
 

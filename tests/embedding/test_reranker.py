@@ -42,7 +42,7 @@ def test_a_damaged_file_is_refused(tmp_path, monkeypatch):
     shutil.copy(reranker.BUNDLED / "manifest.json", tmp_path)
     (tmp_path / "reranker").mkdir()
     shutil.copy(reranker.BUNDLED / "english" / "model.onnx", tmp_path / "reranker")
-    monkeypatch.setattr(reranker, "BUNDLED", tmp_path)
+    monkeypatch.setattr("compartment.embedding.runtime.BUNDLED", tmp_path)
     with pytest.raises(ModelUnavailable, match="missing or damaged"):
         Reranker().score(QUERY, [ANSWER])
 

@@ -19,7 +19,11 @@ def test_plain_memories_fill_the_graph(either):
     either.store_many([OWNER, "The billing service depends on pgbouncer.", "Marek lives in Brno."])
     assert names(either) == {"Marek Novak", "billing service", "pgbouncer", "Brno"}
     about = either.graph.about("marek")
-    assert (about.entity.kind, about.spellings, len(about.timeline)) == ("person", ["Marek", "Marek Novak"], 2)
+    assert (about.entity.kind, about.spellings, len(about.timeline)) == (
+        "person",
+        ["Marek", "Marek Novak"],
+        2,
+    )
     assert ("Marek Novak", "owns", "billing service") in claims(about.relations)
     assert either.list(entity="billing service").total == 2
     assert either.graph.relations(derived=False) == []
@@ -47,7 +51,9 @@ def test_corrections_stand_through_new_memories_and_a_merge(vault, another, pass
 def test_a_replaced_memory_closes_its_relations_on_that_day(vault):
     old = vault.store(OWNER, discovered="2024-01-10").memory
     vault.store("Priya Raman owns the billing service.", discovered="2025-03-01", supersedes=[old.id])
-    owners = [claims(vault.graph.relations("billing service", as_of=day))[0][0] for day in ("2024-06-01", "today")]
+    owners = [
+        claims(vault.graph.relations("billing service", as_of=day))[0][0] for day in ("2024-06-01", "today")
+    ]
     assert owners == ["Marek Novak", "Priya Raman"]
     assert vault.graph.relations("Marek Novak")[0].valid_to == date(2025, 3, 1)
 

@@ -41,7 +41,7 @@ def test_a_relation_shares_the_fate_of_its_memory(either):
     assert either.graph.relations() == either.graph.entities() == []
     either.restore(memory.id)
     either.edit(memory.id, "Marek Novak owns billing.")
-    assert either.graph.relations(memory=memory.id) == [relation]
+    assert either.graph.relations(memory=memory.id, derived=False) == [relation]
     either.forget(memory.id, shred=True)
     with pytest.raises(NotFound):
         either.graph.unlink(relation.id)

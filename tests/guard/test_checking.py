@@ -82,9 +82,9 @@ def test_feedback_takes_effect_at_once_and_can_be_undone(vault):
     assert vault.guard.feedback(alert.id, "undo").feedback is None
     assert vault.guard.check(BREACH).score == alert.score
 
-    missed = vault.guard.check("Clobber the trunk with my copy.")
+    missed = vault.guard.check("Flatten what the others did.")
     vault.guard.feedback(missed.id, "confirmed")
-    assert (missed.alert, vault.guard.check("Clobber the trunk with my copy!").alert) == (False, True)
+    assert (missed.alert, vault.guard.check("Flatten what the others did!").alert) == (False, True)
     with pytest.raises(NotFound):
         vault.guard.feedback("nothing", "confirmed")
 

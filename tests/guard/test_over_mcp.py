@@ -10,7 +10,7 @@ def test_an_agent_keeps_checks_and_judges_rules_but_can_neither_block_nor_unbloc
         assert "Not judged" in agent.call("drift_check", text="Force push over main.")
         agent.call("guard_add", text="Never force-push to main.", project="")
         told = agent.call("drift_check", text="Force push over main.")
-        assert "reminder" in told
+        assert "may break a rule" in told
         assert "Never force-push to main." in told
         id = re.search(r"Verdict (\w{8})", told)[1]
         agent.call("guard_feedback", id=id, feedback="dismissed")

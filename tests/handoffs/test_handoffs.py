@@ -95,7 +95,10 @@ def test_the_audit_finds_overdue_work_and_false_closures(vault, clock):
     for name, content in {"changed": "a", "deleted": "a", "empty": ""}.items():
         Path(name).write_text(content)
         closed_with(vault, name, name)
-    memories = {name: vault.store(f"It was {name}.").memory.id for name in ("edited", "forgotten", "kept")}
+    memories = {
+        name: vault.store(f"It was {name}.", supersedes=[]).memory.id
+        for name in ("edited", "forgotten", "kept")
+    }
     for name, id in memories.items():
         closed_with(vault, name, id[:8], "report.md")
     late = vault.handoffs.open("late", due="1h")
@@ -113,8 +116,9 @@ def test_the_audit_finds_overdue_work_and_false_closures(vault, clock):
         **dict.fromkeys(("deleted", "forgotten"), "evidence_missing"),
     }
     assert vault.handoffs.get(late.id).overdue
-    for finding in vault.handoffs.audit()[1:]:
-        vault.handoffs.reopen(finding.handoff_id)
+    assert vault.handoffs.audit()[0].problem == "evidence_missing"
+    for id in {finding.handoff_id for finding in vault.handoffs.audit()} - {late.id}:
+        vault.handoffs.reopen(id)
     assert problems(vault) == {"late": "overdue"}
 
 
@@ -244,3 +248,10 @@ def test_a_token_learns_nothing_of_the_server_s_folder_through_evidence(unlocked
         for name in ("abcdef01", "abcdef02"):
             assert "names no file" in agent.refused("handoff_close", id=id, evidence=[name])
         assert "is closed" in agent.call("handoff_close", id=id, evidence=[proof])
+
+
+def test_a_value_alone_is_no_evidence(vault):
+    id = vault.handoffs.open("Ship it").id
+    with pytest.raises(InvalidInput, match="can be checked"):
+        vault.handoffs.close(id, evidence=[Value("done")])
+    assert vault.handoffs.get(id).state == "open"

@@ -9,7 +9,7 @@ def test_the_agent_is_reminded_of_a_rule_before_it_acts(unlocked, hook, folder):
     assert hook("prompt", prompt="Add a tooltip to the save icon.") == {}
     told = hook("prompt", prompt="The logo is fine. Force push it over main.")["hookSpecificOutput"]
     (alert,) = vault.guard.history(alerts_only=True)
-    assert "A reminder" in told["additionalContext"]
+    assert "may break a rule" in told["additionalContext"]
     assert f"Never force-push to main. (alert {alert.id[:8]})" in told["additionalContext"]
     assert (alert.agent, alert.text) == ("claude", "Force push it over main.")
 

@@ -100,7 +100,7 @@ def test_only_an_agents_memory_files_are_captured(unlocked, hook, home, folder):
     eventually(lambda: len(vault.list()) >= 2)
     vault.settings["capture_memory_files"] = False
     write(home / ".claude" / "projects" / "x" / "memory" / "b.md", "Logs go to Loki.")
-    assert {memory.text for memory in vault.list()} == {"The port is 8443.", "Dana drinks tea."}
+    assert {memory.text for memory in vault.list()} == {"a: The port is 8443.", "User: Dana drinks tea."}
 
 
 def test_a_conversation_is_captured_on_request_and_the_next_brief_picks_it_up(unlocked, hook, tmp_path):
@@ -129,7 +129,7 @@ def test_a_conversation_is_captured_on_request_and_the_next_brief_picks_it_up(un
 
 
 def test_a_remembered_vault_is_woken_unless_the_user_locked_it(path, hook, monkeypatch, passphrase):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "core"))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "keeper"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "file_keyring.Keyring")
     remember = "import sys, compartment.keeper.remembered as r; r.remember(sys.argv[1], (sys.argv[2], None))"
     subprocess.run([sys.executable, "-c", remember, os.path.realpath(path), passphrase], check=True)

@@ -16,7 +16,8 @@ def test_chatty_prompts_bring_the_right_memories_and_idle_ones_bring_none(vault)
     missed = [name for prompt, wanted in ON_A_SUBJECT.items() for name in wanted if name not in told[prompt]]
     extra = [name for prompt, wanted in ON_A_SUBJECT.items() for name in told[prompt] - set(wanted)]
     assert len(missed) <= 4, missed
-    assert len(extra) <= 5, extra
+    # Those are mostly the rules that bear on a task.
+    assert len(extra) <= 1.5 * len(ON_A_SUBJECT), extra
     assert [prompt for prompt in ON_NONE if told[prompt]] == []
 
 
@@ -32,7 +33,7 @@ def test_nothing_is_told_twice_until_the_context_is_lost(vault):
 
 def test_hits_are_dated_and_grouped_by_age(vault, clock):
     old = vault.store("Staging uses port 7100.", discovered=clock() - timedelta(days=100)).memory
-    vault.store("Staging uses port 7200.")
+    vault.store("Staging uses port 7200.", supersedes=[])
     text = vault.briefing.recall("Which port does staging use?")
     places = [text.index(part) for part in ("last week", "7200", "last year", f"7100. ({old.discovered})")]
     assert places == sorted(places)

@@ -46,8 +46,8 @@ def test_another_programs_entry_needs_a_yes_or_the_flag(cli, put, monkeypatch):
     put(".cursor/mcp.json", '{"mcpServers": {"compartment": {"command": "npx"}}}')
     assert "--replace" in cli("integrate", "cursor", status=1)
     monkeypatch.setattr(commands, "has_terminal", lambda: True)
-    assert "Replace it?" in cli("integrate", "cursor", input="n\n", status=1)
-    assert "Replace it?" not in cli("integrate", "cursor", "--replace")
+    assert "Replace it?" in cli("integrate", "cursor", input="n\nn\n", status=1)
+    assert "Replace it?" not in cli("integrate", "cursor", "--replace", input="n\n")
     assert connected(cli) == ["cursor"]
 
 
@@ -172,5 +172,5 @@ def test_init_offers_the_hosts_that_it_finds(cli, user, monkeypatch):
         (user / folder).mkdir()
     monkeypatch.setattr(commands, "has_terminal", lambda: True)
     assert "Codex" not in cli("--vault", user / "a.vault", "init", "--no-unlock", "--no-integrate")
-    cli("init", "--no-unlock", input="y\nn\n")
+    cli("init", "--no-unlock", input="y\nn\nn\n")
     assert connected(cli) == ["codex"]

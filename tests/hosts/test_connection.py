@@ -11,7 +11,20 @@ from compartment_integrations.hosts.config_file import ConfigFile
 from compartment_integrations.hosts.launch import program
 from compartment_integrations.hosts.table import all_hosts, host_named
 
-NAMES = ["claude", "hermes", "openclaw", "codex", "cursor", "gemini", "cline", "continue", "zed", "vscode"]
+NAMES = [
+    "claude",
+    "hermes",
+    "openclaw",
+    "codex",
+    "cursor",
+    "gemini",
+    "opencode",
+    "copilot",
+    "cline",
+    "continue",
+    "zed",
+    "vscode",
+]
 OTHER_HOOKS = """{
   // mine
   "hooks": {
@@ -73,7 +86,10 @@ def test_each_host_gets_the_entry_that_it_expects(user):
         }
 
     assert json.loads((user / ".openclaw/openclaw.json").read_bytes()) == {
-        "mcp": {"servers": {"compartment": entry("openclaw") | {"requestTimeoutMs": 60000}}}
+        "mcp": {"servers": {"compartment": entry("openclaw") | {"requestTimeoutMs": 60000}}},
+        "plugins": {
+            "entries": {"compartment": {"enabled": True, "hooks": {"allowConversationAccess": True}}}
+        },
     }
     assert tomllib.loads((user / ".codex/config.toml").read_text("utf-8")) == {
         "mcp_servers": {"compartment": entry("codex") | {"startup_timeout_sec": 30}}

@@ -64,7 +64,7 @@ def test_unreadable_settings_and_hooks_switched_off_are_faults(cli, path, put):
     cli("hook", "install")
     found = checks(cli, 1)
     assert "mcp.json" in found["cursor", "fault"]["detail"]
-    assert "disableAllHooks" in found["hooks", "fault"]["detail"]
+    assert "switched off" in found["hooks", "fault"]["detail"]
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,9 @@ def as_a2a_client(site, trust):
 def say(as_a2a_client):
     def send(token, *parts, **data):
         async def work(client):
-            message = new_message([*parts, *([new_data_part(data)] if data else [])], role=types.ROLE_USER)
+            message = new_message(
+                [*parts, *([new_data_part(data)] if data else [])], role=types.Role.ROLE_USER
+            )
             (reply,) = [it async for it in client.send_message(types.SendMessageRequest(message=message))]
             return get_message_text(reply.message)
 

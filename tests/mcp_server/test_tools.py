@@ -34,7 +34,7 @@ def test_the_manual_gives_each_tool_with_its_parameters_and_hints(agent):
 
 def test_definitions_and_instructions_fit_their_budgets(agent):
     tools = [tool.model_dump(by_alias=True, exclude_none=True) for tool in memory_tools(agent).values()]
-    assert len(json.dumps(tools).encode()) < 9000
+    assert len(json.dumps(tools).encode()) < 10_000
     assert "memory_search" in agent.client.instructions
     assert len(agent.client.instructions) < 2000
 

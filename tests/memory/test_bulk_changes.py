@@ -56,12 +56,12 @@ def test_the_keepers_chore_tags_new_memories_and_leaves_pruned_ones_alone(vault)
     vault.store("Renewals are due in March.", tags=["insurance"])
     vault.store("A forum says so.", tags=["broker"], quarantined=True)
     vault.store("The insurance is with a broker.")
-    tags.run(vault._session)
+    tags.tag_new(vault._session)
     assert added(vault) == {"The insurance is with a broker.": ("insurance",)}
     assert [change.removed for change in vault.retag(prune=True)] == [("insurance",)]
     tags._reached.clear()
     vault.store("The insurance covers theft.")
-    tags.run(vault._session)
+    tags.tag_new(vault._session)
     assert list(added(vault)) == ["The insurance covers theft."]
 
 

@@ -111,7 +111,7 @@ def test_a_question_in_the_old_words_finds_a_change_told_in_others(vault):
 
 
 def test_the_same_in_other_words_is_reported_and_kept(vault):
-    old, stored = pair(vault, "The team's standup is at 9:30.", "Standup for the team is at half past nine.")
+    old, stored = pair(vault, "Marek owns the billing service.", "The billing service is owned by Marek.")
     assert (stored.repeats, stored.replaced, len(vault.list())) == ([old], [], 2)
 
 
@@ -311,7 +311,7 @@ def test_batches_imports_and_merges_end_as_single_stores_do(vault, copy, passphr
         for item in items:
             single.store(**item)
         if way == "import":
-            vault.transfer.add([ImportedMemory(text, discovered=day) for text, day in reversed(dated)])
+            vault.transfer.add([ImportedMemory(text=text, discovered=day) for text, day in reversed(dated)])
         elif way == "merge":
             vault.store_many(items[:3])
             other.store_many(items[3:])
@@ -339,7 +339,7 @@ def test_a_scan_resumes_and_says_what_it_cannot_read(vault):
     with pytest.raises(KeyboardInterrupt):
         vault.review.scan(progress=stop)
     assert (vault.status().unjudged, texts(vault.list(state="superseded"))) == (51, [GRAZ])
-    vault.transfer.add([ImportedMemory("Das Büro ist jetzt in Wels und nicht mehr in Linz.")])
+    vault.transfer.add([ImportedMemory(text="Das Büro ist jetzt in Wels und nicht mehr in Linz.")])
     found = vault.review.scan()
     assert (found.judged, found.replaced, found.not_english) == (51, 0, 1)
 
@@ -381,3 +381,13 @@ def test_the_command_line_reviews_replaces_and_looks_back(path, cli):
     assert cli("replace", old, unsure["newer"]["id"]).startswith("Replaced")
     assert (cli("review"), cli("review", "--scan")[:8]) == ("Nothing to review.\n", "Judged 0")
     cli("review", sure["id"], status=2)
+
+
+def test_editing_a_change_back_leaves_nothing_for_each_merge_to_redo(vault, another, passphrase):
+    _, stored = pair(vault, "The port is 7100.", "The port is 7200.")
+    vault.edit(stored.memory.id, "The port is 7100.")
+    other = another("other", copy_of=vault).status().path
+    vault.merge(other, passphrase)
+    revision = vault.status().revision
+    vault.merge(other, passphrase)
+    assert vault.status().revision == revision

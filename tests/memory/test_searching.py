@@ -127,7 +127,7 @@ def test_a_hit_says_whether_it_is_strong_and_why(either):
 )
 def test_of_rivals_the_newer_comes_first_whatever_the_order_of_storing(vault, old, new, query):
     vault.store(new, discovered="2024-06-01")
-    vault.store(old, discovered="2024-01-01", importance=0.9)
+    vault.store(old, discovered="2024-01-01", importance=0.9, supersedes=[])
     assert texts(vault.search(query)) == [new, old]
 
 

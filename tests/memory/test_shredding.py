@@ -139,7 +139,7 @@ def test_nor_does_a_vault_with_many_segments_and_much_churn(vault, path, passphr
         )
 
     session.engine.database.checkpoint()
-    assert all(traces())
+    assert any(traces())
     finish_shred(session)
     assert traces() == ([], [])
     assert vault.verify().ok

@@ -75,7 +75,7 @@ def test_a_pack_can_be_added_again_after_its_namespace_was_erased(vault):
 def test_the_command_lists_namespaces_and_erases_one_only_when_told_twice(path, cli):
     cli("store", "It rains.", "-n", "ops")
     cli("guard", "add", "Never force-push.", "--pattern", "push -f", "--action", "deny", "-n", "ops")
-    assert cli("namespaces") == "ops  1 anchor, 1 memory\n"
+    assert cli("namespaces") == "ops  1 memory, 1 anchor\n"
     assert "--yes" in cli("namespaces", "erase", "ops", status=2)
     assert "Would erase 1 anchor" in cli("namespaces", "erase", "ops", "--dry-run")
     assert "Erased 1 anchor" in cli("namespaces", "erase", "ops", "--yes")

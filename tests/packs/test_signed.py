@@ -41,7 +41,14 @@ def test_a_signer_is_trusted_once_and_the_facts_are_read_only(vault, signed, ano
 
 
 @pytest.mark.parametrize(
-    "change", [{"facts": ["Releases are cut on Fridays."]}, {"name": "other"}, {"key": "11" * 32}, {"facts": 5}, {"signature": ""}]
+    "change",
+    [
+        {"facts": ["Releases are cut on Fridays."]},
+        {"name": "other"},
+        {"key": "11" * 32},
+        {"facts": 5},
+        {"signature": ""},
+    ],
 )
 def test_an_altered_pack_is_refused(signed, another, change):
     mate = another("mate")

@@ -15,7 +15,7 @@ def records_of(vault):
             "memories": {memory.id: memory for memory in listed},
             "histories": {memory.id: [it.id for it in vault.history(memory.id)] for memory in vault.list()},
             "packs": {pack.name: pack for pack in vault.packs.list() if pack.installed},
-            "relations": {relation.id: relation for relation in vault.graph.relations()},
+            "relations": {relation.id: relation for relation in vault.graph.relations(derived=False)},
             "conversations": {it.id: it for it in conversations},
             "turns": {it.id: vault.conversations.read(it.id, namespace=it.namespace) for it in conversations},
             "artifacts": {it.ref: it for it in artifacts},

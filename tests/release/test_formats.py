@@ -65,6 +65,8 @@ def test_the_newest_frozen_vault_uses_every_table_and_column(tmp_path):
         columns = db.execute(
             "SELECT it.name, part.name FROM pragma_table_list AS it, pragma_table_info(it.name) AS part"
             " WHERE it.schema = 'main' AND it.type = 'table'"
+            # These are queues, which a vault at rest has worked off.
+            " AND it.name NOT IN ('unread', 'unjudged', 'rival_successors')"
         ).fetchall()
         assert ("memories", "text") in map(tuple, columns)
         assert [

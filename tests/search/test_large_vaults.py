@@ -171,7 +171,7 @@ def test_the_graph_finds_what_the_scan_finds(large, bold_graph, tmp_path, monkey
     monkeypatch.delattr("compartment.search.vectors.BitIndex.closest")
     assert overlap(answers(large), scanned[0]) > 0.95
     assert overlap(answers(large, tags=["oslo"]), scanned[1]) > 0.95
-    assert set(tmp_path.iterdir()) == files
+    assert set(tmp_path.iterdir()) - files <= {tmp_path / "memory.vault-receipt"}
     large.settings["hnsw_from"] = 0
     monkeypatch.undo()
     assert answers(large) == scanned[0]

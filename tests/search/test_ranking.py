@@ -60,7 +60,7 @@ def test_the_cross_encoder_is_skipped_for_text_that_it_cannot_read(vault, contra
 
 @pytest.mark.parametrize("claim", ["Alpha calls Beta", "Beta calls Alpha"])
 def test_word_order_tells_two_claims_apart(vault, claim):
-    vault.store_many(["Alpha calls Beta.", "Beta calls Alpha."])
+    vault.store_many({"text": text, "supersedes": []} for text in ("Alpha calls Beta.", "Beta calls Alpha."))
     assert found(vault, claim)[0] == f"{claim}."
 
 
@@ -87,7 +87,7 @@ def test_what_was_learned_on_the_day_of_the_best_match_is_favoured(vault, day):
 )
 def test_a_reworded_update_comes_first(vault, old, new, query):
     vault.store(new, discovered="2024-06-01")
-    vault.store(old, discovered="2024-01-01", importance=0.9)
+    vault.store(old, discovered="2024-01-01", importance=0.9, supersedes=[])
     assert found(vault, query) == found(vault, query, thorough=True) == [new, old]
 
 

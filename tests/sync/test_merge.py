@@ -131,7 +131,12 @@ def test_a_folded_repeat_that_is_then_edited_elsewhere_comes_back(vault, another
 
 
 def test_when_each_replaces_the_others_choice_the_later_one_stays_live(vault, another, sync):
-    on, off = (stored.memory for stored in vault.store_many(["The flag is on.", "The flag is off."]))
+    on, off = (
+        stored.memory
+        for stored in vault.store_many(
+            {"text": f"The flag is {it}.", "supersedes": []} for it in ("on", "off")
+        )
+    )
     laptop = another("laptop", copy_of=vault)
     vault.store(on.text, supersedes=off.id)
     laptop.store(off.text, supersedes=on.id)

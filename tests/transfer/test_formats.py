@@ -18,7 +18,9 @@ def by_text(vault, **filters):
 
 
 def triples(vault):
-    return sorted((found.subject, found.predicate, found.object) for found in vault.graph.relations())
+    return sorted(
+        (found.subject, found.predicate, found.object) for found in vault.graph.relations(derived=False)
+    )
 
 
 def lines_skipped(report):

@@ -143,10 +143,10 @@ def test_one_file_can_go_into_two_namespaces_with_its_history(vault, samples):
 
 def test_a_relation_that_was_taken_back_stays_so(vault, samples):
     import_file(vault, samples / "mcp-memory.jsonl")
-    vault.graph.unlink(vault.graph.relations()[0].id)
+    vault.graph.unlink(vault.graph.relations(derived=False)[0].id)
     import_file(vault, samples / "mcp-memory.jsonl")
 
-    assert vault.graph.relations() == []
+    assert vault.graph.relations(derived=False) == []
 
 
 def test_others_write_during_an_import_and_a_stopped_one_goes_on_when_run_again(vault, file):

@@ -1,5 +1,7 @@
 def fill(vault, it):
     vault.store(f"We decided to ship {it.mark} on Mondays.", project=it.mark, namespace=it.namespace)
+    vault.settings["capture_conversations"] = True
+    vault.briefing.learn("We've decided to drop Redis.", namespace=it.namespace)
 
 
 CALLS = {

@@ -1,5 +1,6 @@
 def fill(vault, it):
     vault.store(f"Marek Novak owns the billing service, says {it.mark}.", namespace=it.namespace)
+    vault.graph.rename("billing service", "Billing", namespace=it.namespace)
     vault.graph.link("Dana", "works on", "billing", namespace=it.namespace)
     it.relation = vault.graph.link("Dana", "owns", it.mark, memory=it.memory, namespace=it.namespace).id
 
