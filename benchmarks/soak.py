@@ -9,6 +9,7 @@ forked from a process that has the model loaded, so a kill costs little more tha
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import random
 import resource
@@ -36,8 +37,9 @@ from compartment.transfer.records import ImportedMemory
 
 PASSPHRASES = ("the first passphrase", "the second passphrase")
 ZONES = ("UTC", "Pacific/Kiritimati", "Pacific/Pago_Pago", "Asia/Kathmandu", "America/St_Johns")
+FIRST_FORMAT = Path(__file__).parents[1] / "tests" / "release" / "format_1"
 BASE_MEMORIES, DONOR_MEMORIES, CLIENTS = 120, 450, 16
-# No released migration exists yet, so the kills interrupt one that rewrites every memory.
+# The real migration is over too soon to be hit often, so kills also interrupt one that rewrites every memory.
 MIGRATION = """CREATE TABLE migrated AS SELECT id, text, randomblob(8000) AS filler FROM memories;
 CREATE INDEX migrated_by_text ON migrated (text);
 UPDATE memories SET source = 'migrated';
@@ -96,19 +98,25 @@ class Soak:
         self.path = folder / "live" / "memory.vault"
         self.base_texts = self._fill(self.base, BASE_MEMORIES)
         self.donor_texts = self._fill(self.donor, DONOR_MEMORIES)
+        self.carried = folder / "carried"
+        with Vault.open(self.donor, PASSPHRASES[0]) as donor:
+            donor.sync(self.carried)
         self.passphrase, self.owed, self.acknowledged = PASSPHRASES[0], set[str](), 0
 
     def _fill(self, path: Path, count: int) -> list[str]:
         with Vault.create(path, PASSPHRASES[0], kdf=INSECURE) as vault:
-            return [stored.memory.text for stored in vault.store_many(self.texts(count))]
+            items = ({"text": text, "supersedes": []} for text in self.texts(count))
+            return [stored.memory.text for stored in vault.store_many(items)]
 
     def texts(self, count: int) -> list[str]:
         return [f"Build {self.chance.getrandbits(48):012x} passed its checks." for _ in range(count)]
 
     def start_over(self) -> None:
-        shutil.rmtree(self.path.parent, ignore_errors=True)
+        for folder in (self.path.parent, self.folder / "live-carried"):
+            shutil.rmtree(folder, ignore_errors=True)
         self.path.parent.mkdir()
         shutil.copy(self.base, self.path)
+        shutil.copytree(self.carried, self.folder / "live-carried")
         self.passphrase, self.owed = PASSPHRASES[0], set(self.base_texts)
 
     def open(self) -> Vault:
@@ -130,10 +138,16 @@ class Soak:
                 last = [vault.audit.log(action=action, limit=1) for action in ("shred", "scrub")]
                 shred, scrub = (page[0].number if page else 0 for page in last)
                 require(shred <= scrub, "A shred that was cut short was not finished.")
-                held = {memory.text for memory in vault.list(limit=1000)}
+                held = {memory.text for state in ("live", "superseded") for memory in vault.list(state=state)}
+                require(
+                    all(it.newer_text for it in vault.list(state="superseded")), "A memory gave way to none."
+                )
                 require(self.owed <= held, f"{len(self.owed - held)} acknowledged writes are lost.")
                 text = self.chance.choice(sorted(self.owed))
-                require(vault.search(text)[0].memory.text == text, "A search misses a memory.")
+                require(
+                    text in (hit.memory.text for hit in vault.search(text, history=True)),
+                    "A search misses a memory.",
+                )
         require(len(opening) == 1, f"{len(opening)} passphrases open the vault.")
         self.passphrase = opening[0]
 
@@ -157,6 +171,43 @@ class Soak:
             yield ""
             vault.merge(self.donor, PASSPHRASES[0], own_passphrase=self.passphrase)
             yield from self.donor_texts
+
+    def judge(self) -> Iterator[str]:
+        with self.open() as vault:
+            texts = [f"The gateway listens on port {port}." for port in self.chance.sample(range(9999), 6)]
+            vault.transfer.add([ImportedMemory(text=text) for text in texts[:4]])
+            yield ""
+            vault.review.scan()
+            yield from (*texts[:4], *(vault.store(text).memory.text for text in texts[4:]))
+
+    def sync(self) -> Iterator[str]:
+        with self.open() as vault:
+            yield ""
+            vault.sync(
+                self.folder / "live-carried", passphrase=PASSPHRASES[0], own_passphrase=self.passphrase
+            )
+            yield from self.donor_texts
+
+    def upgrade(self) -> Iterator[str]:
+        shutil.copy(FIRST_FORMAT / "frozen.vault", self.path.with_name("old.vault"))
+        yield ""
+        self._open_old().close()
+
+    def _open_old(self) -> Vault:
+        expected = json.loads((FIRST_FORMAT / "expected.json").read_bytes())
+        then = datetime.fromisoformat(expected["now"])
+        return Vault.open(
+            self.path.with_name("old.vault"),
+            expected["passphrase"],
+            keyfile=FIRST_FORMAT / "keyfile",
+            clock=lambda: then,
+        )
+
+    def check_upgrade(self) -> None:
+        expected = json.loads((FIRST_FORMAT / "expected.json").read_bytes())["records"]["memories"]
+        with self._open_old() as vault:
+            held = {it.id for state in ("live", "superseded", "bin") for it in vault.list(state=state)}
+            require(vault.verify().ok and held == expected.keys(), "An upgrade lost something.")
 
     def re_embed(self) -> Iterator[str]:
         with self.open() as vault:
@@ -207,16 +258,22 @@ def kills(soak: Soak, wanted: int) -> str:
         "store": soak.store,
         "import": soak.import_,
         "re-embed": soak.re_embed,
+        "judging": soak.judge,
+        "upgrade": soak.upgrade,
         "shred": soak.shred,
         "passphrase change": soak.change_passphrase,
     }
-    works = {**early, "merge": soak.merge, "migration": soak.migrate}
+    works = {**early, "sync": soak.sync, "merge": soak.merge, "migration": soak.migrate}
     seconds: dict[str, float] = {}
     landed: Counter[str] = Counter()
     while landed.total() < wanted:
         soak.start_over()
         # A merge would make re-embedding slow, and a migrated vault is too new for the other workers.
-        for name in [*soak.chance.sample(list(early), len(early)), "merge", "migration"]:
+        for name in [
+            *soak.chance.sample(list(early), len(early)),
+            soak.chance.choice(["merge", "sync"]),
+            "migration",
+        ]:
             if landed.total() == wanted:
                 break
             worker = Worker(works[name])
@@ -232,7 +289,7 @@ def kills(soak: Soak, wanted: int) -> str:
                 seconds[name] *= 1.02
             else:
                 seconds[name] = (time.monotonic() - began) * (0.9 if name in seconds else 1)
-            soak.check_migration() if name == "migration" else soak.check()
+            {"migration": soak.check_migration, "upgrade": soak.check_upgrade}.get(name, soak.check)()
     return f"{landed.total()} kills: " + ", ".join(f"{count} in {name}" for name, count in landed.items())
 
 
@@ -290,9 +347,12 @@ def mixed_clients(soak: Soak, calls: int) -> str:
         soak.chance.seed(soak.chance.random() + number)
         with compartment.connect(soak.path) if number < 9 else soak.open() as vault:
             for text, other in zip(soak.texts(calls), soak.texts(calls), strict=True):
-                id = vault.store(other).memory.id
+                id = vault.store(other, supersedes=[]).memory.id
                 yield vault.edit(id, text=text).text
-                require(vault.search(text)[0].memory.id == id, "A client misses its own write.")
+                require(
+                    id in (hit.memory.id for hit in vault.search(text, history=True)),
+                    "A client misses its own write.",
+                )
                 if soak.chance.random() < 0.05:
                     vault.backup(f"{soak.path.parent}/backups-{number}/")
 

@@ -114,7 +114,7 @@ def _docstrings() -> Iterator[str]:
                     yield from (ast.get_docstring(node) or "").split("\n\n")
 
 
-def fill(path: Path, claims: Iterator[tuple[str, Vector]], size: int) -> None:
+def fill(path: Path, claims: Iterator[tuple[str, Vector]], size: int, namespaces: int = 0) -> None:
     """Make a vault of these claims. It goes below the public API only to skip embedding them."""
     chance = random.Random(2)
     start = datetime.now(UTC) - timedelta(days=1000)
@@ -127,7 +127,13 @@ def fill(path: Path, claims: Iterator[tuple[str, Vector]], size: int) -> None:
                 for number, (text, vector) in batch:
                     day = (start + timedelta(days=1000 * number / size)).date()
                     tags = chance.sample(_TAGS, chance.randrange(3))
-                    draft = drafter.draft(text, source="from chat", tags=tags, discovered=day)
+                    draft = drafter.draft(
+                        text,
+                        source="from chat",
+                        tags=tags,
+                        discovered=day,
+                        namespace=f"user-{number % namespaces}" if namespaces else None,
+                    )
                     passage = Passage(0, len(text), " ".join(terms(text)), 1, vector_bytes(vector))
                     columns = draft.columns(chance.choice(_AGENTS), transaction.micros)
                     transaction.insert("memories", columns, "store", [passage])

@@ -28,25 +28,28 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
     exec(examples, {})
 
 
-def test_the_first_commands_of_the_readme_end_as_it_shows(cli):
-    for line in blocks(README, "sh")[0].splitlines():
-        printed = cli(*shlex.split(line.removeprefix("compartment"), comments=True))
-    id_or_date = re.compile(r"^\w{8}|\d{4}-\d\d-\d\d")
-    assert id_or_date.sub("", printed) == id_or_date.sub("", blocks(README, "text")[0])
-
-
-def test_getting_started_goes_as_it_shows(cli, home, monkeypatch):
-    monkeypatch.chdir(home)
-    monkeypatch.setenv("PATH", str(home))
-    (home / ".cursor").mkdir()
+def follow(cli, page, languages):
+    """Run a page's commands, and hold what they print to what it shows."""
     id, date, ids = re.compile(r"\b[0-9a-f]{8}\b"), re.compile(r"\d{4}-\d\d-\d\d"), {}
-    for block in blocks(PROJECT / "docs" / "getting-started.md", "(?:sh|console)"):
+    for block in blocks(page, languages):
         for step in re.split(r"^(?:\$ )?compartment ", block, flags=re.MULTILINE)[1:]:
             command, _, shown = step.partition("\n")
             printed = cli(*shlex.split(id.sub(lambda found: ids[found[0]], command)))
             if shown:
                 ids.update(zip(id.findall(shown), id.findall(printed), strict=True))
                 assert date.sub("", id.sub("", printed)) == date.sub("", id.sub("", shown))
+    return ids
+
+
+def test_the_readmes_transcript_is_real(cli):
+    assert follow(cli, README, "console")
+
+
+def test_getting_started_goes_as_it_shows(cli, home, monkeypatch):
+    monkeypatch.chdir(home)
+    monkeypatch.setenv("PATH", str(home))
+    (home / ".cursor").mkdir()
+    follow(cli, PROJECT / "docs" / "getting-started.md", "(?:sh|console)")
     assert (home / ".cursor" / "mcp.json").exists()
     assert (home / "memory-copy.vault").exists()
 
@@ -75,3 +78,18 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     }
     assert [target for target in links if not target.exists()] == []
     assert [page.name for page in PAGES if links.get(page.resolve()) != README] == []
+
+
+def test_every_link_to_a_section_finds_its_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.+)$", page.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings}
+
+    assert [
+        (page.name, target, anchor)
+        for page in (*PAGES, README, PROJECT / "CHANGELOG.md", PROJECT / "benchmarks" / "README.md")
+        for target, anchor in re.findall(
+            r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text(encoding="utf-8")
+        )
+        if anchor not in anchors(page.parent / target if target else page)
+    ] == []

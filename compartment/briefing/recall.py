@@ -36,7 +36,7 @@ _CROWD = 5
 _LEAD = 0.1
 
 # In log-odds, chosen on benchmarks/data/tasks/tuning-*.txt.
-_BEARS_FROM = -3.0
+_BEARS_FROM = -2.5
 _PLAIN_FACT = 1.0
 _BEHIND_THE_BEST = 4.0
 _MOST_BEARING = 3

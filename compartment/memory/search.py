@@ -97,6 +97,10 @@ def search(session: Session, request: Search, query: Query | None = None) -> lis
         hit for group in (own, dated, general) for hit in reranking.settle(query, group, request.thorough)
     ]
     hits = [hit for hit in in_order(hits, neighbours, outlook) if hit.memory.id not in signposts]
+    if then and not request.history:
+        # What later replaced the answer of that time is no answer.
+        successors = {hit.memory.superseded_by for hit in hits if hit.memory.discovered <= then}
+        hits = [hit for hit in hits if hit.memory.discovered <= then or hit.memory.id not in successors]
     leading = {hit.memory.id: hit for hit in hits[:_BEFORE_A_HOP]}
     for hit in (*further, *hits):
         leading.setdefault(hit.memory.id, hit)

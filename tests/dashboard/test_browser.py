@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 import compartment
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<img src=x onerror="alert(1)"><b id=made>'
 PAGES = [
     "/",
@@ -57,7 +59,7 @@ def test_filters_and_paging_live_in_the_address(visit, demo):
     page.goto("/memories")
     newest = page.locator("a.text").all_inner_texts()
     page.click("[rel=next]")
-    expect(page.locator("a.text")).to_have_count(6)
+    expect(page.locator("a.text")).to_have_count(7)
     assert not set(newest) & set(page.locator("a.text").all_inner_texts())
     page.select_option("[name=tag]", "people")
     page.select_option("[name=namespace]", "personal")

@@ -13,6 +13,8 @@ from compartment import Value
 from dashboard.firefox import firefox
 from outside import program
 
+pytestmark = pytest.mark.slow
+
 
 def test_filters_narrow_by_project_and_two_tags_and_the_way_back_keeps_the_place(visit, served):
     vault = compartment.connect()
@@ -147,7 +149,6 @@ def test_a_page_empties_while_its_server_is_suspended_and_comes_back(visit, star
         page.close()
 
 
-@pytest.mark.slow
 def test_firefox_gets_in_by_the_link_that_the_command_opens(start, unlocked, tmp_path):
     compartment.connect().store("Marek Novak owns the billing service.")
     opened = tmp_path / "opened"

@@ -143,7 +143,7 @@ def test_what_one_host_stores_another_recalls_through_the_commands_written(
     monkeypatch.delenv("COMPARTMENT_HOME")
     codex, cursor = server(".codex/config.toml", "mcp_servers"), server(".cursor/mcp.json", "mcpServers")
     try:
-        assert codex.call("memory_store", {"text": FACT, "source": "the user"})[1] is False
+        assert codex.call("memory_store", {"text": FACT, "project": ""})[1] is False
         assert FACT in cursor.call("memory_search", {"query": "staging port"})[0]
     finally:
         codex.close()

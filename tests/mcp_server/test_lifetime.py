@@ -16,6 +16,8 @@ from compartment.keeper.exchange import exchange
 from compartment_integrations.mcp.server import MAX_MESSAGE_BYTES
 from mcp_server.client import COMPARTMENT, serve
 
+pytestmark = pytest.mark.slow
+
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "raw", "version": "1"}}
 
 

@@ -185,7 +185,7 @@ def test_the_a2a_client_stores_searches_checks_and_hands_off_within_its_scopes(s
     id = first_id(say(token, new_text_part("Speed up the payroll tests"), skill="handoff_open"))
     say(token, skill="handoff_claim", id=id)
     assert "Speed up" in say(token, skill="handoff_list")
-    assert owner.handoffs.get(id).claimant == "bot"
+    assert owner.handoffs.get(id).claimed_by == "bot"
     with pytest.raises(errors.InvalidParamsError, match="forbidden"):
         say(token, skill="memory_store", text="It is Monday.", namespace="main")
     owner.tokens.revoke("bot")

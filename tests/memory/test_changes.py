@@ -233,7 +233,7 @@ def test_a_restored_pair_is_never_judged_again_here_or_on_a_copy(
         for each in (vault, other):
             each.review.scan()
             assert (each.get(old.id), each.review.list()) == (old, [])
-    vault.transfer.export(tmp_path / "all.jsonl")
+    vault.transfer.export(tmp_path / "all.jsonl", passphrase)
     with Vault.create(tmp_path / "fresh", passphrase) as fresh:
         import_file(fresh, tmp_path / "all.jsonl")
         fresh.review.scan()
@@ -373,7 +373,7 @@ def test_the_command_line_reviews_replaces_and_looks_back(path, cli):
     assert "compartment review" in cli("store", OUTGROWN)
     assert "[may be outdated]" in cli("list")
     assert OUTGROWN in cli("get", old)
-    assert "1 change" in cli("status")
+    assert "1 question" in cli("status")
     assert GRAZ in cli("search", "office", "--as-of", "2024-02-01")
     unsure, sure = cli("review", "--json")["questions"]
     assert unsure["id"][:8] in cli("review")

@@ -17,6 +17,8 @@ from hypothesis.stateful import (
 
 from compartment import Conflict, NotFound, Vault
 
+pytestmark = pytest.mark.slow
+
 WORDS = ["apple", "bridge", "копия", "缓存", "OPS-417"]
 texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=2, unique=True).map(" ".join)
 handles = st.integers(0, 1)

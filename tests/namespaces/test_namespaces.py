@@ -77,6 +77,6 @@ def test_the_command_lists_namespaces_and_erases_one_only_when_told_twice(path, 
     cli("guard", "add", "Never force-push.", "--pattern", "push -f", "--action", "deny", "-n", "ops")
     assert cli("namespaces") == "ops  1 memory, 1 anchor\n"
     assert "--yes" in cli("namespaces", "erase", "ops", status=2)
-    assert "Would erase 1 anchor" in cli("namespaces", "erase", "ops", "--dry-run")
-    assert "Erased 1 anchor" in cli("namespaces", "erase", "ops", "--yes")
+    assert "Would erase 1 memory, 1 anchor" in cli("namespaces", "erase", "ops", "--dry-run")
+    assert "Erased 1 memory, 1 anchor" in cli("namespaces", "erase", "ops", "--yes")
     assert cli("namespaces", "--json") == []

@@ -12,6 +12,8 @@ from offline import watch
 from outside import lacking
 from panel.screen import virtual_screen
 
+pytestmark = pytest.mark.slow
+
 STORE_AND_SEARCH = """
 import sys, time
 from compartment import Vault

@@ -15,6 +15,8 @@ from compartment import Vault
 from compartment_integrations import hosts
 from panel.screen import require, running, until, virtual_screen, xdotool
 
+pytestmark = pytest.mark.slow
+
 
 def has_ended(pid):
     try:

@@ -16,6 +16,8 @@ from compartment.search import hnsw
 from compartment.search.hnsw import Hnsw
 from compartment.search.vectors import Vectors
 
+pytestmark = pytest.mark.slow
+
 PEOPLE = "Ana Boris Chen Dana Emil Farah Goran Hana Ivan Jo Kofi Lena Milo Nora Omar Pia Raj"
 DEEDS = "bought sold painted repaired lost found borrowed cleaned hid photographed insured measured"
 THINGS = "bicycle piano kayak laptop violin tractor camera tent sofa drone ladder kettle telescope"

@@ -267,6 +267,7 @@ STEPS = st.tuples(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=15, deadline=None, suppress_health_check=list(HealthCheck))
 @given(steps=st.lists(STEPS, min_size=6, max_size=20))
 def test_vaults_converge_whatever_was_done_and_whichever_way_they_are_merged(

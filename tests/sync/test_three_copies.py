@@ -15,6 +15,8 @@ import pytest
 from compartment import Conflict, ImportedMemory, Vault
 from compartment_integrations.importers import import_file
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(*map(int, os.environ.get("MERGE_SEEDS", "0:4").split(":")))
 STEPS = 90
 TEXTS = [f"The {thing} is in room {number}." for number, thing in enumerate(["kiln", "loom", "safe", "harp"])]

@@ -143,8 +143,11 @@ class Editor(ttk.Frame):
         )
         self._text = theme.text_area(self, lines=10)
         self._text.grid(sticky="ew")
-        self._pin = Switch(self, "Pin it: every agent is told", lambda on: self._pin.show(on))
-        self._pin.grid(sticky="ew", pady=theme.pad(12, 12))
+        pinning = ttk.Frame(self)
+        pinning.grid(sticky="ew", pady=theme.pad(12, 12))
+        ttk.Label(pinning, text="Pin it, so that it opens every brief").pack(side="left")
+        self._pin = Switch(pinning, "Pin it", lambda on: self._pin.show(on))
+        self._pin.pack(side="right")
         ttk.Button(self, text="Save", style="Accent.TButton", command=self._save).grid(sticky="ew")
         cancel = ttk.Button(
             self, text="Cancel", style="Quiet.TButton", command=partial(model.offer_editing, None)

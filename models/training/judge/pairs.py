@@ -10,6 +10,7 @@ from random import Random
 from typing import NamedTuple
 
 DATA = Path(__file__).with_name("data") / "changes"
+BEARING = Path(__file__).parents[1] / "bearing" / "data"
 
 REPLACES, REPEATS, BESIDE, UNCLEAR = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.5, 0.0, 0.5)
 # A near miss may well say the same again, or say less.
@@ -47,6 +48,32 @@ def draw(groups: list[Group], chance: Random) -> list[Pair]:
     ]
     chance.shuffle(pairs)
     return pairs
+
+
+def neighbours(chance: Random, each: int) -> list[Pair]:
+    """Pair lines of one subject that are about different things, as most of a vault's neighbours are."""
+    subjects = [
+        [
+            (number, text)
+            for number, block in enumerate(file.read_text("utf-8").split("\n\n"))
+            for text in re.findall(r"^[=*] (.+)$", block, re.MULTILINE)
+        ]
+        for file in sorted(DATA.glob("*.txt"))
+    ]
+    for file in sorted(BEARING.glob("*.txt")):
+        lines = re.findall(r"^- (.+)$", file.read_text("utf-8"), re.MULTILINE)
+        subjects.append([*enumerate(text for line in lines for text in line.split(" | "))])
+    pairs = []
+    for lines in subjects:
+        words = {text: {word[:5] for word in re.findall(r"\w{4,}", text.lower())} for _, text in lines}
+        for group, newer in lines:
+            # Those that share half their words may well be about one thing.
+            shared = [
+                (len(words[newer] & words[it]), chance.random(), it) for other, it in lines if other != group
+            ]
+            near = sorted(it for it in shared if 2 * it[0] < min(len(words[newer]), len(words[it[2]])) + 1)
+            pairs += (Pair(older, newer, BESIDE) for *_, older in near[-each:])
+    return chance.sample(pairs, len(pairs))
 
 
 def _around_a_change(group: Group, chance: Random) -> Iterator[Pair]:

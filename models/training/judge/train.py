@@ -1,6 +1,7 @@
-"""Train the judge, first on changes alone and then on all its tasks, and save its weights for `export.py`.
+"""Train the judge, on changes, then on all its tasks, then with its own mistakes. `export.py` takes the
+weights.
 
-PYTHONPATH=. python models/training/judge/train.py FIRST.pt WEIGHTS.pt
+PYTHONPATH=. python models/training/judge/train.py FIRST.pt SECOND.pt WEIGHTS.pt
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ import examples
 import torch
 from examples import Case, Sentence
 from network import MAX_TOKENS, Judge, Outputs, published
-from pairs import Pair, draw, read_groups
+from pairs import REPEATS, Pair, draw, neighbours, read_groups
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 from torch.nn import functional
@@ -135,8 +136,21 @@ def learn(judge: Judge, batches: list[list[Example]], rate: float, *, bfloat16: 
             losses.clear()
 
 
-def all_tasks(chance: Random, rounds: int = 6) -> list[list[Example]]:
-    changes, taught, batches = draw(read_groups(), chance), examples.taught_sentences(1800), []
+def mistaken(judge: Judge, pairs: list[Pair], chance: Random) -> list[Pair]:
+    """Return the pairs that the judge takes for changes, and a tenth of the rest."""
+    kept = []
+    with torch.inference_mode():
+        for batch in in_batches(pairs, chance):
+            replaces = judge(*tensors(batch)).verdicts.softmax(-1)[:, 0].tolist()
+            kept += (
+                pair for pair, it in zip(batch, replaces, strict=True) if it > 0.1 or chance.random() < 0.1
+            )
+    print(f"{len(kept)} of {len(pairs)} neighbours are kept", flush=True)
+    return kept
+
+
+def all_tasks(changes: list[Pair], chance: Random, rounds: int) -> list[list[Example]]:
+    taught, batches = examples.taught_sentences(300 * rounds), []
     for number in range(rounds):
         named = [sentence for _ in range(4) for sentence in examples.named_sentences(chance)]
         sentences = [*examples.sorted_sentences(chance), *named, *taught[number::rounds]]
@@ -150,6 +164,7 @@ def all_tasks(chance: Random, rounds: int = 6) -> list[list[Example]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=Path, help="the weights after changes alone, trained unless they exist")
+    parser.add_argument("second", type=Path, help="those after all tasks, likewise")
     parser.add_argument("weights", type=Path)
     parser.add_argument("--bfloat16", action="store_true", help="twice as fast on a processor that has it")
     arguments = parser.parse_args()
@@ -161,9 +176,20 @@ def main() -> None:
         batches = [batch for _ in range(3) for batch in in_batches(draw(groups, chance), chance)]
         learn(judge, batches, 1e-4, bfloat16=arguments.bfloat16)
         torch.save(judge.state_dict(), arguments.first)
-    judge.load_state_dict(torch.load(arguments.first))
-    judge.start_rules_from_changes()
-    learn(judge, all_tasks(Random(1)), 8e-5, bfloat16=arguments.bfloat16)
+    if not arguments.second.exists():
+        judge.load_state_dict(torch.load(arguments.first))
+        judge.start_rules_from_changes()
+        chance = Random(1)
+        learn(judge, all_tasks(draw(read_groups(), chance), chance, 6), 8e-5, bfloat16=arguments.bfloat16)
+        torch.save(judge.state_dict(), arguments.second)
+    judge.load_state_dict(torch.load(arguments.second))
+    chance = Random(2)
+    changes = draw(read_groups(), chance)
+    hard = mistaken(judge, neighbours(chance, 2)[:7000], chance)
+    changes = [*changes[:5000], *(it for it in changes[5000:] if it.verdict == REPEATS), *hard, *hard]
+    learn(
+        judge, all_tasks(chance.sample(changes, len(changes)), chance, 2), 5e-5, bfloat16=arguments.bfloat16
+    )
     torch.save(judge.state_dict(), arguments.weights)
 
 

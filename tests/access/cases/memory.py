@@ -10,7 +10,7 @@ def fill(vault, it):
     it.binned = vault.forget(store(f"The {it.mark} build takes nine minutes.")).id
     it.older = store(f"The {it.mark} office is in Graz.")
     it.newer = store(f"We moved the {it.mark} office to Linz.")
-    it.question = next(each.id for each in vault.review.list() if each.older.id == it.older)
+    it.question = next(each.id for each in vault.review.list() if each.older and each.older.id == it.older)
 
 
 CALLS = {
