@@ -19,15 +19,15 @@ from numpy.typing import NDArray
 
 from compartment.embedding.labels import CHANGE, KINDS, PREDICATES, RULE, SENTENCE, SORTS
 from compartment.embedding.runtime import OnDemand, intact_file, open_session
-from compartment.text.terms import STOP_TERMS, terms
+from compartment.text.terms import NEWS, STOP_TERMS, terms
 
 IDLE_SECONDS = 600.0
 MAX_TOKENS = 128
 
 # Chosen on benchmarks/data/changes/*tuning.txt.
 _SURE = 0.97
-_SURE_OF_A_SWAP = 0.92
-_UNSURE = 0.35
+_SURE_IF_PLAIN = 0.955
+_UNSURE = 0.25
 _PROTECTED = 0.04
 # A longer text says several things, and the judge does not read all of it.
 _ONE_CLAIM_CHARS = 240
@@ -170,15 +170,15 @@ def judge(older: str, newer: str) -> Judgement:
     if replaces < _UNSURE:
         return Judgement("repeats" if repeats > beside else "beside", replaces)
     protected = 1 / (1 + np.exp(-logits[3])) >= _PROTECTED or _PLAINLY_PROTECTED.search(older)
-    bar = _SURE_OF_A_SWAP if _swaps_a_word(older, newer) else _SURE
+    bar = _SURE_IF_PLAIN if _is_plain_change(older, newer) else _SURE
     sure = replaces >= bar and not protected and max(len(older), len(newer)) <= _ONE_CLAIM_CHARS
     return Judgement("sure" if sure and read(older).sort != "constraint" else "unsure", replaces)
 
 
-def _swaps_a_word(older: str, newer: str) -> bool:
-    """The judge's surest mistakes are paraphrases and remarks, and neither differs in one word alone."""
-    one, other = (set(terms(text)) - STOP_TERMS - {"now"} for text in (older, newer))
-    return len(one - other) == len(other - one) == 1
+def _is_plain_change(older: str, newer: str) -> bool:
+    """The judge's worst mistakes are paraphrases and remarks, which neither tell of news nor swap a word."""
+    one, other = (set(terms(text)) - (STOP_TERMS - NEWS) for text in (older, newer))
+    return bool(NEWS & (other - one)) or len(one - other) == len(other - one) == 1
 
 
 def breach(rule: str, request: str) -> float:

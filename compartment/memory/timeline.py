@@ -24,11 +24,10 @@ from compartment.storage.transactions import Snapshot
 from compartment.text.claims import shape_fault
 from compartment.text.dates import end_of_day, local_day
 from compartment.text.language import STOP_WORDS
-from compartment.text.terms import stems
+from compartment.text.terms import NEWS, stems
 
-_NEWS = stems("now current currently change move switch update become instead longer latest теперь сейчас")
 # Words that an update may add, drop or exchange without changing the subject.
-_LIGHT = STOP_WORDS | _NEWS | stems("use run listen set serve today new still")
+_LIGHT = STOP_WORDS | NEWS | stems("use run listen set serve today new still")
 _SHARED_FRAME = 0.6
 _VALUE_WORDS = 3
 
@@ -75,7 +74,7 @@ def reads_as_update(old: str, new: str) -> bool:
         return False
     dropped, added = substance(old) - substance(new), substance(new) - substance(old)
     return (
-        not _NEWS.isdisjoint(new.split(" "))
+        not NEWS.isdisjoint(new.split(" "))
         or all(any(not term.isalpha() for term in side) for side in (dropped, added))
         or min(len(dropped), len(added)) <= 1
         or max(len(dropped), len(added)) <= _VALUE_WORDS

@@ -141,3 +141,7 @@ def stems(words: str) -> frozenset[str]:
 
 #: The stop words as they stand in an index.
 STOP_TERMS = STOP_WORDS | stems(" ".join(STOP_WORDS))
+
+
+#: The terms by which a text tells of a change.
+NEWS = stems("now current currently change move switch update become instead longer latest теперь сейчас")
