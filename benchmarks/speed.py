@@ -60,13 +60,17 @@ def in_process(path: Path, corpus: Corpus, peer: Peer | None) -> None:
     inputs = {"search": cycle(corpus.questions), "store": iter(corpus.unseen)}
     ours: dict[str, list[float]] = {verb: [] for verb in inputs}
     theirs: dict[str, list[float]] = {verb: [] for verb in inputs}
+    by_rivals: dict[bool, list[float]] = {False: [], True: []}
     with Vault.open(path, PASSPHRASE) as vault, peer.opened() if peer else nullcontext() as ask_peer:
         vault.search("warm up")
         for _ in range(ROUNDS):
             floor.sample()
             texts = {verb: list(islice(inputs[verb], PER_ROUND)) for verb in inputs}
-            for verb in inputs:
-                ours[verb] += timed(getattr(vault, verb), texts[verb])
+            ours["search"] += timed(vault.search, texts["search"])
+            for text in texts["store"]:
+                with stages({"judge": (rivals, "judge")}) as spent:
+                    ours["store"] += timed(vault.store, [text])
+                by_rivals[bool(spent["judge"])].append(ours["store"][-1])
             if ask_peer:
                 for verb in inputs:
                     theirs[verb] += ask_peer(verb, texts[verb][::5])
@@ -80,6 +84,9 @@ def in_process(path: Path, corpus: Corpus, peer: Peer | None) -> None:
             if peer:
                 slower = p50(theirs[verb])
                 show("  the peer's p50", f"{slower:.2f} ms", f"{slower / p50(times):.1f}x ours")
+        for judged, times in by_rivals.items():
+            name = f"{len(times)} stores with {'rivals' if judged else 'no rival'}, p50"
+            show(name, f"{p50(times):.2f} ms", f"{p50(times) / bare:.2f}x floor")
         show_stages(vault, *(list(islice(inputs[verb], 100)) for verb in inputs))
 
 
@@ -113,9 +120,10 @@ def through_keeper(path: Path, corpus: Corpus) -> None:
         show("  after another agent's write", f"{p50(after):.2f} ms", f"{p50(after) / p50(warm):.2f}x that")
         eight_writers(path, unseen[200:])
         whole_processes(path, questions[:30])
+        reader.search(questions[0], thorough=True)
         pid = exchange(str(path), {"operation": "keeper.hello"})["result"]["pid"]
         if peak := megabytes(pid, "VmHWM"):
-            show("keeper's peak memory", f"{peak:,.0f} MB")
+            show("keeper's peak memory", f"{peak:,.0f} MB", "with the embedder, the judge and the reranker")
     finally:
         compartment.lock(path)
 

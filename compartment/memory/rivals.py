@@ -30,11 +30,10 @@ _ENGLISH_RELATED = 0.6
 _LEAST_NEARNESS = 0.33
 # Two places or two people pull a change's vectors apart. So less will do where a rare word is shared.
 _LEAST_WITH_A_WORD, _A_WORD = 0.22, 0.05
-# In a large vault everything has neighbours. There a rival leads the one at this place, or is all but the
-# same.
+# In a large vault everything has neighbours. There a rival leads the one at this place by this share,
+# or is all but the same.
 _CROWD = 5
-_CROWDED = 0.45
-_LEAD = 0.15
+_LEAD = 0.35
 _ALL_BUT_THE_SAME = 1.05
 
 
@@ -151,8 +150,8 @@ def neighbours(view: View, row: Row, waiting: Mask | None = None) -> list[Neighb
     order = best_of_each(index.owners[passages], nearness)
     crowd = nearness[order[_CROWD]] if len(order) > _CROWD else 0
     order = order[:_CROWD]
-    least = np.where(coverage[order] >= _A_WORD, _LEAST_WITH_A_WORD, max(_LEAST_NEARNESS, crowd + _LEAD))
-    rival = nearness[order] >= (crowd + _LEAD if crowd >= _CROWDED else least)
+    least = np.where(coverage[order] >= _A_WORD, _LEAST_WITH_A_WORD, _LEAST_NEARNESS)
+    rival = nearness[order] >= np.maximum(least, crowd * (1 + _LEAD))
     rival[:1] |= nearness[order[:1]] >= _ALL_BUT_THE_SAME
     rival[_MAX_RIVALS:] = False
     related = cosines[order] >= calibration.related
