@@ -1,4 +1,4 @@
-"""The YAML at the top of a Markdown note."""
+"""The YAML, or Logseq's page properties, at the top of a Markdown note."""
 
 from __future__ import annotations
 
@@ -15,10 +15,16 @@ MAX_DEPTH = 100
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)")
 _KEY = re.compile(r"^[ \t]*([\w-]+)[ \t]*:[ \t]*(.*)$", re.MULTILINE)
+_PAGE_PROPERTIES = re.compile(r"(?:[\w-]+:: .*\n)++(?=[ \t]*\n|- )")
 
 
 def split_front_matter(note: str, name: str) -> tuple[object, str]:
     """Return the note's front matter and its body, in which blank lines keep the place of what was taken."""
+    if page := _PAGE_PROPERTIES.match(note[:MAX_CHARS]):
+        lines = page[0].split("\n")[:-1]
+        properties = dict(line.split(":: ", 1) for line in lines)
+        if len(properties) == len(lines):
+            return properties, "\n" * len(lines) + note[page.end() :]
     match = _FRONT_MATTER.match(note)
     if match is None or (match[1].strip() and not _KEY.search(match[1])):
         return None, note

@@ -15,6 +15,7 @@ from compartment.text.sentences import join_lines
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_block import StateBlock
+    from markdown_it.token import Token
     from markdown_it.tree import SyntaxTreeNode
 
 Kind = Literal[
@@ -25,6 +26,8 @@ LISTS = ("list", "steps", "table", "lines")
 #: The level of a line that is set apart like a heading, but is not marked as one.
 LABEL_LEVEL = 8
 
+#: Unlike a label's, the reach of a tag such as `<never>` has a marked end.
+_TAG_LEVEL = LABEL_LEVEL - 1
 _MAX_NESTING = 40
 _MAX_HEADING_CHARS = 300
 #: Of the names of a table's columns, or of a footnote with all its uses.
@@ -42,6 +45,8 @@ _CALLOUT = re.compile(r"^\[!(\w+)\][+-]?")
 _COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
 _WRAPPER_TAG = re.compile(r"</?(?:details|summary|div|p|b|br|center)\b[^<>]*>|</[\w-]+>")
 _OPENING_TAG = re.compile(r"<([\w-]+)>")
+_TAG_LINE = re.compile(r"<(?P<closes>/?)(?P<name>[\w-]+)(?P<terms> [^<>]{1,200})?>")
+_CLOSING_LINE = re.compile(r"</([\w-]+)>\s*")
 _FOOTNOTE = re.compile(r"\[\^[\w-]+\]")
 
 
@@ -61,12 +66,12 @@ def read_outline(text: str, *, plain: bool = False) -> list[Block]:
     from markdown_it.tree import SyntaxTreeNode
 
     lines = _with_footnotes_in_place(re.split(r"\r\n?|[\n\x0b\x0c\x85\u2028\u2029]", text))
-    tokens = _parser().parse("\n".join(lines))
+    tokens = _parse(lines)
     prose = (at for token in tokens if token.type == "inline" and token.map for at in range(*token.map))
     if marked := [at for at in prose if _OTHER_MARKER.match(lines[at])]:
         for at in marked:
             lines[at] = _OTHER_MARKER.sub(_usual_marker, lines[at])
-        tokens = _parser().parse("\n".join(lines))
+        tokens = _parse(lines)
     # The parser drops whatever lies deeper.
     if any(token.level >= _MAX_NESTING - 1 for token in tokens):
         return [_code(text, "", 1)]
@@ -127,6 +132,28 @@ def _in_a_row(texts: Iterable[str]) -> str:
     return "".join(parts)
 
 
+def _parse(lines: list[str]) -> list[Token]:
+    from markdown_it.common.html_blocks import block_names
+
+    closed_tags = {tag[1] for tag in map(_CLOSING_LINE.fullmatch, lines) if tag}
+    own_tags = closed_tags - {*block_names, "a", "code", "picture", "pre", "script", "style", "svg"}
+    return _parser().parse("\n".join(lines), {"own_tags": own_tags if _are_flat(own_tags, lines) else ()})
+
+
+def _are_flat(names: set[str], lines: list[str]) -> bool:
+    """A tag is read as a heading, whose reach another tag or heading within it would end too early."""
+    is_open = False
+    for line in lines:
+        tag = _TAG_LINE.fullmatch(line.strip())
+        if tag and tag["name"] in names:
+            if is_open and not tag["closes"]:
+                return False
+            is_open = not tag["closes"]
+        elif is_open and re.match(r"#{1,6} |[-=]{3}", line):
+            return False
+    return True
+
+
 @cache
 def _parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
@@ -135,7 +162,20 @@ def _parser() -> MarkdownIt:
     # Inline markup stays as it was written, and a link's definition stays in the text.
     parser.disable(["inline", "text_join", "reference"])
     parser.block.ruler.before("paragraph", "after_item", _ends_item, {"alt": ["paragraph"]})
+    parser.block.ruler.before("html_block", "own_tag", _own_tag, {"alt": ["paragraph", "blockquote"]})
     return parser
+
+
+def _own_tag(state: StateBlock, line: int, _end: int, probing: bool) -> bool:
+    """Instructions for agents are wrapped in tags of their own, which CommonMark ends at a blank line."""
+    tag = _TAG_LINE.fullmatch(state.src[state.bMarks[line] : state.eMarks[line]].rstrip())
+    if not tag or tag["name"] not in state.env["own_tags"] or (state.level and not probing):
+        return False
+    if not probing:
+        token = state.push("own_tag", "", 0)
+        token.content = "" if tag["closes"] else tag["name"] + (tag["terms"] or "")
+        token.map, state.line = [line, line + 1], line + 1
+    return True
 
 
 def _ends_item(state: StateBlock, line: int, _end: int, probing: bool) -> bool:
@@ -206,6 +246,8 @@ class _Reader:
                 yield self._quote(node)
             case "html_block":
                 yield from self._html(node.content, line, top)
+            case "own_tag":
+                yield Block("heading", node.content, line, level=_TAG_LEVEL)
             case "hr" if top:
                 yield Block("rule", "", line)
 
@@ -277,8 +319,11 @@ class _Reader:
             yield Block("comment", "; ".join(unused), _line(header))
 
     def _quote(self, node: SyntaxTreeNode) -> Block:
-        text = _CALLOUT.sub(lambda kind: f"{kind[1].capitalize()}:", flatten(self.blocks(node.children)))
-        text = text.replace(":;", ":", 1)
+        text = flatten(self.blocks(node.children))
+        title = " ".join(self.lines[_line(node) - 1].lstrip("> \t").split())
+        if _CALLOUT.match(title) and text.startswith(f"{title};") and not _CALLOUT.fullmatch(title):
+            text = f"{title}:{text[len(title) + 1 :]}"
+        text = _CALLOUT.sub(lambda kind: f"{kind[1].capitalize()}:", text).replace(":;", ":", 1)
         # As in "> 5 retries means that it is down".
         sign = "> " if text[:1].isdigit() else ""
         return Block("code" if "\n" in text else "paragraph", sign + text, _line(node))
@@ -341,7 +386,10 @@ def _is_prose(lines: list[Block]) -> bool:
 def _paragraph(lines: list[Block], line: int) -> Block:
     runs: list[list[str]] = []
     for each in lines:
-        if runs and (
+        if runs and each.text.startswith(": "):
+            # A definition, under its term.
+            runs[-1][-1] += each.text
+        elif runs and (
             (each.text[0].islower() and ":: " not in each.text)
             or _is_wrapped(runs[-1][-1], each.text)
             or _runs_on(runs[-1][-1])

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Literal
 
 from compartment.text import cues
@@ -26,6 +26,14 @@ _CONTEXT_CHARS = 1000
 
 _SELF_CONTAINED = re.compile(r"\[|.*\[\[|<?https?://")
 _AMOUNT = re.compile(r"[\d½¼¾⅓][\d½¼¾⅓/.,–]* ?[^\W\d]")
+_SETS_A_LIMIT = re.compile(
+    r"\W*(?:(?:warning|caution|danger|important|note)\W+)?"
+    r"(?:(?:\w+ ){0,3}only\b|(?:do not|don['’]t|never) \w+ (?:this|these|any)\b)",
+    re.IGNORECASE,
+)
+_ALL_ABOVE = re.compile(
+    r"\b(?:all|none|any|everything|nothing)(?: \w+){0,4} above\b(?! \W?\d)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -69,15 +77,22 @@ def read_pieces(outline: Sequence[Block]) -> list[Piece]:
     asides = [Piece("comment", (), it.text, it.line) for it in outline if it.kind == "comment"]
     runs: list[_Run] = []
     sections = _sections(_rules_as_headings([block for block in outline if block.kind != "comment"]))
+    qualified = 0
     for section, context, is_empty in _in_context(sections):
         heading = section.heading
         if is_empty and heading.text:
             asides.append(Piece("heading", context[:-1], heading.text, heading.line))
-        found = _runs(section.blocks, context, is_narrow=heading.level > 1 and bool(heading.text))
+        found = _runs(section.blocks, context, heading)
         if runs and found and cues.points_back(introduce([heading.text], _opening(found[0].blocks[0]))):
             label = Block("paragraph", f"{heading.text.rstrip(':')}:" if heading.text else "", heading.line)
-            for block in (label, *found.pop(0).blocks):
-                runs[-1].add(block)
+            blocks = [label, *found.pop(0).blocks]
+            meant = runs[-1:]
+            if _ALL_ABOVE.search(_opening(blocks[1])) and len(flatten(blocks)) <= _CONTEXT_CHARS:
+                parent = context[: context.index(heading.text)] if heading.text else context
+                meant += (run for run in runs[qualified:-1] if run.context[: len(parent)] == parent)
+                qualified = len(runs)
+            for run, block in product(meant, blocks):
+                run.add(block)
         runs += found
     pieces = [*asides, *(piece for run in runs for piece in _pieces(run))]
     return sorted((_without_echo(piece) for piece in pieces if piece.text), key=lambda piece: piece.line)
@@ -150,7 +165,7 @@ def _in_context(sections: list[_Section]) -> Iterator[tuple[_Section, tuple[str,
     for section, following in pairwise([*sections, _Section(Block("heading", "", 0))]):
         heading = section.heading
         above = [entry for entry in above if entry[0] < heading.level]
-        caveat = _caveat(section, following.heading.level > heading.level and heading.level > 0)
+        caveat = _caveat(section)
         if caveat and cues.is_status(f"{heading.text}:"):
             # A section on the status, as in a decision record, speaks of those beside it.
             above.append((heading.level - 0.5, caveat))
@@ -158,10 +173,32 @@ def _in_context(sections: list[_Section]) -> Iterator[tuple[_Section, tuple[str,
         is_empty = not section.blocks and (
             following.heading.level <= heading.level or not following.heading.text
         )
-        yield section, tuple(dict.fromkeys(text for _, text in above)), is_empty
+        context = tuple(dict.fromkeys(text for _, text in above))
+        if not caveat and following.heading.level > heading.level and (preamble := _preamble(section)):
+            above.append((heading.level, _aside(preamble.text)))
+            if preamble is section.blocks[-1] and preamble.text.endswith(":") and following.heading.text:
+                section = replace(section, blocks=section.blocks[:-1])
+        yield section, context, is_empty
 
 
-def _caveat(section: _Section, has_sections: bool) -> str | None:
+def _preamble(section: _Section) -> Block | None:
+    """Return the paragraph that governs the sections under this one, though not what stands before it."""
+    short = [it for it in section.blocks if it.kind == "paragraph" and len(it.text) <= _LEAD_IN_CHARS]
+    if not short:
+        return None
+    first, last = short[0], short[-1]
+    if last is section.blocks[-1] and section.heading.level and cues.speaks_of_what_follows(last.text):
+        return last
+    is_limit = _SETS_A_LIMIT.match(first.text) and not cues.leads_in(first.text)
+    return first if is_limit and first is section.blocks[0] else None
+
+
+def _aside(text: str) -> str:
+    bare = text[2:-2] if text.startswith("**") and text.endswith("**") and text.count("**") == 2 else text
+    return f"({bare.rstrip('.:')})"
+
+
+def _caveat(section: _Section) -> str | None:
     texts = [block.text for block in section.blocks if block.kind == "paragraph"]
     items = [item.text for block in section.blocks if block.kind != "table" for item in block.children]
     if texts and cues.is_status(f"{section.heading.text}:"):
@@ -171,10 +208,7 @@ def _caveat(section: _Section, has_sections: bool) -> str | None:
     statuses = list(filter(cues.is_status, fields))
     said = [text for text in texts if not cues.is_status(text) and not text.endswith(":")]
     found = next(filter(None, map(cues.caveat, statuses + said if len(statuses) == 1 else said)), None)
-    last = section.blocks[-1] if has_sections and section.blocks else None
-    if not found and last and last.kind == "paragraph" and len(last.text) <= _LEAD_IN_CHARS:
-        found = last.text if cues.speaks_of_what_follows(last.text) else None
-    return f"({found.rstrip('.:')})" if found and len(found) <= _CONTEXT_CHARS else None
+    return _aside(found) if found and len(found) <= _CONTEXT_CHARS else None
 
 
 def _without_echo(piece: Piece) -> Piece:
@@ -192,10 +226,16 @@ def _opening(block: Block) -> str:
     return (block.children[0] if block.kind in LISTS else block).text[:200] if block.kind != "code" else ""
 
 
-def _runs(blocks: Sequence[Block], context: tuple[str, ...], is_narrow: bool) -> list[_Run]:
-    """A narrow section is about one matter, so its short paragraphs tell one story."""
+def _runs(blocks: Sequence[Block], context: tuple[str, ...], heading: Block) -> list[_Run]:
+    # A narrow section is about one matter, so its short paragraphs tell one story.
+    is_narrow = heading.level > 1 and bool(heading.text)
+    may_negate = is_narrow and cues.restricts(heading.text) and not cues.opens_with_condition(heading.text)
     runs: list[_Run] = []
+    has_list = False
     for block in blocks:
+        # "Never" may mean only its list. Straight after that heading, a later remark would be turned around.
+        is_remark = has_list and may_negate and runs[-1].size <= _RUN_CHARS
+        has_list |= block.kind in LISTS
         if (
             runs
             and block.kind == "paragraph"
@@ -205,7 +245,9 @@ def _runs(blocks: Sequence[Block], context: tuple[str, ...], is_narrow: bool) ->
             for later in runs[1:]:
                 runs[0].blocks += later.blocks
             del runs[1:]
-        elif not runs or not (_goes_on(runs[-1], block) or (is_narrow and _fits(runs[-1], block))):
+        elif not runs or not (
+            is_remark or _goes_on(runs[-1], block) or (is_narrow and _fits(runs[-1], block))
+        ):
             runs.append(_Run(context))
         runs[-1].add(block)
     return runs
@@ -231,7 +273,7 @@ def _goes_on(run: _Run, block: Block) -> bool:
     if cues.leans_back(block.text):
         return True
     if before.kind != "paragraph":
-        return cues.restricts(block.text) and not cues.is_english(block.text)
+        return not cues.is_english(block.text)
     is_caption = len(before.text.split()) <= _FRAGMENT_WORDS and before.text[-1].isalnum()
     if is_caption and block.text.endswith((".", ":")):
         return True

@@ -30,7 +30,9 @@ _BADGES = re.compile(r"(?:\[!\[[^\]]*\]\([^)]*\)\]\([^)]*\)[; ]*)+")
 _BOILERPLATE = re.compile(r"Page \d+ of \d+|This file provides guidance to [^.]*(?:\.ai[^.]*)? repository\.")
 _ONLY_A_LINK = re.compile(
     r"(?:See(?: also)?:? )?(!?\[[^\]]*\]\([^)]*\)|!?\[\[[^\]]*\]\]|<?https?://\S+)\.?$|\[[^\]]+\]: \S+$"
+    r"|@[\w./~-]+\.md$"
 )
+_NAVIGATION = re.compile(r"[<«←◀]+(?:[ |·•]*\[\[[^\[\]]+\]\])+ *[>»→▶]+")
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^)]*\.md\)\s*[—–:-]")
 _FACT = re.compile(r"\[([^\[\]]{1,40})\]\s+(.+)")
 _RELATION = re.compile(r"([^\W\d][\w-]*(?: [a-z]+){0,3}):? \[\[([^\[\]|#]+)[^\[\]]*\]\]( \([^()]*\))?")
@@ -225,7 +227,7 @@ def _why_not(piece: Piece, text: str) -> str | None:
         return "It is a comment"
     if piece.kind == "heading" and len(text.split()) < _WORDS_OF_A_STATEMENT:
         return "It is a heading with nothing under it"
-    if _BOILERPLATE.fullmatch(text) or _BADGES.fullmatch(text):
+    if _BOILERPLATE.fullmatch(text) or _BADGES.fullmatch(text) or _NAVIGATION.fullmatch(piece.text):
         return "It is about the file, not a fact"
     if not any(map(str.isalnum, text)):
         return "It has no words"
