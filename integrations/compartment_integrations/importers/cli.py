@@ -91,8 +91,9 @@ def import_chats(
 ) -> None:
     """Bring in past conversations.
 
-    PATH is ChatGPT's or Claude's data export, a transcript of Claude Code or Codex, or a folder such as
-    ~/.claude/projects or ~/.codex/sessions. Secrets are masked, and running it again adds nothing.
+    PATH is ChatGPT's or Claude's data export, a transcript of Claude Code, Codex or Copilot CLI, or a
+    folder such as ~/.claude/projects or ~/.codex/sessions. Secrets are masked, and running it again adds
+    nothing.
     """
     from compartment_integrations.importers.imports import import_conversations
 

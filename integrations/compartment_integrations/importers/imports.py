@@ -17,7 +17,7 @@ from compartment.core.operations import Progress
 from compartment.files import file_errors
 from compartment.paths import StrPath
 from compartment.text.cleaning import clean_label
-from compartment_integrations.importers import limits, own_export
+from compartment_integrations.importers import limits, own_export, transcripts
 from compartment_integrations.importers.batches import ChatLoader, MemoryLoader
 from compartment_integrations.importers.claude_projects import EXCLUDED, ClaudeProjects, slug_in
 from compartment_integrations.importers.detection import read_source
@@ -35,9 +35,9 @@ from compartment_integrations.importers.sources import (
 if TYPE_CHECKING:
     from compartment import Vault
 
-CHAT_FORMATS = ("ChatGPT export", "Claude export", "Claude Code transcript", "Codex transcript")
+CHAT_FORMATS = ("ChatGPT export", "Claude export", *transcripts.FORMATS)
 
-_CHAT_REMEDY = "Name a data export of ChatGPT or Claude, or a transcript of Claude Code or Codex."
+_CHAT_REMEDY = "Name a data export of ChatGPT or Claude, or a transcript of Claude Code, Codex or Copilot."
 _ANY_FILE_MAY_BE = ("Markdown", "plain text", "table", "JSON rows")
 _OPENCLAW_MEMORY = ("MEMORY.md", "USER.md", "DREAMS.md")
 
@@ -219,7 +219,7 @@ def import_conversations(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> ImportReport:
-    """Import a ChatGPT or Claude export, or transcripts of Claude Code or Codex, with secrets masked.
+    """Import a ChatGPT or Claude export, or a coding agent's transcripts, with secrets masked.
 
     It can be stopped and run again: no turn is added twice, and none that was forgotten.
     """

@@ -23,6 +23,9 @@ from compartment_integrations.importers.records import (
 )
 
 _TURNS_A_PART = 200
+_HOSTS = (codex, copilot, claude_code)
+
+FORMATS = tuple(host.Reader.format for host in _HOSTS)
 
 
 class Reader(Protocol):
@@ -47,7 +50,7 @@ class TranscriptPart:
 
 def reader_for(fields: Fields) -> Reader | None:
     """Return a reader for the transcript that holds this record, if it is one."""
-    return next((host.Reader() for host in (codex, copilot, claude_code) if host.matches(fields)), None)
+    return next((host.Reader() for host in _HOSTS if host.matches(fields)), None)
 
 
 def read(reader: Reader, rows: Iterable[Row | Skipped], session: str) -> Iterator[Record]:
