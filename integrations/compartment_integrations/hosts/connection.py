@@ -77,7 +77,13 @@ def connect(
     """
     host, vault = host_named(name), Path(paths.vault_path(vault_path))
     steps = [
-        server.add(servers, server_launch(vault, servers.caller or host.name), ask, dry_run=dry_run)
+        server.add(
+            servers,
+            server_launch(vault, servers.caller or host.name),
+            ask,
+            dry_run=dry_run,
+            beside_hooks=_holds_our_hooks(host, servers.path),
+        )
         for servers in host.servers
         if servers.in_use
     ]
@@ -167,6 +173,14 @@ def _with_hooks(name: str) -> Host:
             f"{host.title} has no hooks to add or remove.", f"Use `compartment integrate {host.name}`."
         )
     return host
+
+
+def _holds_our_hooks(host: Host, path: Path) -> bool:
+    settings = host.hooks.path if host.hooks else host.plugin and host.plugin.settings
+    try:
+        return path == settings and any(state.installed for state in hook_states(host.name))
+    except VaultError:
+        return False
 
 
 def _add_hooks(host: Host, vault: Path, capture: bool | None, dry_run: bool) -> list[Step]:

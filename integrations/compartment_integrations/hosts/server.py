@@ -32,7 +32,8 @@ def configured(servers: ServerList) -> Launch | None:
     return None if entry is None else Launch.read(entry)
 
 
-def add(servers: ServerList, launch: Launch, ask: Ask, *, dry_run: bool) -> Step:
+def add(servers: ServerList, launch: Launch, ask: Ask, *, dry_run: bool, beside_hooks: bool = False) -> Step:
+    """`beside_hooks` says that the file holds our hooks already, so its original is from before them."""
     entry = ({"name": NAME} if servers.named_items else {}) | {
         **servers.defaults,
         **launch.as_entry(one_list=servers.one_list),
@@ -53,8 +54,9 @@ def add(servers: ServerList, launch: Launch, ask: Ask, *, dry_run: bool) -> Step
                 "Pass --replace to replace it.",
             )
         if not present.is_our_server:
+            replaces = config.get(*keys) is not None
             config.set(keys, entry)
-            return True
+            return replaces or not beside_hooks
         _update(config, keys, servers, present, launch)
         return False
 
