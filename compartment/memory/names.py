@@ -12,10 +12,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from compartment.caller import MAX_NAME_CHARS
 from compartment.core.scope import Scope
 from compartment.storage.connection import Row
 from compartment.storage.transactions import Snapshot, Transaction
-from compartment.text.cleaning import normalise
+from compartment.text.cleaning import clean_label, normalise
 from compartment.text.terms import terms
 
 CORRECTIONS = "corrections"
@@ -184,6 +185,7 @@ def _short_forms(thing: Thing) -> list[str]:
 
 def keys_about(snapshot: Snapshot, name: str, namespace: str | None, scope: Scope | None) -> set[int]:
     """Return the memories that speak of a thing: by a name that was found in them, or by its very words."""
+    name = clean_label(name, "name", MAX_NAME_CHARS) or ""
     names = Names(snapshot, namespace, scope, [fold(name)])
     mentions = names.meant_by(name)
     keys, spellings = {it["key"] for it in mentions}, {it["name"] for it in mentions} or {normalise(name)}

@@ -16,6 +16,8 @@ from compartment.core.session import Session
 from compartment.records import plain
 from compartment.vault import operations
 
+pytestmark = pytest.mark.slow
+
 START = datetime(2031, 3, 2, 12, tzinfo=UTC)
 SCOPES = {
     "writer": ["write:ours"],

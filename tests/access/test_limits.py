@@ -17,6 +17,8 @@ from compartment.arguments import BULK, MAX_DEPTH, ORDINARY, Bound, bounded
 from compartment.keeper.exchange import exchange
 from compartment.vault import operations
 
+pytestmark = pytest.mark.slow
+
 ARGUMENTS = [(name, argument) for name, row in operations().items() for argument in row.types]
 #: What a call is given that has no case, by the name of the argument. Text serves for the others.
 FILLERS = {"remove_keyfile": False, "dry_run": True, "tasks": [], "records": [], "rows": [], "memories": []}

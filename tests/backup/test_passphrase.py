@@ -13,6 +13,8 @@ from compartment import Busy, InvalidInput, Vault, VaultDamaged, WrongPassphrase
 from compartment.keeper import remembered
 from compartment.storage import database
 
+pytestmark = pytest.mark.slow
+
 NEW = "a new and longer passphrase"
 
 

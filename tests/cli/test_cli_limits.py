@@ -8,6 +8,8 @@ import compartment
 from compartment.arguments import ORDINARY
 from compartment.cli.root import root
 
+pytestmark = pytest.mark.slow
+
 #: With an option that they ignore, these would run until they are stopped.
 ENDLESS = {"serve", "dashboard", "demo", "panel"}
 LONG = "x" * (ORDINARY.text + 1)

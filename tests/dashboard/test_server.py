@@ -12,6 +12,8 @@ import compartment
 from compartment.keeper import remembered
 from keeper import file_keyring
 
+pytestmark = pytest.mark.slow
+
 
 def ask(address, target, method="GET", **headers):
     connection = HTTPConnection(urlsplit(address).netloc)
@@ -90,7 +92,6 @@ def test_a_page_opens_a_remembered_vault_but_the_pulse_leaves_the_keyring_alone(
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
-@pytest.mark.slow
 def test_the_demo_leaves_nothing_behind(start, home, tmp_path, name):
     with start("demo", "--dashboard", TMPDIR=str(tmp_path)) as (process, address):
         assert "peanuts" in ask(address, "/?q=allergy", Cookie=cookie_for(address))[2]

@@ -14,6 +14,8 @@ import compartment
 from compartment.keeper.exchange import exchange
 from compartment_integrations.hooks.call import last_runs
 
+pytestmark = pytest.mark.slow
+
 FACT = "The Đà Lạt office orders 茶 and чай 🙂 through OPS-417."
 
 

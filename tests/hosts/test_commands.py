@@ -11,6 +11,8 @@ from compartment_integrations.hermes.mcp_client import McpClient
 from compartment_integrations.hosts import commands
 from compartment_integrations.hosts.config_file import ConfigFile
 
+pytestmark = pytest.mark.slow
+
 FACT = "The staging API in Đà Lạt listens on port 8443."
 
 

@@ -5,6 +5,8 @@ import pytest
 
 from compartment_integrations.hermes.mcp_client import McpClient, ServerFailed
 
+pytestmark = pytest.mark.slow
+
 
 def checks(cli, status):
     return {

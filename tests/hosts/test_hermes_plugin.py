@@ -9,6 +9,8 @@ from compartment_integrations import hosts
 from compartment_integrations.hermes.provider import CompartmentProvider
 from real_hosts.rig import eventually
 
+pytestmark = pytest.mark.slow
+
 FACT = "The staging API in Đà Lạt listens on port 8443."
 
 

@@ -15,6 +15,8 @@ from compartment.keeper.requests import dispatch
 from compartment.keeper.transport import SocketChannel
 from compartment.text.terms import query_terms, terms
 
+pytestmark = pytest.mark.slow
+
 SYNTAX = [
     *"\"'*^:()-+{}\\%_\0\u0301\u200b ",
     "AND",

@@ -31,7 +31,10 @@ from compartment.keeper.codec import decode, encode
 from compartment.keeper.exchange import exchange
 from compartment.keeper.listener import Listener
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses signals and Unix sockets")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="uses signals and Unix sockets"),
+]
 
 
 def ask(path, operation, **request):

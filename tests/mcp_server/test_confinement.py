@@ -9,6 +9,8 @@ import pytest
 import compartment
 from mcp_server.client import first_id, over_http, serve, serve_http
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def url(shared_vault):

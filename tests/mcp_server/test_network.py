@@ -20,6 +20,8 @@ import compartment
 from compartment_integrations.mcp.http import RateLimit
 from mcp_server.client import first_id, over_http, serve_http
 
+pytestmark = pytest.mark.slow
+
 # Only Linux has further loopback addresses unasked.
 OTHER = "127.0.0.2" if sys.platform == "linux" else "127.0.0.1"
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}

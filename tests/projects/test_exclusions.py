@@ -16,6 +16,8 @@ from compartment_integrations.hooks.memory_files import import_host
 from compartment_integrations.importers import import_conversations, import_file
 from real_hosts.rig import eventually
 
+pytestmark = pytest.mark.slow
+
 FACT = "The merger closes in May."
 
 

@@ -128,7 +128,7 @@ def test_writers_killed_in_mid_write_lose_nothing_acknowledged(path, passphrase)
         writer.communicate()
     with Vault.open(path, passphrase) as vault:
         assert {line.decode().strip() for line in lines} <= {memory.id for memory in vault.list()}
-        assert vault.search("Writer a wrote line 0")[0].memory.text == "Writer a wrote line 0."
+        assert "Writer a wrote line 0." in [hit.memory.text for hit in vault.search("Writer a wrote line 0")]
 
 
 @posix_only

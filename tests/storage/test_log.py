@@ -12,6 +12,8 @@ import pytest
 import compartment
 from compartment import Vault
 
+pytestmark = pytest.mark.slow
+
 KILLED = """
 import os, sys
 from compartment import Vault

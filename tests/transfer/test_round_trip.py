@@ -4,6 +4,7 @@ import shutil
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -11,6 +12,8 @@ from compartment import Conflict, Forbidden, InvalidInput, NotFound, Vault
 from compartment.storage.database import Database
 from compartment.storage.tables import record_tables
 from compartment_integrations.importers import import_file
+
+pytestmark = pytest.mark.slow
 
 AWKWARD = [
     "none",
