@@ -24,7 +24,7 @@ from compartment.cli.output import (
     wants_json,
 )
 from compartment.embedding.manifest import find_model, known_models
-from compartment.errors import InvalidInput
+from compartment.errors import InvalidInput, ModelUnavailable, require_extra
 from compartment.files import read_user_file, write_atomically
 from compartment.packs.files import facts_in
 from compartment.records import Memory, Retagged
@@ -264,16 +264,22 @@ def install(name: str, folder: Path | None) -> None:
 
     This is the only command that uses the network. HF_ENDPOINT names a mirror of the model hub.
     """
-    from compartment.embedding import install as installer
+    model, agreement = find_model(name), None
+    if not model.source and model.state() != "bundled":
+        raise ModelUnavailable(f"The {model.name} model comes with Compartment, but its file is damaged.")
+    if model.source and model.state() != "installed":
+        # The installer imports what the extra brings.
+        require_extra("multilingual", f"Installing the {model.name} model")
+        from compartment.embedding import install as installer
 
-    model = find_model(name)
-    if model.source and not folder and not wants_json() and model.state() != "installed":
-        installer.require_tools(model)
-        click.echo(f"Fetching {model.source.size // _MEGABYTE} MB of {model.source.repository}.", err=True)
-    with progress_line("Megabytes checked") as show:
-        agreement = installer.install(
-            model, folder, lambda done, of: show(done // _MEGABYTE, of // _MEGABYTE)
-        )
+        if not folder and not wants_json():
+            click.echo(
+                f"Fetching {model.source.size // _MEGABYTE} MB of {model.source.repository}.", err=True
+            )
+        with progress_line("Megabytes checked") as show:
+            agreement = installer.install(
+                model, folder, lambda done, of: show(done // _MEGABYTE, of // _MEGABYTE)
+            )
     if agreement is None:
         lines = [f"The {name} model is already installed."]
     else:

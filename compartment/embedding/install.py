@@ -20,7 +20,7 @@ from compartment.embedding.conversion import Weights
 from compartment.embedding.embedder import unit_vectors
 from compartment.embedding.manifest import RECEIPT, TOKENIZER, WEIGHTS, Model, PublishedFile, Source
 from compartment.embedding.runtime import Network
-from compartment.errors import Busy, InvalidInput, ModelUnavailable, require_extra
+from compartment.errors import Busy, InvalidInput, ModelUnavailable
 
 HUB = "https://huggingface.co"
 
@@ -99,13 +99,10 @@ def install(
     Return the lowest cosine with the float model, or None if the model was there already.
     """
     if (source := model.source) is None:
-        if model.state() != "bundled":
-            raise ModelUnavailable(f"The {model.name} model comes with Compartment, but its file is damaged.")
         return None
     with files.file_errors("write", model.folder), _workshop(model) as draft:
         if model.state() == "installed":
             return None
-        require_tools(model)
         from compartment.embedding.conversion import ModernBert
 
         weights, head = draft / source.weights.name, source.tokenizer.size
@@ -127,10 +124,6 @@ def install(
             model.folder.rename(draft.with_name("replaced"))
         files.publish(draft, model.folder, overwrite=True)
     return agreement
-
-
-def require_tools(model: Model) -> None:
-    require_extra("multilingual", f"Installing the {model.name} model")
 
 
 @contextmanager
