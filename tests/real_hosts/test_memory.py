@@ -126,6 +126,9 @@ def test_the_agent_is_briefed_reminded_guarded_and_captured(set_up, cli, user, u
     cli("integrate", name, "claude", "--capture-conversations")
     if name == "codex":
         trust_codex_hooks(user)
+        # On a busy machine Codex would end its few turns before an optional server is up.
+        settings, entry = user / ".codex/config.toml", "[mcp_servers.compartment]\n"
+        settings.write_text(settings.read_text("utf-8").replace(entry, f"{entry}required = true\n"), "utf-8")
 
     def talk(arguments, prompt, *commands):
         log = user / "requests.jsonl"
