@@ -24,7 +24,7 @@ from compartment.search.reranking import Contender
 from compartment.storage.connection import Row
 from compartment.storage.instants import micros_of
 from compartment.text.dates import end_of_day, local_day, local_time, start_of_day
-from compartment.text.terms import query_terms, stems
+from compartment.text.terms import query_terms, stems, terms
 
 # What a query's word counts for when it stands in the question that a turn answers, next to it, or two away.
 _IN_THE_QUESTION = 0.95
@@ -38,6 +38,11 @@ _TELLS_THE_TIME = 1.7
 # "Yes, that one" fits many questions and answers none, so a turn counts in full only from this length on.
 _FULL_CHARS = 280
 _LENGTH_POWER = 0.25
+# An answer names things. So the best few gain by the names and numbers that the query does not have.
+_READ_CLOSELY = 12
+_MOST_PARTICULARS = 4
+_PARTICULARS_POWER = 0.35
+_PARTICULAR = re.compile(r"(?<=[^.!?\s] )[A-Z\d]\w+")
 
 _ASKS_WHEN = re.compile(
     r"\s*(when (did|was|were|is|are|will|has|have)|how long"
@@ -166,6 +171,9 @@ def _rank(view: View, query: Query, request: Search) -> list[Contender[TurnHit]]
         else request.min_relevance
     )
     order = order[relevance[order] >= least]
+    if len(top := order[:_READ_CLOSELY]) and not query.browses:
+        scores[top] *= _by_particulars(view, passages[top], request.query, allowed)
+        order = order[(-scores[order]).argsort(kind="stable")]
     order = order[: reranking.needed(request.top_k, request.thorough)]
 
     sides = [around.turns_beside(turns[order], step).tolist() for step in (-1, 1)]
@@ -189,6 +197,19 @@ def _rank(view: View, query: Query, request: Search) -> list[Contender[TurnHit]]
         text = asked + heading_of(record["speaker"]) + hit.passage
         contenders.append(Contender(hit, text, float(priors[at]), float(evidence.identifier[at])))
     return contenders
+
+
+def _by_particulars(view: View, passages: Rows, query: str, allowed: Mask) -> Scores:
+    known = set(terms(" ".join([query, *view.index.catalogue.counts("speaker", allowed)])))
+    texts = (
+        record["text"][window["start"] : window["stop"]]
+        for record, window in zip(
+            view.records(view.index.owners[passages]), view.passages(passages), strict=True
+        )
+    )
+    counts = [len(set(terms(" ".join(_PARTICULAR.findall(text)))) - known) for text in texts]
+    factors: Scores = (1 + np.minimum(counts, _MOST_PARTICULARS)) ** _PARTICULARS_POWER
+    return factors
 
 
 def _in_period(view: View, query: Query) -> Mask:

@@ -71,6 +71,16 @@ def test_a_speaker_named_in_the_query_comes_before_one_who_addresses_them(search
     assert search(f"What did {name} adopt?")[0].turn.speaker == name
 
 
+def test_a_turn_that_names_the_thing_comes_before_one_that_talks_around_it(vault, search):
+    said = [
+        "The hotel for the offsite is booked, at long last.",
+        "The offsite's hotel is the Adler in Bolzano.",
+    ]
+    for number, text in enumerate(said):
+        vault.conversations.add(f"offsite {number}", [{"speaker": "user", "text": text}])
+    assert [hit.turn.text for hit in search("offsite hotel", top_k=2)] == said[::-1]
+
+
 def test_a_long_turn_comes_back_once_with_the_passage_that_matched(search):
     hits = search("where is the spare key kept?", min_relevance=0)
     assert NEEDLE in hits[0].passage
