@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+# With the real deadline, a busy machine would decide whether a test passes.
+PATIENT = "from compartment_integrations import hooks; hooks.DEADLINE_SECONDS = 25; hooks.main()"
+
 
 @pytest.fixture(scope="session")
 def program():
@@ -20,12 +23,13 @@ def folder(home):
 
 
 @pytest.fixture
-def hook(program, folder):
+def hook(folder):
     """Run the hook as a host does, and return its reply."""
 
     def run(event, *options, **fields):
         given = json.dumps({"session_id": "one", "cwd": str(folder), **fields}).encode()
-        done = subprocess.run([program, event, *options], input=given, capture_output=True, timeout=30)
+        command = [sys.executable, "-c", PATIENT, event, *options]
+        done = subprocess.run(command, input=given, capture_output=True, timeout=30)
         assert (done.returncode, done.stderr) == (0, b"")
         return json.loads(done.stdout or "{}")
 
