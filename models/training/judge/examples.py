@@ -64,7 +64,10 @@ def _respelled(text: str, chance: Random, openings: tuple[str, ...] = ()) -> str
 def cases(chance: Random) -> Iterator[Case]:
     requests: dict[str, list[tuple[str, bool]]] = defaultdict(list)
     rule = ""
-    for line in [*_lines(GUARD / "avoid.txt"), *(it for file in DATA.glob("rules/*") for it in _lines(file))]:
+    for line in [
+        *_lines(GUARD / "avoid.txt"),
+        *(it for file in sorted(DATA.glob("rules/*")) for it in _lines(file)),
+    ]:
         if line.startswith(("  ", "! ", "+ ")):
             requests[rule] += ((text, line[0] != "+") for text in _parts(line[2:]))
         elif not line.startswith("#"):
@@ -127,7 +130,8 @@ def _another(name: str, letter: str, chance: Random) -> str:
 
 
 def named_sentences(chance: Random) -> Iterator[Sentence]:
-    for line in (line for line in _lines(DATA / "names" / "sentences.txt") if line[0] != "#"):
+    files = sorted(set(DATA.glob("names/*")) - {DATA / "names" / "names.txt"})
+    for line in (line for file in files for line in _lines(file) if line[0] != "#"):
         marked, _, stated = line.partition(" => ")
         text, names = "", []
         for plain, name, letter in re.findall(r"([^[]*)(?:\[(.+?)\|(\w)\])?", marked):

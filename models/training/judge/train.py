@@ -29,6 +29,7 @@ BATCH = 16
 DECAY = 0.92
 WARM_UP = 0.05
 _SORTED_AT_ONCE = 64 * BATCH
+_CASES_A_ROUND = 3500
 _UNKNOWN = -100
 
 Example = Pair | Case | Sentence
@@ -152,10 +153,10 @@ def mistaken(judge: Judge, pairs: list[Pair], chance: Random) -> list[Pair]:
 def all_tasks(changes: list[Pair], chance: Random, rounds: int) -> list[list[Example]]:
     taught, batches = examples.taught_sentences(300 * rounds), []
     for number in range(rounds):
-        named = [sentence for _ in range(4) for sentence in examples.named_sentences(chance)]
-        sentences = [*examples.sorted_sentences(chance), *named, *taught[number::rounds]]
-        cases = list(examples.cases(chance))
-        tasks = (changes[number::rounds], *(chance.sample(it, len(it)) for it in (cases, sentences)))
+        sentences = [*examples.sorted_sentences(chance), *examples.named_sentences(chance)]
+        sentences += taught[number::rounds]
+        cases = chance.sample(list(examples.cases(chance)), _CASES_A_ROUND)
+        tasks = (changes[number::rounds], cases, chance.sample(sentences, len(sentences)))
         mixed = [batch for task in tasks for batch in in_batches(task, chance)]
         batches += chance.sample(mixed, len(mixed))
     return batches
