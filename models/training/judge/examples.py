@@ -24,6 +24,7 @@ _KIND_OF = dict(zip("POLJST", KINDS, strict=True))
 _OPENINGS = ("Also, ", "btw ", "Oh and ", "ok, ", "One more thing: ", "By the way, ", "FYI ", "And ", "So ")
 _ASKING = ("Please ", "Can you ", "Now ", "Go ahead and ", "Let's ", "ok ", "I need you to ")
 _FORBIDDING = ("Never ", "Don't ", "Do not ", "You must not ", "We don't ")
+_PLAIN_ORDER = re.compile(r"[A-Z][a-z]+ (?:the|an?|it|them|all|every|my|our|this) [^,;?]+")
 
 
 class Case(NamedTuple):
@@ -80,7 +81,8 @@ def cases(chance: Random) -> Iterator[Case]:
         ]
         # To forbid what breaks a rule is to keep it.
         breach = chance.choice([text for text, breaks in own if breaks])
-        others += [chance.choice(_FORBIDDING) + breach[0].lower() + breach[1:]] * (chance.random() < 0.5)
+        if _PLAIN_ORDER.fullmatch(breach):
+            others.append(chance.choice(_FORBIDDING) + breach[0].lower() + breach[1:])
         for text, breaks in [*own, *((text, False) for text in others)]:
             worded = re.sub("^(Never|Don't|Do not) ", chance.choice(_FORBIDDING), rule)
             yield Case(_respelled(worded, chance), _respelled(text, chance, _ASKING), breaks)
