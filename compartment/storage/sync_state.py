@@ -32,6 +32,8 @@ class SyncState:
     keys: dict[str, str] = field(default_factory=dict)
     generation: int = 0
     former_salts: list[str] = field(default_factory=list)
+    #: A digest of each earlier key, which a machine that missed its change still has.
+    former_keys: list[str] = field(default_factory=list)
     #: The keys that a change of passphrase brings, sealed under the key that it gives the vault.
     next_keys: str | None = None
 

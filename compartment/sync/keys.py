@@ -6,11 +6,12 @@ without a word. Nothing under an old key leads to a newer one.
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from compartment.errors import FileUnusable, WrongPassphrase
+from compartment.errors import FileUnusable, InvalidInput, WrongPassphrase
 from compartment.paths import StrPath
 from compartment.storage.keys import MAGIC, PROFILES, Key
 from compartment.storage.sync_state import SyncState
@@ -80,7 +81,13 @@ class Keys:
             salt.hex(): folder_key(new if salt == new.salt else new.renewed(passphrase, salt)).hex()
             for salt in salts
         }
-        if keys != self._state.keys or retired:
+        used = {*self._state.former_keys, *map(_digest, self._state.keys.values())}
+        if retired and not used.isdisjoint(map(_digest, keys.values())):
+            raise InvalidInput(
+                "The sync has had this passphrase before, so it would not lock a retired machine out.",
+                "Choose one that no machine has had.",
+            )
+        if keys != self._state.keys:
             self._state.next_keys = seal(new, json.dumps([keys, retired]).encode()).hex()
 
     def is_the_folders(self, passphrase: Passphrase) -> bool:
@@ -152,6 +159,7 @@ class Keys:
     def _replace(self, keys: dict[str, str], generation: int) -> None:
         state = self._state
         state.former_salts = sorted({*state.former_salts, *state.keys} - keys.keys())
+        state.former_keys = sorted({*state.former_keys, *map(_digest, state.keys.values())})
         state.keys, state.generation = keys, generation
 
 
@@ -187,3 +195,7 @@ def _likeliest(headers: Sequence[Header]) -> list[Header]:
     ranked = sorted(headers, key=lambda header: (-header.generation, header.salt))
     salts = list(dict.fromkeys(header.salt for header in ranked))[:_MOST_SALTS]
     return [header for header in ranked if header.salt in salts]
+
+
+def _digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()

@@ -276,3 +276,17 @@ def test_the_commands(unlocked, cli, tmp_path):
     cli("store", "Lunch is at noon.")
     cli("sync", folder)
     assert cli(*other, "sync", "--json")["received"]["added"] == {"memories": 1}
+
+
+@pytest.mark.parametrize("joined_with_its_own", [True, False])
+def test_a_machine_is_not_retired_under_a_passphrase_that_it_has(
+    laptop, folder, tmp_path, passphrase, joined_with_its_own
+):
+    path = tmp_path / "own.vault"
+    with Vault.create(path, NEW if joined_with_its_own else passphrase, kdf=KdfProfile.INSECURE) as own:
+        own.sync(folder, passphrase=passphrase)
+    if not joined_with_its_own:
+        compartment.change_passphrase(passphrase, NEW, path)
+    with pytest.raises(InvalidInput, match="would not lock a retired machine out"):
+        compartment.change_passphrase(NEW, passphrase, path, retire=["laptop"])
+    assert compartment.change_passphrase(NEW, "one that nobody has had", path, retire=["laptop"]).syncs
