@@ -112,10 +112,17 @@ def sync_unasked(session: Session) -> None:
 
 def stop(session: Session) -> bool:
     with _turn(session.engine.database.path), session.write() as transaction:
-        was_syncing = SyncState.load(transaction.db).folder is not None
-        for table in ("sync_state", "sync_events"):
-            transaction.db.execute(f"DELETE FROM {table}")
-    return was_syncing
+        state = SyncState.load(transaction.db)
+        transaction.db.execute("DELETE FROM sync_events")
+        # If it joins again as a new machine, the others show the old one as behind for ever.
+        SyncState(
+            seed=state.seed,
+            machine=state.machine,
+            name=state.name,
+            card_number=state.card_number,
+            former_keys=state.former_keys,
+        ).save(transaction.db)
+    return state.folder is not None
 
 
 @contextmanager

@@ -290,3 +290,11 @@ def test_a_machine_is_not_retired_under_a_passphrase_that_it_has(
     with pytest.raises(InvalidInput, match="would not lock a retired machine out"):
         compartment.change_passphrase(NEW, passphrase, path, retire=["laptop"])
     assert compartment.change_passphrase(NEW, "one that nobody has had", path, retire=["laptop"]).syncs
+
+
+def test_a_machine_that_left_comes_back_as_itself(vault, laptop, folder):
+    assert [laptop.stop_syncing(), laptop.stop_syncing()] == [True, False]
+    laptop.store(SECRET)
+    laptop.sync(folder)
+    rounds(vault, laptop)
+    assert [(it.name, it.up_to_date) for it in vault.sync().machines] == [("desktop", True), ("laptop", True)]
