@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 
-from compartment.cli.context import Context, can_ask, given_passphrase, pass_context, passphrase_of
+from compartment.cli.context import Context, given_passphrase, pass_context, passphrase_of
 from compartment.cli.output import (
     counted,
     dry_run_option,
@@ -56,32 +58,40 @@ def sync(
             {"stopped": stopped}, "This vault no longer syncs." if stopped else "This vault does not sync."
         )
         return
+    before = vault.status().sync if folder else None
     own, other = given_passphrase(), secret("COMPARTMENT_OTHER_PASSPHRASE")
     with progress_line("Syncing") as progress:
         attempt = partial(
             vault.sync, folder, name=name, keyfile=other_keyfile, dry_run=dry_run, progress=progress
         )
-        try:
-            synced = attempt(passphrase=other or None, own_passphrase=own)
-        except WrongPassphrase:
-            if not folder or own or not can_ask():
-                raise
-            own = passphrase_of(context.path)
+        while True:
             try:
                 synced = attempt(passphrase=other or None, own_passphrase=own)
+                break
             except WrongPassphrase as error:
-                if other or "files in" not in error.message:
+                if not folder or "changed on another machine" in error.message:
                     raise
-                synced = attempt(passphrase=ask_other(folder), own_passphrase=own)
-    report(synced, _synced_lines(synced))
+                if not own:
+                    own = passphrase_of(context.path)
+                elif not other and "files in" in error.message:
+                    other = ask_other(folder)
+                else:
+                    raise
+    report(synced, _synced_lines(synced, before.folder if before else synced.folder))
 
 
-def _synced_lines(synced: Synced) -> Iterator[str]:
-    sent = ("Would send" if synced.received.dry_run else "Sent", amounts(synced.sent))
-    yield from table([*_taken_in(synced.received), sent]) or ["Nothing new, here or in the folder."]
-    yield from table(("machine", machine_line(machine)) for machine in synced.machines)
-    if len(synced.machines) == 1:
-        yield f"On another machine: compartment init --from {one_line(str(synced.folder))}"
+def _synced_lines(synced: Synced, earlier_folder: Path) -> Iterator[str]:
+    dry_run = synced.received.dry_run
+    if earlier_folder != synced.folder:
+        verb = "would sync" if dry_run else "now syncs"
+        yield one_line(f"This vault {verb} with {synced.folder}, and no longer with {earlier_folder}.")
+    sent = ("Would send" if dry_run else "Sent", amounts(synced.sent))
+    again = ("Sent again", "what the folder lacked" if synced.refilled else "")
+    yield from table([*_taken_in(synced.received), sent, again]) or ["Nothing new, here or in the folder."]
+    if not dry_run:
+        yield from table(("machine", machine_line(machine)) for machine in synced.machines)
+        if len(synced.machines) == 1:
+            yield f"On another machine: compartment init --from {one_line(shlex.quote(str(synced.folder)))}"
     yield from (click.style(one_line(problem), fg="yellow") for problem in synced.problems)
     yield from _rivals(synced.received)
 

@@ -25,7 +25,10 @@ class Merged:
 
 @dataclass(frozen=True)
 class Synced:
-    """One round. `sent` counts records by table, and `problems` name the files that could not be used yet."""
+    """One round. `sent` counts records by table, and `problems` name the files that could not be used yet.
+
+    It `refilled` the folder if that lacked earlier changes, which `sent` does not count.
+    """
 
     folder: Path
     received: Merged
@@ -34,3 +37,4 @@ class Synced:
     bytes_written: int
     machines: tuple[Machine, ...]
     problems: tuple[str, ...]
+    refilled: bool = False

@@ -66,6 +66,7 @@ class Round:
         self._problems: list[str] = []
         self.sent = Counter[str]()
         self.bytes_read = self.bytes_written = 0
+        self.refilled = False
 
     def receive(self, *, dry_run: bool = False) -> Merged:
         """Merge each file whose base the vault has."""
@@ -93,6 +94,7 @@ class Round:
         chain = self._chain()
         lacking = not chain.files or chain.events != self._known
         if lacking and (refill or state.owes_snapshot):
+            self.refilled = bool(self._known) and not state.owes_snapshot
             self._write(chain.events, chain.heads)
         elif sent and not lacking:
             self._shorten(chain)
@@ -144,7 +146,9 @@ class Round:
             if file.header is None or self._keys.is_superseded(file.header):
                 continue
             if not (key := self._keys.key_to(file.header)):
-                file.fault = "is of a vault with another passphrase, which `compartment sync` can be given"
+                file.fault = (
+                    "is of a vault with another passphrase, which COMPARTMENT_OTHER_PASSPHRASE can give"
+                )
                 continue
             file.open_with(key)
             if file.manifest and self._state.checked.get(file.path.name) != file.stamp:

@@ -100,7 +100,9 @@ def sync(
         status = state.status(session.engine.last_round)
         assert status
         moved = round.bytes_read, round.bytes_written
-        return Synced(folder, received, dict(round.sent), *moved, status.machines, status.problems)
+        return Synced(
+            folder, received, dict(round.sent), *moved, status.machines, status.problems, round.refilled
+        )
 
 
 def sync_unasked(session: Session) -> None:

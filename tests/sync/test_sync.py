@@ -110,7 +110,8 @@ def test_a_folder_that_is_gone_or_empty_deletes_nothing(vault, laptop, folder, j
         laptop.sync()
     assert "no folder" in laptop.status().sync.problems[0]
     folder.mkdir()
-    assert laptop.sync().problems == laptop.status().sync.problems == ()
+    assert [it.refilled for it in rounds(laptop)] == [True, False]
+    assert laptop.status().sync.problems == ()
     assert texts(laptop) == texts(join("third")) == [OFFICE]
 
 
@@ -298,3 +299,22 @@ def test_a_machine_that_left_comes_back_as_itself(vault, laptop, folder):
     laptop.sync(folder)
     rounds(vault, laptop)
     assert [(it.name, it.up_to_date) for it in vault.sync().machines] == [("desktop", True), ("laptop", True)]
+
+
+def test_sync_says_when_it_moves_to_another_folder_and_fills_it(path, cli, tmp_path):
+    first, second = tmp_path / "My Drive", tmp_path / "mistyped"
+    cli("store", OFFICE)
+    assert "machine" not in cli("sync", first, "--dry-run")
+    assert f"init --from '{first}'" in cli("sync", first)
+    said = cli("sync", second)
+    assert f"no longer with {first}" in said
+    assert "Sent again" in said
+    assert "Nothing new" in cli("sync", second)
+
+
+def test_sync_names_the_variable_for_the_other_machines_passphrase(path, cli, tmp_path, monkeypatch):
+    with Vault.create(tmp_path / "theirs.vault", NEW, kdf=KdfProfile.INSECURE) as theirs:
+        theirs.sync(folder := tmp_path / "theirs")
+    assert "COMPARTMENT_OTHER_PASSPHRASE" in cli("sync", folder, status=WrongPassphrase.exit_status)
+    monkeypatch.setenv("COMPARTMENT_OTHER_PASSPHRASE", NEW)
+    cli("sync", folder)
