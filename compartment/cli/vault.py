@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ from compartment.cli.output import (
     wants_json,
 )
 from compartment.core.settings import DEFINITIONS, definition
-from compartment.errors import FileUnusable, InvalidInput, Locked, VaultError, WrongPassphrase
+from compartment.errors import FileUnusable, InvalidInput, Locked, VaultError, VaultExists, WrongPassphrase
 from compartment.keeper import control, remembered
 from compartment.keeper.control import connect
 from compartment.keeper.exchange import no_keeper
@@ -62,6 +63,13 @@ def init(
     from compartment.storage.database import refuse_existing
     from compartment.text.language import user_speaks_english
 
+    if folder and model != "english":
+        raise click.UsageError("--from takes the model of the other machines, so leave --model out.")
+    if folder and os.path.exists(context.path):
+        raise VaultExists(
+            f"{context.path} already exists, and is left as it is.",
+            f"To join with it, run `compartment sync {shlex.quote(folder)}`.",
+        )
     if not os.path.exists(context.path):
         # The keeper of a deleted vault may not have noticed yet.
         control.lock(context.path)

@@ -50,6 +50,8 @@ def terms_of_joining(
     folder: Path, vault: Path, passphrase: str, keyfile: StrPath | None
 ) -> tuple[str, KdfProfile]:
     """Prove the passphrase before a vault is made, and return the model and the cost that the others use."""
+    if not os.path.isdir(folder):
+        raise FileUnusable(f"There is no folder {folder!s:.300}.", "Check the path, or mount its drive.")
     _require_folder(folder, vault)
     found = survey(folder)
     if not (headers := [file.header for file in found if file.header]):

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 import compartment
-from compartment import FileUnusable, InvalidInput, KdfProfile, Vault, WrongPassphrase
+from compartment import FileUnusable, InvalidInput, KdfProfile, Vault, VaultExists, WrongPassphrase
 from compartment.embedding.embedder import Embedder
 from compartment.sync.service import sync_unasked
 from sync.folders import plain_text
@@ -318,3 +318,10 @@ def test_sync_names_the_variable_for_the_other_machines_passphrase(path, cli, tm
     assert "COMPARTMENT_OTHER_PASSPHRASE" in cli("sync", folder, status=WrongPassphrase.exit_status)
     monkeypatch.setenv("COMPARTMENT_OTHER_PASSPHRASE", NEW)
     cli("sync", folder)
+
+
+def test_init_from_a_folder_says_what_to_do_instead(folder, cli, tmp_path):
+    new = ("--vault", tmp_path / "new.vault", "init", "--from")
+    assert "run `compartment sync " in cli("init", "--from", folder, status=VaultExists.exit_status)
+    assert "Check the path" in cli(*new, tmp_path / "nowhere", status=FileUnusable.exit_status)
+    assert "leave --model out" in cli(*new, folder, "--model", "multilingual", status=2)
