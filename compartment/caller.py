@@ -21,6 +21,7 @@ class Caller(NamedTuple):
     owner: bool = True
     readable: frozenset[str] | None = None
     writable: frozenset[str] | None = None
+    bears_token: bool = False
 
     def reach(self, needs: Permission) -> frozenset[str] | None:
         """Return the namespaces in which the caller has a permission. What is not granted reaches none."""
@@ -35,7 +36,7 @@ class Caller(NamedTuple):
         """Return a caller that can do in one namespace what this one can, and nothing elsewhere."""
         only = frozenset([namespace])
         readable, writable = (only if it is None else only & it for it in (self.readable, self.writable))
-        return Caller(self.agent, False, readable, writable)
+        return self._replace(owner=False, readable=readable, writable=writable)
 
     @property
     def default_namespace(self) -> str:

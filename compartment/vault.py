@@ -267,6 +267,12 @@ class Vault(Memories, BulkChanges, Namespaces, Accounting, Reindexing, Backups, 
         """
         if not (name := clean_label(conform("namespace", namespace, str), "namespace", MAX_NAME_CHARS)):
             raise InvalidInput("The namespace is empty.", "Name the user's, such as `user-417`.")
+        # Tidying it would give two of the caller's users one namespace.
+        if name != namespace:
+            raise InvalidInput(
+                f"The namespace {namespace!a} could not be told from {name!a}.",
+                "Give it without extra spaces and in Unicode's form NFC, or escape it.",
+            )
         handle = type(self)(self._backend.scoped(name))
         handle.scope = name
         return handle

@@ -48,7 +48,7 @@ class Tokens(Capability, name="tokens"):
 
         caller = self._session.caller
         with self._session.read() as snapshot:
-            return None if caller.owner else tokens.named(snapshot, caller.agent or "")
+            return tokens.named(snapshot, caller.agent or "") if caller.bears_token else None
 
     @operation("owner")
     def list(self) -> list[Token]:

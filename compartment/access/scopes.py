@@ -37,7 +37,9 @@ def clean_scopes(given: Sequence[str] | None, all_namespaces: bool) -> list[str]
 def bearer(name: str, scopes: Sequence[str]) -> Caller:
     """Writing includes reading, since the reply to a write shows its duplicates and neighbours."""
     writing = [scope for scope in scopes if scope.startswith("write:")]
-    return Caller(name, owner=False, readable=_namespaces(scopes), writable=_namespaces(writing))
+    return Caller(
+        name, owner=False, readable=_namespaces(scopes), writable=_namespaces(writing), bears_token=True
+    )
 
 
 def _clean(scope: str) -> str:

@@ -178,7 +178,8 @@ def permitted(session: Session, given: Iterable[DependencyLike]) -> list[Depende
         folders = tuple(map(os.path.expanduser, read_setting(snapshot, "allowed_folders")))
     if not (folders := tuple(filter(os.path.isabs, folders))):
         raise Forbidden(
-            "A token gives no access to files.", "Ask the vault's owner to set `allowed_folders`."
+            "A token or a scoped handle gives no access to files.",
+            "Ask the vault's owner to set `allowed_folders`.",
         )
     return [replace(item, within=folders) if isinstance(item, File | Glob) else item for item in dependencies]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from compartment import Forbidden, NotFound
+from compartment import Forbidden, InvalidInput, NotFound
 from compartment.search import index
 
 
@@ -51,3 +51,14 @@ def test_a_small_namespace_of_a_large_vault_answers_as_the_whole_index_would(vau
     for ours, theirs in zip(part[0], whole[0], strict=True):
         assert [hit.memory for hit in ours] == [hit.memory for hit in theirs]
         assert [hit.score for hit in ours] == pytest.approx([hit.score for hit in theirs], abs=1e-4)
+
+
+@pytest.mark.parametrize("lookalike", ["ana ", "ana\n", "ana  lee", "zoe\u0308"])
+def test_two_names_never_share_a_namespace(vault, lookalike):
+    with pytest.raises(InvalidInput, match="could not be told from"):
+        vault.scoped(lookalike)
+
+
+def test_a_handle_does_not_pass_for_the_token_that_has_its_agents_name(vault, passphrase):
+    vault.tokens.grant("tester", passphrase=passphrase)
+    assert vault.scoped("ana").tokens.current() is None
