@@ -5,10 +5,15 @@ from __future__ import annotations
 import asyncio
 import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import partial, wraps
 from typing import Any, Self, TypeVar
 
+from compartment.arguments import conform
+from compartment.artifacts.api import Artifacts
+from compartment.backup.records import Salvaged
 from compartment.core.operations import Capability, Progress
 from compartment.paths import StrPath
 from compartment.vault import Vault
@@ -29,7 +34,7 @@ class AsyncCapability:
     def __getattr__(self, name: str) -> Any:
         member = getattr(self.__dict__.get("_capability"), name)
         if isinstance(member, Capability):
-            return AsyncCapability(member)
+            return (AsyncArtifacts if isinstance(member, Artifacts) else AsyncCapability)(member)
         if not callable(member):
             return member
 
@@ -41,6 +46,38 @@ class AsyncCapability:
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *(name for name in dir(self._capability) if name[0] != "_")})
+
+
+class AsyncArtifacts(AsyncCapability):
+    _capability: Artifacts
+
+    async def reuse(self, name: str, compute: Callable[[], Any], **options: Any) -> Any:
+        """As `Artifacts.reuse`. What `compute` returns is awaited, if it can be."""
+        conform("compute", compute, Callable[[], Any])
+        loop = asyncio.get_running_loop()
+        cancelled = asyncio.Event()
+
+        async def finish(pending: Awaitable[Any]) -> Any:
+            work, watch = asyncio.ensure_future(pending), asyncio.create_task(cancelled.wait())
+            watch.add_done_callback(lambda _: work.cancel())
+            try:
+                return await work
+            finally:
+                watch.cancel()
+
+        def computed() -> Any:
+            if inspect.isawaitable(value := compute()):
+                return asyncio.run_coroutine_threadsafe(finish(value), loop).result()
+            return value
+
+        # In the loop's own pool, many that wait for a `compute` would leave it no thread to call the vault.
+        pool = ThreadPoolExecutor(1)
+        try:
+            reuse = partial(self._capability.reuse, name, computed, **options)
+            return await loop.run_in_executor(pool, copy_context().run, reuse)
+        finally:
+            cancelled.set()
+            pool.shutdown(wait=False)
 
 
 class AsyncVault(AsyncCapability):
@@ -68,6 +105,11 @@ class AsyncVault(AsyncCapability):
     async def join(cls, folder: StrPath, path: StrPath, passphrase: str, **options: Any) -> Self:
         """As `Vault.join`."""
         return cls(await _in_thread(Vault.join, folder, path, passphrase, **options))
+
+    @staticmethod
+    async def salvage(path: StrPath, target: StrPath, passphrase: str, **options: Any) -> Salvaged:
+        """As `Vault.salvage`."""
+        return await _in_thread(Vault.salvage, path, target, passphrase, **options)
 
     def scoped(self, namespace: str) -> Self:
         """As `Vault.scoped`. There is nothing to wait for."""

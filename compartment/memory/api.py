@@ -92,7 +92,13 @@ class Memories(Capability, name="memory"):
         return store.store(self._session, [draft])[0]
 
     @operation("write", bulk="items", items=_resolve_batch)
-    def store_many(self, items: Iterable[str | Mapping[str, Any]], *, split: bool = False) -> list[Stored]:
+    def store_many(
+        self,
+        items: Iterable[str | Mapping[str, Any]],
+        *,
+        split: bool = False,
+        progress: Progress | None = None,
+    ) -> list[Stored]:
         """Keep several claims, all or none. Each is a text, or a mapping of `store`'s arguments.
 
         `split` cuts each text into claims, and keeps whole what cannot be cut without changing its meaning.
@@ -100,7 +106,7 @@ class Memories(Capability, name="memory"):
         from compartment.memory import store
 
         drafts = store.draft_items(self._session, list(items), DEFINED["memory.store"].types, split)
-        return store.store(self._session, drafts)
+        return store.store(self._session, drafts, progress)
 
     @operation("read")
     def search(

@@ -11,6 +11,7 @@ from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 from compartment.arguments import conform, require_between
+from compartment.core.operations import Progress
 from compartment.core.scope import resolve
 from compartment.core.session import Session
 from compartment.core.settings import read_setting
@@ -21,7 +22,15 @@ from compartment.errors import InvalidInput, NotOneClaim, VaultError
 from compartment.memory import judgements, review
 from compartment.memory.rivals import Findings, Subject, judge_in_turn
 from compartment.memory.sources import checked, renewals
-from compartment.memory.table import TABLE, encode_metadata, encode_tags, find_memory, is_live, to_memory
+from compartment.memory.table import (
+    TABLE,
+    encode_metadata,
+    encode_tags,
+    find_memory,
+    in_batches,
+    is_live,
+    to_memory,
+)
 from compartment.memory.twins import holders, next_stamp, same_project, same_text
 from compartment.records import DateLike, Kind, Stored
 from compartment.storage.connection import Row
@@ -195,9 +204,11 @@ def draft_items(
     return drafts
 
 
-def store(session: Session, drafts: Sequence[Draft]) -> list[Stored]:
+def store(session: Session, drafts: Sequence[Draft], progress: Progress | None = None) -> list[Stored]:
     """Store all of the drafts or none, then judge them. All that is slow happens outside the transaction."""
-    passages = session.engine.passages([draft.text for draft in drafts])
+    texts = [draft.text for draft in drafts]
+    batches = in_batches(texts, progress) if progress else [texts]
+    passages = [it for batch in batches for it in session.engine.passages(batch)]
     renewed = renewals(session, "digest", [digest(it.text, it.slot) for it in drafts if not it.depends_on])
     at_once = len(drafts) <= review.AT_ONCE
     written = []
