@@ -120,8 +120,7 @@ class Drafter:
         key: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Draft:
-        if key is not None and not (0 < len(key) <= MAX_KEY_CHARS and "\0" not in key):
-            raise InvalidInput(f"A key has 1 to {MAX_KEY_CHARS:,} characters, and no NUL.", "Choose another.")
+        require_key(key)
         require_between("importance", importance, 0, 1)
         return Draft(
             text=self.claim(text) if key is None else clean_text(text),
@@ -174,6 +173,11 @@ class Drafter:
         if (day - today).days > 1:
             raise InvalidInput(f"{day} is in the future.", "`discovered` is the day on which it was learned.")
         return day
+
+
+def require_key(key: str | None) -> None:
+    if key is not None and not (0 < len(conform("key", key, str)) <= MAX_KEY_CHARS and "\0" not in key):
+        raise InvalidInput(f"A key has 1 to {MAX_KEY_CHARS:,} characters, and no NUL.", "Choose another.")
 
 
 def draft_items(

@@ -10,8 +10,8 @@ from compartment.arguments import require_between
 from compartment.core.session import Session
 from compartment.errors import InvalidInput
 from compartment.memory.erased_texts import ErasedTexts
-from compartment.memory.store import Draft
-from compartment.memory.table import TABLE, is_live
+from compartment.memory.store import Draft, require_key
+from compartment.memory.table import TABLE, encode_metadata, is_live
 from compartment.memory.twins import same_project, same_text
 from compartment.storage.bin import outlines
 from compartment.storage.connection import Row
@@ -44,7 +44,8 @@ class Claim:
     def mark(self) -> str:
         """The id that follows from what the claim says."""
         history = [self.columns["superseded_by"]] if self.is_history else []
-        return derived_id(self.columns["namespace"], normalise(self.columns["text"]), *history)
+        key = [] if self.columns["slot"] is None else ["key", self.columns["slot"]]
+        return derived_id(self.columns["namespace"], normalise(self.columns["text"]), *history, *key)
 
     @property
     def derived_id(self) -> str:
@@ -56,6 +57,9 @@ def claims_of(session: Session, snapshot: Snapshot, memory: ImportedMemory, limi
     require_between("importance", memory.importance, 0, 1)
     if memory.kind not in ("fact", "opinion"):
         raise InvalidInput(f"Its kind is {memory.kind[:40]!r}.", "Use fact or opinion.")
+    require_key(memory.key)
+    if memory.key is not None:
+        limit = 0
     namespace = session.namespace_to_write(memory.namespace)
     id, successor = (
         id_in_vault(snapshot, TABLE, foreign, namespace) if foreign else None
@@ -79,6 +83,8 @@ def claims_of(session: Session, snapshot: Snapshot, memory: ImportedMemory, limi
             depends_on=memory.depends_on,
             quarantined=memory.quarantined,
             project=clean_label(memory.project, "project"),
+            slot=memory.key,
+            metadata=encode_metadata(memory.metadata),
         )
         columns = draft.columns(clean_label(memory.agent, "agent's name") or session.caller.agent, created)
         columns["confirmed"] = max(created, to_micros(memory.confirmed)) if memory.confirmed else created
@@ -135,7 +141,7 @@ def _twins(snapshot: Snapshot, claim: Claim, text: str) -> list[Row]:
     project = claim.columns["project"]
     return [
         row
-        for row in same_text(snapshot, claim.columns["namespace"], text)
+        for row in same_text(snapshot, claim.columns["namespace"], text, claim.columns["slot"])
         if None in (project, row["project"]) or same_project(snapshot, project, row["project"])
     ]
 

@@ -32,10 +32,12 @@ from compartment.transfer.records import Exported, ExportFormat
 
 _COLUMNS = (
     *("text", "source", "kind", "tags", "discovered", "expires", "namespace", "project", "agent"),
-    *("importance", "quarantined", "created", "confirmed", "depends_on", "id", "check"),
+    *("importance", "quarantined", "created", "confirmed", "depends_on", "key", "metadata", "id", "check"),
 )
 
 _PLAIN_TAG = re.compile(r"\w[\w .:+-]*")
+# Any other is written as a JSON string, since a spreadsheet trims spaces and rewrites numbers.
+_PLAIN_KEY = re.compile(r"[^\W\d][\w./:-]*")
 # An underscore inside a word, as in `user_id`, is no markup.
 _MARKUP = re.compile(r"[\\`*\[\]<>&~|$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=\d)[.)](?= )")
 
@@ -52,12 +54,14 @@ def as_csv(rows: Iterable[Row]) -> Iterator[str]:
 
 
 def _cells(row: Row) -> list[str]:
-    memory = to_memory(row)
+    memory, key = to_memory(row), row["slot"]
     is_plain = all(map(_PLAIN_TAG.fullmatch, memory.tags))
     values = plain(memory) | {
         "tags": ", ".join(memory.tags) if is_plain else json.dumps(memory.tags, ensure_ascii=False),
         "quarantined": str(memory.quarantined).lower(),
         "depends_on": row["depends_on"],
+        "key": key if key is None or _PLAIN_KEY.fullmatch(key) else json.dumps(key),
+        "metadata": row["metadata"],
         "check": "v" + marks_of(dict(row)),
     }
     return ["" if values[column] is None else guard(str(values[column])) for column in _COLUMNS]
@@ -79,6 +83,7 @@ def _item(memory: Memory) -> str:
         memory.source and f"source: {memory.source}",
         memory.agent and f"by: {memory.agent}",
         memory.project and f"project: {memory.project}",
+        memory.key and f"key: {memory.key}",
         memory.tags and f"tags: {', '.join(memory.tags)}",
         memory.expires and f"until: {local_day(memory.expires)}",
         f"id: {memory.id[:8]}",

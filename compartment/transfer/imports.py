@@ -12,6 +12,7 @@ from compartment.errors import InvalidInput
 from compartment.graph.table import PARTS, name_columns
 from compartment.graph.table import TABLE as RELATIONS
 from compartment.memory.table import TABLE, is_live
+from compartment.memory.twins import holders
 from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros
 from compartment.storage.stamps import NEVER, AtLeast, Stamps
@@ -131,6 +132,8 @@ def _take_claims(
     ids, added, updated = [], [], 0
     for claim in claims:
         id, is_new = place(state, claim)
+        if is_new and _key_is_taken(state, claim):
+            return Outcome(refusal="Its key holds another value. Store it, if it is to replace that.")
         ids.append(id)
         if is_new:
             added.append(claim.derived_id)
@@ -145,6 +148,11 @@ def _take_claims(
     expired = expires is not None and expires <= state.micros
     known = len(claims) - len(added) - updated
     return Outcome(tuple(added), known=known, updated=updated, expired=expired, id=ids[0])
+
+
+def _key_is_taken(state: Snapshot, claim: Claim) -> bool:
+    namespace, key, project = (claim.columns[it] for it in ("namespace", "slot", "project"))
+    return key is not None and not claim.is_history and bool(holders(state, namespace, key, project))
 
 
 def _lengthen_life(state: Snapshot, id: str, claim: Claim) -> bool:

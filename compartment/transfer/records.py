@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from compartment.records import Kind
 
@@ -45,6 +46,9 @@ class ImportedMemory:
     #: For such a row: the columns that the user has changed, if the file says, and its fingerprints as JSON.
     edited: tuple[str, ...] | None = None
     depends_on: str | None = None
+    #: As in `store`, but a key that holds another value keeps it.
+    key: str | None = None
+    metadata: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -70,3 +70,20 @@ def test_the_command_line(unlocked, cli):
     assert '{"v": 1}' in cli("get", id)
     assert "key theme" in cli("list", "--metadata", '{"v": 1}')
     assert "JSON object" in cli("list", "--metadata", "v=1", status=2)
+
+
+def test_both_survive_a_csv_export_whose_import_replaces_nothing(vault, another, passphrase, tmp_path):
+    keys = ["theme", " theme", "007", '"', "=a\r\nb", "n/a", None]
+    vault.store_many({"text": "The theme is dark.", "key": key, "metadata": METADATA} for key in keys)
+    vault.store("- The lift is slow.\n- The stairs are steep.", key="list")
+    vault.transfer.export(file := tmp_path / "all.csv", passphrase)
+    imported = another("imported")
+    assert import_file(imported, file, dry_run=True).added == {"memories": 8}
+    import_file(imported, file)
+    assert {it.key: (it.text, it.metadata) for it in imported.list()} == {
+        it.key: (it.text, it.metadata) for it in vault.list()
+    }
+    assert import_file(imported, file).known == 8
+    (light := another("light")).store("The theme is light.", key="theme")
+    assert "key holds another value" in import_file(light, file).skipped[0].reason
+    assert [it.text for it in light.list(key="theme")] == ["The theme is light."]

@@ -8,14 +8,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, product
+from typing import TypeVar
 
 from compartment import ImportedMemory, Skipped
 from compartment.transfer.formats import edited_cells, unguard
 from compartment_integrations.importers import limits
 from compartment_integrations.importers.fields import DateOrder, Fields, clean, plain_key
 from compartment_integrations.importers.json_rows import Row
-from compartment_integrations.importers.records import Record
+from compartment_integrations.importers.records import LeftOut, Record
 from compartment_integrations.importers.sources import Text
+
+T = TypeVar("T")
 
 _DELIMITERS = ",;\t|"
 _TEXT_COLUMNS = frozenset({"text", "memory", "claim"})
@@ -23,7 +26,7 @@ _OTHER_COLUMNS = frozenset({"source", "kind", "tags", "discovered", "expires", "
 _LINES_ABOVE_HEADER = 30
 
 _OWN_COLUMNS = ("id", "namespace", "discovered", "confirmed", "quarantined")
-_LITERAL_COLUMNS = ("text", "source", "project", "tags", "depends_on")
+_LITERAL_COLUMNS = ("text", "source", "project", "tags", "depends_on", "key", "metadata")
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,11 @@ def _read(row: Row, dates: DateOrder | None, seen: set[str]) -> Iterator[Record]
         quarantined=fields.flag("quarantined"),
         superseded_by=fields.label("superseded_by"),
     )
-    yield _as_exported(memory, fields, seen) if fields.has(*_OWN_COLUMNS) else memory
+    if fields.has(*_OWN_COLUMNS):
+        memory = _as_exported(memory, fields, seen)
+        if memory.metadata is None and fields.get("metadata"):
+            yield LeftOut("`metadata` that is no JSON object")
+    yield memory
     yield from fields.left_out()
 
 
@@ -128,6 +135,8 @@ def _as_exported(memory: ImportedMemory, fields: Fields, seen: set[str]) -> Impo
         project=cells["project"],
         tags=_exact_tags(cells["tags"] or "") or memory.tags,
         depends_on=cells["depends_on"],
+        key=_decoded(cells["key"], str) or cells["key"],
+        metadata=_decoded(cells["metadata"], dict),
     )
     check = fields.raw("check")
     # A row that was copied to make another memory still has the id of the first.
@@ -137,6 +146,14 @@ def _as_exported(memory: ImportedMemory, fields: Fields, seen: set[str]) -> Impo
     edited = edited_cells(memory, check)
     # A column that was deleted whole is no edit of every row.
     return replace(memory, exported=True, edited=edited and tuple(filter(fields.has, edited)))
+
+
+def _decoded(cell: str | None, kind: type[T]) -> T | None:
+    try:
+        value = json.loads(cell or "")
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, kind) else None
 
 
 def _exact_tags(cell: str) -> tuple[str, ...]:
