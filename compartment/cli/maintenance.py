@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,7 +25,7 @@ from compartment.cli.output import (
     wants_json,
 )
 from compartment.embedding.manifest import find_model, known_models
-from compartment.errors import InvalidInput, ModelUnavailable, require_extra
+from compartment.errors import Conflict, InvalidInput, ModelUnavailable, require_extra
 from compartment.files import read_user_file, write_atomically
 from compartment.packs.files import facts_in
 from compartment.records import Memory, Retagged
@@ -161,7 +162,7 @@ def add(
     context: Context, name: str, file: str | None, trust: str | None, namespace: str | None, dry_run: bool
 ) -> None:
     """Install a pack, in place of any earlier edition."""
-    if file is None and Path(name).suffix:
+    if file is None and (trust or Path(name).suffix):
         name, file = Path(name).stem.replace(" ", "-"), name
     vault = context.open()
     with progress_line("Adding") as progress:
@@ -188,13 +189,16 @@ def add(
 @pass_context
 def export(context: Context, /, file: str, ids: tuple[str, ...], overwrite: bool, **chosen: Any) -> None:
     """Write chosen memories as a signed, unencrypted pack, named after FILE."""
+    if Path(file).exists() and not overwrite:
+        raise Conflict(f"{file} already exists.", "Choose another name, or pass --overwrite.")
     vault, passphrase = context.open_with_passphrase()
     signed = vault.packs.export(Path(file).stem.replace(" ", "-"), passphrase, ids, **chosen)
     with write_atomically(file, overwrite=overwrite) as out:
         out.write(signed.document.encode())
+    quoted = shlex.quote(Path(file).name)
     lines = [
         f"Wrote {counted(len(signed.facts), 'fact')} to {file}, in plain text.",
-        f"A teammate adds it with: compartment pack add {Path(file).name} --trust {signed.signer}",
+        f"A teammate adds it with: compartment pack add {quoted} --trust {signed.signer}",
     ]
     report({"path": file, "name": signed.name, "facts": len(signed.facts), "signer": signed.signer}, lines)
 

@@ -21,7 +21,7 @@ from compartment.packs.records import Pack
 from compartment.storage.connection import Connection
 from compartment.storage.stamps import Record
 from compartment.text.importance import STATEMENT
-from compartment.text.secrets import mask_secrets
+from compartment.text.secrets import mask_secrets, without_private
 
 MAX_FACTS = 100_000
 
@@ -92,9 +92,8 @@ def chosen(session: Session, name: str, ids: Sequence[str], meeting: Filter) -> 
             memories = [to_memory(find_memory(snapshot, id)) for id in ids]
     else:
         memories = list_memories(session, meeting, "live", "newest", MAX_FACTS + 1, None, False)[::-1]
-    facts = [
-        *dict.fromkeys(mask_secrets(it.text) for it in memories if not (it.quarantined or it.superseded_by))
-    ]
+    texts = (without_private(it.text).strip() for it in memories if not (it.quarantined or it.superseded_by))
+    facts = [*dict.fromkeys(map(mask_secrets, filter(None, texts)))]
     if not facts:
         raise NotFound("No live, trusted memory was chosen.", "`compartment list` takes the same filters.")
     if len(facts) > MAX_FACTS:

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 
@@ -71,3 +72,18 @@ def test_the_commands_hand_a_pack_on(path, cli, another, tmp_path):
     signer = cli("pack", "export", file, "--tag", "team", "--json")["signer"]
     assert signer in cli("--vault", mate, "pack", "add", file, status=Forbidden.exit_status)
     assert "1 fact" in cli("--vault", mate, "pack", "add", file, "--trust", signer)
+
+
+def test_what_is_marked_private_stays_out_of_a_pack(vault, passphrase):
+    for text in ("The gate is locked<private> with 4471</private>.", "<private>I plan to resign.</private>"):
+        vault.store(text, tags=["team"])
+    assert vault.packs.export("team", passphrase, tags=["team"]).facts == ["The gate is locked."]
+
+
+@pytest.mark.parametrize("name", ["our team.pack", "team"])
+def test_the_command_that_an_export_prints_works(path, cli, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    cli("store", FACT, "--tag", "team")
+    command = cli("pack", "export", name, "--tag", "team").partition("with: compartment ")[2]
+    assert "1 fact" in cli(*shlex.split(command))
+    assert "--overwrite" in cli("pack", "export", name, "--tag", "team", status=Conflict.exit_status)
