@@ -126,7 +126,8 @@ def _make(
     changes = dict(edit.columns)
     try:
         row = find_memory(state, edit.id)
-        text = drafter.claim(changes.pop("text")) if "text" in changes else None
+        checked = clean_text if row["slot"] else drafter.claim
+        text = checked(changes.pop("text")) if "text" in changes else None
         _check_values(state, row, text, changes)
         check_edit(state, row, text, changes)
     except (Conflict, InvalidInput, NotFound) as refusal:

@@ -87,3 +87,12 @@ def test_both_survive_a_csv_export_whose_import_replaces_nothing(vault, another,
     (light := another("light")).store("The theme is light.", key="theme")
     assert "key holds another value" in import_file(light, file).skipped[0].reason
     assert [it.text for it in light.list(key="theme")] == ["The theme is light."]
+
+
+@pytest.mark.parametrize("name", ["all.csv", "all.jsonl"])
+def test_a_keys_value_may_be_any_text_in_an_edited_export_too(vault, passphrase, tmp_path, name):
+    vault.store("- The lift is slow.\n- The stairs are steep.", key="list")
+    vault.transfer.export(file := tmp_path / name, passphrase)
+    file.write_bytes(file.read_bytes().replace(b"slow", b"fast"))
+    assert import_file(vault, file).updated == 1
+    assert "fast" in vault.list(key="list")[0].text
