@@ -119,7 +119,11 @@ def write_edit(
         # A new wording speaks of the sources as they are now.
         if row["depends_on"] in renewed:
             changes.setdefault("depends_on", renewed[row["depends_on"]])
-    return transaction.update(TABLE, row, changes, "edit") if changes else row
+    moves = wanted["project"] != row["project"]
+    row = transaction.update(TABLE, row, changes, "edit") if changes else row
+    if moves:
+        judgements.withdraw_out_of_reach(transaction, row)
+    return row
 
 
 def _edited(row: Row, text: str | None, changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -182,7 +182,31 @@ def reconcile(transaction: Transaction, ids: Collection[str] | None = None) -> l
         # Someone may have put the older one back in the newer one's place.
         if row["id"] not in (later["id"] for later in line_from(transaction, row["newer"])):
             _set_successor(transaction, row, row["newer"])
+    _fill_gaps(transaction, scope, among)
     return back
+
+
+def _fill_gaps(transaction: Transaction, scope: str, among: dict[str, str]) -> None:
+    """A note that comes late takes its place in the line, so that each memory ends when the next began."""
+    sooner = (
+        f"SELECT o.*, v.newer FROM {PAIRS} JOIN {TABLE} AS s ON s.id = o.superseded_by "
+        f"WHERE {scope} AND {_RETIRES} AND o.discovered <= n.discovered AND n.discovered < s.discovered "
+        "ORDER BY n.discovered DESC, n.id"
+    )
+    for found in transaction.db.execute(sooner, among).fetchall():
+        (row,) = transaction.by_keys(TABLE, [found["key"]])
+        line, held = ([it["id"] for it in line_from(transaction, id)] for id in (found["newer"], row["id"]))
+        if is_retired_by_guess(transaction, row) and row["id"] not in line and line[-1] == held[-1]:
+            _set_successor(transaction, row, found["newer"])
+
+
+def withdraw_out_of_reach(transaction: Transaction, row: Row) -> None:
+    """After a move to another project, take back the guesses that now cross from one to another."""
+    for other in guessed_partners(transaction, row["id"]):
+        held = verdict_on(transaction, row["id"], other["id"])
+        older, newer = (row, other) if held and held["older"] == row["id"] else (other, row)
+        if not reaches(transaction, newer["project"], older["project"]):
+            guess(transaction, older, newer, "withdrawn", 0)
 
 
 def mark_unjudged(transaction: Transaction, keys: list[int]) -> None:
@@ -213,6 +237,15 @@ def line_from(snapshot: Snapshot, id: str | None) -> Iterator[Row]:
         seen.add(id)
         yield found[0]
         id = found[0]["superseded_by"]
+
+
+def line_up_to(snapshot: Snapshot, id: str) -> list[Row]:
+    """Return all that a memory replaced, directly or not, but for earlier wordings and what is in the bin."""
+    earlier = (
+        f"id IN (WITH RECURSIVE line(id) AS (SELECT ?1 UNION SELECT m.id FROM {TABLE} AS m JOIN line "
+        "ON m.superseded_by = line.id) SELECT id FROM line) AND id != ?1 AND revision_of IS NULL"
+    )
+    return [row for row in snapshot.select(TABLE, earlier, [id]) if not is_binned(row, snapshot)]
 
 
 def current(snapshot: Snapshot, id: str | None) -> Row | None:

@@ -125,7 +125,26 @@ def _judge(session: Session, subject: Subject, waiting: Mask | None) -> Findings
             # What an earlier write retired is no news.
             news = [it["key"] for it in findings.older if it is not row and not it["superseded_by"]]
             findings.older = snapshot.by_keys(TABLE, news)
+        if findings.subject and findings.subject["superseded_by"] and not subject.again:
+            findings.subject = _place_in_history(session, subject, findings.subject)
     return findings
+
+
+def _place_in_history(session: Session, subject: Subject, row: Row) -> Row | None:
+    """Hold an old note against what came just before and just after it, which is no longer live."""
+    with session.read() as snapshot:
+        line = sorted(judgements.line_up_to(snapshot, row["superseded_by"]), key=_age)
+        before = [it for it in line if it["discovered"] < row["discovered"]]
+        after = [it for it in line if it["discovered"] > row["discovered"]]
+        pairs = [pair for it in (*before[-1:], *after[:1]) if (pair := _pair(snapshot, subject, row, it))]
+    if not _keep(session, subject, [(pair, _judgement(pair)) for pair in pairs]):
+        return row
+    with session.read() as snapshot:
+        return next(iter(snapshot.by_keys(TABLE, [subject.key])), None)
+
+
+def _age(row: Row) -> tuple[str, int, int]:
+    return row["discovered"], row["created"], row["key"]
 
 
 def neighbours(view: View, row: Row, waiting: Mask | None = None) -> list[Neighbour]:
@@ -170,7 +189,7 @@ def _pair(snapshot: Snapshot, subject: Subject, row: Row, other: Row) -> _Pair |
     # A repeat that keeps all as it is does not overrule an earlier guess.
     if held and subject.apart and other["superseded_by"]:
         return None
-    older, newer = sorted((row, other), key=lambda each: (each["discovered"], each["created"], each["key"]))
+    older, newer = sorted((row, other), key=_age)
     if subject.again and subject.again.isoformat() >= other["discovered"]:
         older, newer = other, row
     elif held and held["newer"] == older["id"] and older["confirmed"] > newer["created"]:

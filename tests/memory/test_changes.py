@@ -391,3 +391,20 @@ def test_editing_a_change_back_leaves_nothing_for_each_merge_to_redo(vault, anot
     revision = vault.status().revision
     vault.merge(other, passphrase)
     assert vault.status().revision == revision
+
+
+@pytest.mark.parametrize("order", [(0, 2, 1), (2, 0, 1), (1, 2, 0), (2, 1, 0)])
+def test_history_is_the_same_in_whatever_order_it_was_told(vault, order):
+    told = [(GRAZ, "2021-01-10"), (LINZ, "2022-01-10"), (WELS, "2023-01-10")]
+    ids = {at: vault.store(told[at][0], discovered=told[at][1]).memory.id for at in order}
+    for text, day in told:
+        assert texts(vault.search("Where is the office?", as_of=day)) == [text]
+    vault.forget(ids[1])
+    assert texts(vault.list()) == [WELS]
+
+
+def test_a_guess_does_not_follow_a_memory_into_another_project(vault):
+    old = vault.store(GRAZ, project="shop").memory
+    vault.store(LINZ, project="shop")
+    assert vault.edit(old.id, project="bank").superseded_by is None
+    assert texts(vault.list(project="bank")) == [GRAZ]
