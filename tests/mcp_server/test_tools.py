@@ -223,3 +223,11 @@ def test_a_search_with_a_filter_needs_no_query(agent, owner):
     assert "Dana" in found
     assert "kiln" not in found
     assert "required" not in agent.tools()["memory_search"].input_schema
+
+
+def test_a_replacement_holds_where_the_replaced_memory_did(agent, owner):
+    for project in (None, "bank"):
+        old = owner.store("The gateway is vpn1.", project=project).memory
+        new = first_id(agent.call("memory_store", text="The gateway is vpn2.", supersedes=[old.id]))
+        assert owner.get(new).project == project
+        owner.forget(new, shred=True)

@@ -72,7 +72,14 @@ def _store_many(call: Call) -> list[Stored]:
 
 
 def _placed(call: Call, claims: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Give the folder's project to each claim that names none, unless it is about the user."""
+    """Give the folder's project to each claim that names none, unless it is about the user.
+
+    A claim that replaces others holds where they did.
+    """
+    for claim in (claim for claim in claims if "project" not in claim):
+        replaced = {call.vault.get(id).project for id in claim.get("supersedes") or ()}
+        if None in replaced or len(replaced) == 1:
+            claim["project"] = None if None in replaced else replaced.pop()
     unplaced = [claim for claim in claims if "project" not in claim]
     if unplaced and call.project:
         personal = call.vault.projects.are_personal([claim["text"] for claim in unplaced])
