@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from compartment.text.secrets import without_secrets_or_recalls
+from compartment.text.secrets import MASK, without_secrets_or_recalls
 from compartment.text.sentences import split_sentences
 
 _MOST_SENTENCES = 10
@@ -13,7 +13,9 @@ _LONGEST_SENTENCE = 200
 # Nobody types more than this into one prompt. Of more, only the first and the last paragraph can be theirs.
 _TYPED_CHARS, _TYPED_LINES = 1000, 12
 _ENDS_CHARS = 20_000
-_LEFT_OUT = "\0"
+_LEFT_OUT, _WITHHELD = "\0", "\1"
+# Between sentences, it is no part of either.
+_WITHHELD_APART = re.compile(rf"(?:^|(?<=[.!?]))[ \t]*{_WITHHELD}(?=\s*$|\s+[A-Z])", re.MULTILINE)
 
 _BLOCK = re.compile(
     r"^[ \t]*(```|~~~|\"\"\"|---$).*?(?:^[ \t]*\1|\Z)|<([a-z][\w-]*)\b[^<>]*>.*?</\2>",
@@ -22,6 +24,8 @@ _BLOCK = re.compile(
 _QUOTATION = re.compile(
     r"\"[^\"]*\"|“[^”]*”|«[^»]*»|`[^`]*`|(?<!\w)['‘](?:[^'’]|(?<=\w)['’](?=\w))*['’](?!\w)"
 )
+# Words alone could be a quoted rule. A command has an option, a path or the like.
+_COMMAND = re.compile(r"`(?=[^`]*(?: --?\w|\w[/=_.:]\w))[a-z.][^`\n;{}]{0,80}`")
 _NOT_PROSE = re.compile(r"\s*(?:>|#|//|/\*|\$ |\||\w+:\d|\[?\d{4}-\d\d)|\t| {4}|.*[{};]\s*$")
 _ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 _LOWER_CASE_STOP = re.compile(r"(?<=[?!])\s+|(?<=\w\w\.)\s+")
@@ -35,11 +39,15 @@ _OWN_LEAD = re.compile(
 
 
 def own_sentences(prompt: str, is_own_lead: Callable[[str], bool]) -> list[str]:
-    """Return them without credentials, private text, code, quotations and what a colon introduces."""
+    """Return those with no credential, private text, code or quotation, and not what a colon introduces.
+
+    With a part cut out a sentence says something else, so it is left out whole.
+    """
     if prompt.lstrip().startswith("/") or len(prompt) > _ENDS_CHARS:
         return []
-    text = _BLOCK.sub(f"\n{_LEFT_OUT}\n", without_secrets_or_recalls(prompt).replace("\r\n", "\n")).strip()
-    text = _QUOTATION.sub(lambda found: found[0] if len(found[0].split()) < 4 else _LEFT_OUT, text)
+    text = without_secrets_or_recalls(prompt, gap=_WITHHELD).replace(MASK, _WITHHELD).replace("\r\n", "\n")
+    text = _BLOCK.sub(f"\n{_LEFT_OUT}\n", _WITHHELD_APART.sub("", text)).strip()
+    text = _QUOTATION.sub(lambda found: found[0] if _is_a_term(found[0]) else _LEFT_OUT, text)
     if len(text) > _TYPED_CHARS or text.count("\n") >= _TYPED_LINES:
         first, *_, last = *text.split("\n\n"), ""
         text = first if "\n" not in first and len(first) < _TYPED_CHARS / 2 and _ and not last else ""
@@ -58,6 +66,10 @@ def own_sentences(prompt: str, is_own_lead: Callable[[str], bool]) -> list[str]:
                 and not f"{text}\n".partition(sentence)[2].lstrip().startswith(_LEFT_OUT)
             ):
                 return found[:_MOST_SENTENCES]
-            if sentence and _LEFT_OUT not in sentence and len(sentence) <= _LONGEST_SENTENCE:
+            if 0 < len(sentence) <= _LONGEST_SENTENCE and not {_LEFT_OUT, _WITHHELD} & {*sentence}:
                 found.append(sentence)
     return found[:_MOST_SENTENCES]
+
+
+def _is_a_term(quotation: str) -> bool:
+    return len(quotation.split()) < 4 or _COMMAND.fullmatch(quotation) is not None

@@ -20,9 +20,9 @@ MASK = "[masked]"
 Span = tuple[int, int]
 
 
-def without_secrets_or_recalls(text: str) -> str:
+def without_secrets_or_recalls(text: str, *, gap: str = "") -> str:
     """Return what may be kept of a text that an agent wrote or read, and the user did not choose."""
-    return mask_secrets(without_frames(without_private(text)))
+    return mask_secrets(without_frames(without_private(text, gap=gap)))
 
 
 def mask_secrets(text: str) -> str:
@@ -32,7 +32,7 @@ def mask_secrets(text: str) -> str:
     return text
 
 
-def without_private(text: str, *, keep_lines: bool = False) -> str:
+def without_private(text: str, *, keep_lines: bool = False, gap: str = "") -> str:
     """Drop what stands between `<private>` tags. They nest, and one that is left open hides all the rest."""
     spans, opened = [], []
     for tag in _PRIVATE_TAG.finditer(text):
@@ -42,7 +42,7 @@ def without_private(text: str, *, keep_lines: bool = False) -> str:
         elif opened:
             spans.append((opened.pop()[0], tag.end()))
     spans += [(start, len(text)) for start, is_quoted in opened if not is_quoted]
-    return _replaced(text, spans, lambda hidden: "\n" * hidden.count("\n") if keep_lines else "")
+    return _replaced(text, spans, lambda hidden: "\n" * hidden.count("\n") if keep_lines else gap)
 
 
 _PRIVATE_TAG = re.compile(r"<(?P<closing>/)?private(?: \w+=[^<>]{0,200}+| *)>", re.IGNORECASE)

@@ -82,6 +82,14 @@ def test_a_past_turn_answers_a_prompt_only_where_conversations_are_captured(vaul
         ('The README says "always run the linter before you push". Why?', []),
         ("Review this:\n```\n# Always use tabs in this file.\n```", []),
         ("<private>Remember that my PIN is 4471.</private>", []),
+        ("Remember that my doctor is <private>Dr. Weiss</private> in Graz.", []),
+        ("Remember that the db password is swordfish99.", []),
+        ("<private>My PIN is 4471.</private> Always use pnpm.", ["Always use pnpm."]),
+        (
+            "Always run `make lint --fix all` before you commit.",
+            ["Always run `make lint --fix all` before you commit."],
+        ),
+        ("It printed `always run the linter before you push` again.", []),
         ("Don't store this: I always skip the standup.", []),
     ],
 )
