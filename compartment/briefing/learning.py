@@ -15,7 +15,8 @@ from compartment.errors import NotOneClaim
 from compartment.memory import store
 from compartment.memory.erased_texts import ErasedTexts
 from compartment.memory.suggestions import SOURCE, suggest
-from compartment.projects.labels import is_excluded
+from compartment.memory.twins import same_text_in
+from compartment.projects.labels import is_excluded, is_project_excluded
 from compartment.projects.personal import are_personal
 from compartment.records import Kind, Memory
 from compartment.text.cleaning import digest
@@ -74,7 +75,8 @@ def learn(
     folder: str | None,
 ) -> Learned:
     with session.read() as snapshot:
-        if not read_setting(snapshot, "learn_from_prompts") or (folder and is_excluded(snapshot, folder)):
+        excluded = is_excluded(snapshot, folder) if folder else is_project_excluded(snapshot, project)
+        if excluded or not read_setting(snapshot, "learn_from_prompts"):
             return Learned([], [])
         captures = read_setting(snapshot, "capture_conversations")
     namespace = session.namespace_to_write(namespace)
@@ -158,9 +160,7 @@ def _keep(session: Session, text: str, kind: Kind, namespace: str, project: str 
         erased = ErasedTexts(snapshot).bars(
             {"namespace": namespace, "project": project, "digest": digest(text)}
         )
-        binned = snapshot.select(
-            "memories", "digest = ? AND namespace = ? AND forgotten IS NOT NULL", [digest(text), namespace]
-        )
+        binned = any(row["forgotten"] for row in same_text_in(snapshot, namespace, text, project))
     with suppress(NotOneClaim):
         if not (erased or binned):
             draft = store.Drafter(session).draft(text, SOURCE, kind, namespace=namespace, project=project)

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from compartment.core.session import Session
 from compartment.memory.erased_texts import ErasedTexts
-from compartment.memory.twins import same_text
+from compartment.memory.twins import same_text_in
 from compartment.records import Kind, Memory, Question
 from compartment.storage.connection import Row
 from compartment.storage.instants import from_micros, to_micros
@@ -38,7 +38,7 @@ def suggest(
         if (
             is_held(transaction.db, SUGGESTIONS, id)
             or is_erased(transaction.db, SUGGESTIONS, id)
-            or same_text(transaction, namespace, text)
+            or same_text_in(transaction, namespace, text, project)
             or ErasedTexts(transaction).bars(place | {"digest": digest(text)})
         ):
             return False
@@ -50,7 +50,9 @@ def suggest(
 
 
 def waiting(snapshot: Snapshot) -> list[Row]:
-    return snapshot.select(SUGGESTIONS, "changed > ?", [_oldest(snapshot)], "ORDER BY key DESC")
+    """What has become a memory by another way since is no question any more."""
+    rows = snapshot.select(SUGGESTIONS, "changed > ?", [_oldest(snapshot)], "ORDER BY key DESC")
+    return [it for it in rows if not same_text_in(snapshot, it["namespace"], it["text"], it["project"])]
 
 
 def drop_unanswered(session: Session) -> None:

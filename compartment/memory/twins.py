@@ -27,6 +27,15 @@ def same_project(snapshot: Snapshot, one: str | None, other: str | None) -> bool
     return other in KnownProjects(snapshot).with_label(one).labels
 
 
+def same_text_in(snapshot: Snapshot, namespace: str, text: str, project: str | None) -> list[Row]:
+    """Leave out only what another project holds."""
+    return [
+        row
+        for row in same_text(snapshot, namespace, text)
+        if None in (project, row["project"]) or same_project(snapshot, row["project"], project)
+    ]
+
+
 def twins_of(snapshot: Snapshot, row: Row | Mapping[str, Any]) -> list[Row]:
     """Return a memory's twins in any state, with the memory itself."""
     rows = same_text(snapshot, row["namespace"], row["text"], row["slot"])

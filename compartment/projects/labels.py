@@ -130,6 +130,18 @@ def is_excluded(snapshot: Snapshot, folder: str) -> bool:
     return False
 
 
+def is_project_excluded(snapshot: Snapshot, label: str | None) -> bool:
+    """Where no folder is given, go by the project's names and the folders in which it was seen."""
+    if label is None:
+        return False
+    project = KnownProjects(snapshot).with_label(label)
+    names = {name.casefold() for name in (*project.names, *project.labels)}
+    entries = read_setting(snapshot, "capture_excluded_projects")
+    return any(entry.casefold() in names for entry in entries) or any(
+        is_excluded(snapshot, folder) for folder in project.folders
+    )
+
+
 def _is_beneath(place: Path, above: str) -> bool:
     """Case is ignored, since most file systems of macOS and Windows ignore it."""
     tops = (os.path.abspath(above), os.path.realpath(above))

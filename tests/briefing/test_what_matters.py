@@ -149,3 +149,23 @@ def test_a_vault_that_is_largely_not_english_says_so_once_in_each_place(path, cl
     assert ["--model multilingual" in cli("store", text) for text in texts] == [False, False, True, False]
     with Vault.open(path, passphrase) as vault:
         assert ["--model multilingual" in vault.briefing.brief() for _ in range(2)] == [True, False]
+
+
+def test_each_project_learns_apart_and_an_excluded_one_not_at_all(vault):
+    rule, decision = "Always use pnpm here.", "We've decided to drop Redis."
+    vault.settings["capture_conversations"] = True
+    vault.settings["capture_excluded_projects"] = ["Client"]
+    vault.forget(vault.briefing.learn(rule, project="shop").kept[0].id)
+    kept = [len(vault.briefing.learn(rule, project=it).kept) for it in ("shop", "client", "bank")]
+    assert kept == [0, 0, 1]
+    vault.store(decision, project="shop")
+    assert [vault.briefing.learn(decision, project=it).suggested for it in ("shop", "bank")] == [
+        [],
+        [decision],
+    ]
+
+
+def test_a_suggestion_that_was_stored_meanwhile_is_not_asked_about(vault):
+    vault.settings["capture_conversations"] = True
+    vault.store(*vault.briefing.learn("We've decided to drop Redis.").suggested)
+    assert vault.review.list() == []
