@@ -13,6 +13,20 @@ from compartment.transfer.records import ImportedMemory
 _LEARNING_SECONDS = 0.9
 
 
+def _notice(learned: Learned) -> str:
+    from compartment.text.secrets import mask_secrets
+
+    if not learned.kept:
+        return ""
+    said, replaced = (
+        " ".join(f"“{one_line(mask_secrets(it.text))}”" for it in memories)
+        for memories in (learned.kept, learned.replaced)
+    )
+    ids = " ".join(it.id[:8] for it in learned.kept)
+    instead = f" It replaces: {replaced}" if replaced else ""
+    return f"Compartment remembers: {said}{instead} To undo: compartment forget {ids}"
+
+
 class Briefing(Capability, name="briefing"):
     @operation("read")
     def _profile(self, *, project: str | None = None, namespace: str | None = None) -> Profile:
@@ -111,11 +125,7 @@ class Briefing(Capability, name="briefing"):
 
         if learns:
             self._session.in_passing(learn, _LEARNING_SECONDS)
-        kept, notice = learned[-1].kept, ""
-        if kept:
-            said, ids = " ".join(f"“{one_line(it.text)}”" for it in kept), " ".join(it.id[:8] for it in kept)
-            notice = f"Compartment remembers: {said} To undo: compartment forget {ids}"
-        return {"context": "\n".join(filter(None, texts)), "notice": notice}
+        return {"context": "\n".join(filter(None, texts)), "notice": _notice(learned[-1])}
 
     @operation("owner", bulk="memories")
     def mirror(self, file: str, memories: Iterable[ImportedMemory], *, dry_run: bool = False) -> Mirrored:

@@ -46,7 +46,7 @@ class Hearer:
     project: str | None
     namespace: str | None
     preview: bool = False
-    _ids: dict[str, str] = field(default_factory=dict)
+    _ids: dict[str, list[str]] = field(default_factory=dict)
 
     def brief(self, *, resumed: bool) -> str:
         state = dialogue(self.session, None if self.preview else self.conversation)
@@ -79,13 +79,15 @@ class Hearer:
     def _tell(self, sections: Iterable[Section], occasion: Literal["brief", "prompt"]) -> str:
         text = compose(sections, dialogue(self.session, None if self.preview else self.conversation).told)
         if not self.preview:
-            ids = [id for line, id in self._ids.items() if f"\n{line[:10]}" in text]
-            told.record(self.session, ids, occasion, self.conversation)
+            ids = [id for line, ids in self._ids.items() if f"\n{line[:10]}" in text for id in ids]
+            told.record(self.session, [*dict.fromkeys(ids)], occasion, self.conversation)
         self._ids.clear()
         return text
 
     def _line(self, memory: Memory, scope: Scope, passage: str | None = None) -> str:
-        self._ids[line := memory_line(memory, scope.own, passage)] = memory.id
+        line = memory_line(memory, scope.own, passage)
+        # The line of an outdated memory tells the newer one too.
+        self._ids[line] = [id for id in (memory.id, memory.outdated_by) if id]
         return line
 
     def _handoffs(self, scope: Scope) -> Iterator[Section]:

@@ -18,7 +18,7 @@ from compartment.memory.suggestions import SOURCE, suggest
 from compartment.memory.twins import same_text_in
 from compartment.projects.labels import is_excluded, is_project_excluded
 from compartment.projects.personal import are_personal
-from compartment.records import Kind, Memory
+from compartment.records import Kind, Stored
 from compartment.text.cleaning import digest
 from compartment.text.language import is_english
 from compartment.text.own_words import own_sentences
@@ -104,7 +104,8 @@ def learn(
             conversation=conversation,
         ):
             suggested.append(text)
-    return Learned(kept, suggested)
+    new = [it.memory for it in kept if it.status == "stored"]
+    return Learned(new, suggested, [old for it in kept if it.status == "stored" for old in it.replaced])
 
 
 def _sorted(text: str) -> _Sentence:
@@ -154,8 +155,8 @@ def _is_about_the_user(session: Session, text: str, sort: str) -> bool:
     )
 
 
-def _keep(session: Session, text: str, kind: Kind, namespace: str, project: str | None) -> list[Memory]:
-    """Return the memory if it is new. What the user has forgotten or shredded, a hook never brings back."""
+def _keep(session: Session, text: str, kind: Kind, namespace: str, project: str | None) -> list[Stored]:
+    """What the user has forgotten or shredded, a hook never brings back."""
     with session.read() as snapshot:
         erased = ErasedTexts(snapshot).bars(
             {"namespace": namespace, "project": project, "digest": digest(text)}
@@ -164,5 +165,5 @@ def _keep(session: Session, text: str, kind: Kind, namespace: str, project: str 
     with suppress(NotOneClaim):
         if not (erased or binned):
             draft = store.Drafter(session).draft(text, SOURCE, kind, namespace=namespace, project=project)
-            return [it.memory for it in store.store(session, [draft]) if it.status == "stored"]
+            return store.store(session, [draft])
     return []

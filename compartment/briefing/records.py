@@ -48,10 +48,11 @@ class Told:
 
 @dataclass(frozen=True)
 class Learned:
-    """The memories that a prompt gave, and the texts that wait in `vault.review` as suggestions."""
+    """The memories that a prompt gave and replaced, and the texts that wait in `vault.review`."""
 
     kept: list[Memory]
     suggested: list[str]
+    replaced: list[Memory] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -169,3 +169,16 @@ def test_a_suggestion_that_was_stored_meanwhile_is_not_asked_about(vault):
     vault.settings["capture_conversations"] = True
     vault.store(*vault.briefing.learn("We've decided to drop Redis.").suggested)
     assert vault.review.list() == []
+
+
+def test_learning_says_what_it_replaced(vault):
+    old = vault.store(OTHERS[1]).memory
+    learned = vault.briefing.learn("Remember that the staging API listens on port 9443.")
+    assert [it.id for it in learned.replaced] == [old.id]
+
+
+def test_the_newer_memory_that_goes_with_an_outdated_one_counts_as_told(vault):
+    vault.edit(vault.store("The office is in Graz.").memory.id, pinned=True)
+    newer = vault.store("We moved the office to Linz.", expires="1w").memory
+    assert "Linz" in vault.briefing.brief()
+    assert len(vault.briefing.told(newer.id)) == 1
