@@ -94,6 +94,18 @@ def check_edit(snapshot: Snapshot, row: Row, text: str | None, changes: Mapping[
             f"Memory {row['id'][:8]} was replaced by {row['superseded_by'][:8]}.",
             "Edit that one: history is not reworded.",
         )
+    if wanted["pinned"] and not row["pinned"]:
+        short = row["id"][:8]
+        if successor := row["superseded_by"]:
+            raise Conflict(
+                f"Memory {short} was replaced, so no brief would hold it.",
+                f"Pin {successor[:8]}, or run `compartment restore {short}` first.",
+            )
+        if wanted["quarantined"]:
+            raise Conflict(
+                f"Memory {short} is quarantined, so no brief would hold it.",
+                f"If you trust it, run `compartment edit {short} --trusted` first.",
+            )
     if row["superseded_by"] is None and any(wanted[it] != row[it] for it in ("text", "project")):
         for twin in live_twins(snapshot, wanted):
             if twin["key"] != row["key"]:

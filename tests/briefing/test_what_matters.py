@@ -1,6 +1,6 @@
 import pytest
 
-from compartment import NotFound, Vault
+from compartment import Conflict, NotFound, Vault
 
 OTHERS = [
     "Ruth loves gardening.",
@@ -182,3 +182,11 @@ def test_the_newer_memory_that_goes_with_an_outdated_one_counts_as_told(vault):
     newer = vault.store("We moved the office to Linz.", expires="1w").memory
     assert "Linz" in vault.briefing.brief()
     assert len(vault.briefing.told(newer.id)) == 1
+
+
+def test_what_no_brief_would_hold_cannot_be_pinned(vault):
+    old = vault.store(OTHERS[1]).memory
+    vault.store("The staging API is gone.", supersedes=[old.id])
+    for memory in (old, vault.store(OTHERS[2], quarantined=True).memory):
+        with pytest.raises(Conflict, match="no brief"):
+            vault.edit(memory.id, pinned=True)
