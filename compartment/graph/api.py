@@ -98,7 +98,7 @@ class Graph(Capability, name="graph"):
     @operation("write")
     def merge(self, name: str, into: str, *, namespace: str | None = None) -> None:
         """Say that a name means the same as another, by which both are shown from now on."""
-        self._correct(name, "same", into, namespace)
+        self._correct(name, "same", into, namespace, joins=True)
 
     @operation("write")
     def rename(self, name: str, new: str, *, namespace: str | None = None) -> None:
@@ -121,10 +121,12 @@ class Graph(Capability, name="graph"):
         verdict: Literal["same", "apart", "dismissed"],
         target: str | None,
         namespace: str | None,
+        *,
+        joins: bool = False,
     ) -> None:
         from compartment.graph.derived import correct
 
-        correct(self._session, name, verdict, target, namespace)
+        correct(self._session, name, verdict, target, namespace, joins)
 
     @operation("read")
     def neighbourhood(

@@ -109,23 +109,38 @@ def correct(
     verdict: Literal["same", "apart", "dismissed"],
     target: str | None,
     namespace: str | None,
+    joins: bool,
 ) -> None:
-    """A split undoes whatever else was decided about a spelling, a dismissal too."""
+    """A split undoes whatever else was decided about a spelling, and what was joined to it."""
     namespace = session.namespace_to_write(namespace)
     if verdict == "same" and not (target := clean_label(target, "name", 200)):
         raise InvalidInput("The new name is empty.", "Give what it is to be called.")
     read_unread(session, most=FEW)
     with session.write() as transaction:
         mentions = Names(transaction, namespace, None, [fold(name)]).meant_by(name)
-        if not mentions and not transaction.select(
-            CORRECTIONS, "namespace = ? AND folded = ?", [namespace, fold(name)]
-        ):
+        decided = transaction.select(CORRECTIONS, "namespace = ?", [namespace])
+        if not mentions and not any(row["folded"] == fold(name) for row in decided):
             raise NotFound(
-                f"No memory in {namespace!r} names {name[:80]!r}.", "`compartment about` lists the names."
+                f"No memory in {namespace!r} names {name[:80]!r}.",
+                "`compartment about` lists the names. One that was linked by hand changes by `unlink` and `link`.",
             )
+        if target and joins:
+            target = _as_shown(transaction, namespace, target, mentions)
+        if verdict == "apart":
+            for row in decided:
+                if row["name"] and fold(row["name"]) == fold(name) != row["folded"]:
+                    transaction.erase(CORRECTIONS, row, "correct")
         spellings = {fold(name)} if verdict == "apart" else {fold(name), *(it["folded"] for it in mentions)}
         for folded in sorted(spellings | ({fold(target)} if target else set())):
             decide(transaction, namespace, folded, verdict, target)
+
+
+def _as_shown(snapshot: Snapshot, namespace: str, name: str, joined: list[Row]) -> str:
+    """Return the name of the other thing that a short name means, or joining it would make a third."""
+    names = Names(snapshot, namespace, None, [fold(name)])
+    own = {it["folded"] for it in joined}
+    things = (names.of(it) for it in names.meant_by(name) if it["folded"] not in own)
+    return next((it.name for it in things if it and it.folded != fold(name)), name)
 
 
 def decide(

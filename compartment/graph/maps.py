@@ -130,7 +130,8 @@ def about(session: Session, name: str, chosen: Selection) -> About:
         Entity(it.name, 0, it.kind, count)
         for it, count in sorted(beside.items(), key=lambda it: (-it[1], it[0].name))
     ]
-    entity = Entity(thing.name if thing else name, len(relations), thing.kind if thing else None, live.total)
+    count = live.total + replaced.total
+    entity = Entity(thing.name if thing else name, len(relations), thing.kind if thing else None, count)
     return About(
         entity,
         spellings,

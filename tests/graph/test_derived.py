@@ -90,3 +90,24 @@ def test_the_commands_tell_all_about_a_name_and_correct_it(path, cli):
     assert OWNER in cli("about", "marek novak")
     cli("entity", "rename", "billing service", "Billing")
     assert "Billing" in cli("about", "Marek Novak")
+
+
+def test_a_name_is_merged_into_the_thing_that_a_short_name_means(vault):
+    vault.store_many([OWNER, "Ruth Adler uses Figma."])
+    vault.graph.merge("Ruth Adler", "Marek")
+    assert names(vault) == {"Marek Novak", "billing service", "Figma"}
+
+
+def test_a_split_by_the_shown_name_undoes_a_renaming(vault):
+    vault.store_many([OWNER, "Marek lives in Brno."])
+    before = names(vault)
+    vault.graph.rename("Marek Novak", "Mac")
+    vault.graph.split("Mac")
+    assert names(vault) == before
+
+
+def test_a_name_has_as_many_memories_on_its_page_as_in_the_list(vault):
+    old = vault.store(OWNER).memory
+    vault.store("Priya Raman owns the billing service.", supersedes=[old.id])
+    [listed] = vault.graph.entities(containing="billing")
+    assert listed.memories == vault.graph.about("billing service").entity.memories == 2
