@@ -122,7 +122,7 @@ def correct(
         if not mentions and not any(row["folded"] == fold(name) for row in decided):
             raise NotFound(
                 f"No memory in {namespace!r} names {name[:80]!r}.",
-                "`compartment about` lists the names. One that was linked by hand changes by `unlink` and `link`.",
+                "`compartment about` lists the names. For one linked by hand, use `unlink` and `link`.",
             )
         if target and joins:
             target = _as_shown(transaction, namespace, target, mentions)

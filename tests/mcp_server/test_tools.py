@@ -231,3 +231,24 @@ def test_a_replacement_holds_where_the_replaced_memory_did(agent, owner):
         new = first_id(agent.call("memory_store", text="The gateway is vpn2.", supersedes=[old.id]))
         assert owner.get(new).project == project
         owner.forget(new, shred=True)
+
+
+def test_an_agent_hears_what_its_answer_did(agent, owner):
+    old, new = (owner.store(f"Noor is {it}allergic to eggs.").memory.id for it in ("", "no longer "))
+    assert "holds" in agent.call("memory_review", old_id=old, new_id=new, yes=False)
+    assert owner.get(old).outdated_by is None
+    owner.settings["capture_conversations"] = True
+    try:
+        owner.briefing.learn("We've decided to drop Redis. I live in Vienna.")
+    finally:
+        del owner.settings["capture_conversations"]
+    first, second = owner.review.list()
+    assert "Nothing was stored" in agent.call("memory_review", id=first.id, yes=False)
+    assert "Stored as" in agent.call("memory_review", id=second.id, yes=True)
+
+
+def test_a_name_that_only_another_project_knows_is_counted_and_can_be_asked_for(agent, owner):
+    owner.store("Marek Novak owns the billing service.", project="bank")
+    here = agent.call("memory_about", name="Marek Novak")
+    assert ("billing" in here, "In other projects or namespaces: 1." in here) == (False, True)
+    assert "from project bank" in agent.call("memory_about", name="Marek Novak", everywhere=True)

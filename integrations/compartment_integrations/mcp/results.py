@@ -96,7 +96,7 @@ def scoped_search(call: Call) -> Scoped[list[Any]]:
         return Scoped(row.call(call.vault, arguments))
     hits = row.call(call.vault, arguments | {"scope": "here"})
     rest = row.call(call.vault, arguments | {"scope": "elsewhere", "top_k": _MOST_COUNTED, "thorough": False})
-    return Scoped(hits, _note(len(rest), " or more" if len(rest) == _MOST_COUNTED else ""))
+    return Scoped(hits, outside_note(len(rest), " or more" if len(rest) == _MOST_COUNTED else ""))
 
 
 def scoped_listing(call: Call, operation: str | None = None) -> Scoped[Page[Any]]:
@@ -107,10 +107,10 @@ def scoped_listing(call: Call, operation: str | None = None) -> Scoped[Page[Any]
     arguments["project"] = call.project
     page = row.call(call.vault, arguments | {"scope": "here"})
     rest = row.call(call.vault, arguments | {"scope": "elsewhere", "limit": 1, "cursor": None})
-    return Scoped(page, _note(rest.total))
+    return Scoped(page, outside_note(rest.total))
 
 
-def _note(count: int, more: str = "") -> str:
+def outside_note(count: int, more: str = "") -> str:
     if not count:
         return ""
     return f"In other projects or namespaces: {count:,}{more}. If the user means those, set `everywhere`."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from compartment import (
     InvalidInput,
     Locked,
     Memory,
+    NotFound,
     Page,
     Profile,
     Question,
@@ -22,13 +24,16 @@ from compartment import (
     Stored,
     lock,
 )
+from compartment.repositories import Side
 from compartment.text.display import WHOLE_CHARS, one_line, origin_notes, whole_or_part
 from compartment.text.frame import frame
 from compartment.text.secrets import mask_secrets
 from compartment.vault import operations
 from compartment_integrations.mcp.results import (
+    Scoped,
     memory_line,
     noted,
+    outside_note,
     page_text,
     record_line,
     scoped_listing,
@@ -184,13 +189,24 @@ def _forgotten(memory: Memory, call: Call) -> str:
     )
 
 
-def _review(call: Call) -> Page[Question] | Memory:
+def _review(call: Call) -> Page[Question] | str:
     """List the questions within the agent's scope, answer one, or settle a pair that is named."""
     given, review = call.arguments, call.vault.review
-    if "old_id" in given and "new_id" in given and given.get("yes", True):
-        return call.vault.replace(given["old_id"], given["new_id"])
+    if "old_id" in given and "new_id" in given:
+        if given.get("yes", True):
+            return _fate(call.vault.replace(given["old_id"], given["new_id"]))
+        older, newer = (call.vault.get(given[side]) for side in ("old_id", "new_id"))
+        asked = [
+            it for it in review.list() if it.older and (it.older.id, it.newer.id) == (older.id, newer.id)
+        ]
+        return _fate(review.answer(asked[0].id, False) if asked else older)
     if "id" in given and "yes" in given:
-        return review.answer(given["id"], given["yes"])
+        start = given["id"].strip("[] ")
+        is_suggestion = any(it.older is None and it.id.startswith(start) for it in review.list())
+        memory = review.answer(given["id"], given["yes"])
+        if not is_suggestion:
+            return _fate(memory)
+        return f"Stored as {memory.id[:8]}." if given["yes"] else "Declined. Nothing was stored."
     if given.keys() & {"id", "yes", "old_id", "new_id"}:
         raise InvalidInput(
             "That is half an answer.", "Give a question's `id` with `yes`, or `old_id` with `new_id`."
@@ -198,10 +214,14 @@ def _review(call: Call) -> Page[Question] | Memory:
     return review.list(project=call.project, scope="here", limit=given["limit"], cursor=given.get("cursor"))
 
 
-def _reviewed(result: Page[Question] | Memory, call: Call) -> str:
-    if isinstance(result, Memory):
-        fate = f"is replaced by {result.superseded_by[:8]}" if result.superseded_by else "holds"
-        return f"Memory {result.id[:8]} {fate}."
+def _fate(memory: Memory) -> str:
+    fate = f"is replaced by {memory.superseded_by[:8]}" if memory.superseded_by else "holds"
+    return f"Memory {memory.id[:8]} {fate}."
+
+
+def _reviewed(result: Page[Question] | str, call: Call) -> str:
+    if isinstance(result, str):
+        return result
 
     def line(question: Question) -> str:
         if question.older is None:
@@ -268,7 +288,21 @@ def _profile(profile: Profile, call: Call) -> str:
     return frame(lines) if lines else "Nothing is known about the user yet."
 
 
-def _about(known: About, call: Call) -> str:
+def _look_up(call: Call) -> Scoped[About | None]:
+    def about(scope: Side) -> About | None:
+        with suppress(NotFound):
+            return call.vault.graph.about(call.arguments["name"], project=call.project, scope=scope)
+        return None
+
+    if call.arguments.get("everywhere"):
+        return Scoped(about("all"))
+    rest = about("elsewhere")
+    return Scoped(about("here"), outside_note(max(rest.entity.memories, len(rest.relations)) if rest else 0))
+
+
+def _about(known: About | None, call: Call) -> str:
+    if known is None:
+        return "Nothing is known by that name. memory_search may find more."
     heading = one_line(" = ".join(dict.fromkeys([known.entity.name, *known.spellings])))
     relations = [_relation_line(it, call) for it in known.relations[:_MOST_QUESTIONS]]
     return f"{frame([heading, *relations])}\nIts timeline:\n{_memories(known.timeline, call)}"
@@ -363,9 +397,9 @@ _TOOLS = [
         "memory_about",
         "graph.about",
         "All that is known of one person, project, service or tool.",
-        {"name": ""},
-        _about,
-        run=lambda call: call.vault.graph.about(call.arguments["name"], project=call.project, scope="here"),
+        {"name": "", "everywhere": _EVERYWHERE},
+        noted(_about),
+        run=_look_up,
     ),
     Tool(
         "memory_recent",
