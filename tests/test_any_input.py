@@ -47,7 +47,7 @@ def objects(names):
 def test_nothing_after_an_unclosed_private_tag_is_the_users_to_learn(text):
     prompt = f"<private>{text.replace('</private>', '')} canary"
     assert own_sentences(prompt, lambda _: True) == []
-    assert all(0 < len(sentence) <= 200 for sentence in own_sentences(text, lambda _: True))
+    assert all(len(sentence) <= 200 for sentence in own_sentences(text, lambda _: True))
 
 
 @given(TEXTS)

@@ -66,6 +66,10 @@ class _Sentence(NamedTuple):
         return 0.0 if self.sort == "question" else sum(self.by_sort[sort] for sort in sorts)
 
 
+# Like a question it is never kept, and "Remember that." does not reach past it.
+_UNREAD = _Sentence("", "question", {})
+
+
 def learn(
     session: Session,
     prompt: str,
@@ -82,7 +86,10 @@ def learn(
     namespace = session.namespace_to_write(namespace)
     if _OFF_THE_RECORD.search(prompt):
         return Learned([], [])
-    sentences = [_sorted(text) for text in own_sentences(prompt, _leads_to_own_words) if is_english(text)]
+    sentences = [
+        _sorted(text) if text and is_english(text) else _UNREAD
+        for text in own_sentences(prompt, _leads_to_own_words)
+    ]
     wanted, kept, suggested = sorted(set(_to_keep(sentences)))[:_MOST_KEPT], [], []
     for position, sentence in enumerate(sentences):
         confidence = sentence.chance(*_SUGGESTED, "instruction", "request")

@@ -41,7 +41,7 @@ _OWN_LEAD = re.compile(
 def own_sentences(prompt: str, is_own_lead: Callable[[str], bool]) -> list[str]:
     """Return those with no credential, private text, code or quotation, and not what a colon introduces.
 
-    With a part cut out a sentence says something else, so it is left out whole.
+    With a part cut out a sentence says something else, so "" stands in its place.
     """
     if prompt.lstrip().startswith("/") or len(prompt) > _ENDS_CHARS:
         return []
@@ -66,8 +66,9 @@ def own_sentences(prompt: str, is_own_lead: Callable[[str], bool]) -> list[str]:
                 and not f"{text}\n".partition(sentence)[2].lstrip().startswith(_LEFT_OUT)
             ):
                 return found[:_MOST_SENTENCES]
-            if 0 < len(sentence) <= _LONGEST_SENTENCE and not {_LEFT_OUT, _WITHHELD} & {*sentence}:
-                found.append(sentence)
+            if sentence:
+                is_whole = len(sentence) <= _LONGEST_SENTENCE and not {_LEFT_OUT, _WITHHELD} & {*sentence}
+                found.append(sentence if is_whole else "")
     return found[:_MOST_SENTENCES]
 
 

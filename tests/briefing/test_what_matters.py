@@ -90,6 +90,7 @@ def test_a_past_turn_answers_a_prompt_only_where_conversations_are_captured(vaul
             ["Always run `make lint --fix all` before you commit."],
         ),
         ("It printed `always run the linter before you push` again.", []),
+        ("Fix the login test. The db password is swordfish99. Remember that.", []),
         ("Don't store this: I always skip the standup.", []),
     ],
 )
