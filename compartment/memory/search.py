@@ -59,7 +59,7 @@ class Search:
 def search(session: Session, request: Search, query: Query | None = None) -> list[Hit]:
     """`query` is the request's text, if the caller has had it understood already."""
     ranking.check_limits(request.top_k, request.min_relevance)
-    if not request.query.strip() and request.chosen.is_empty():
+    if not request.query.strip() and request.chosen.is_empty() and request.as_of is None:
         raise InvalidInput("The query is empty.", "Ask something, or give a filter such as a tag.")
     session.warm_up(MEMORIES)
     query = query or understand(request.query, session.engine.embedder(), local_day(session.now()))

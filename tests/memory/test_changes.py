@@ -421,3 +421,8 @@ def test_one_project_cannot_take_a_memory_from_the_others(vault, project):
     with pytest.raises(InvalidInput, match="only in shop"):
         vault.opinions.settle(new.id, [old.id])
     assert vault.get(old.id).superseded_by is None
+
+
+def test_as_of_needs_no_query(vault):
+    pair(vault, GRAZ, LINZ)
+    assert texts(vault.search("", as_of="2024-02-01")) == [GRAZ]
