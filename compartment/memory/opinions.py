@@ -6,7 +6,6 @@ from compartment.core.operations import Progress
 from compartment.core.session import Session
 from compartment.errors import Conflict, Forbidden, InvalidInput
 from compartment.memory.judgements import guessed_partners, supersede
-from compartment.memory.review import require_in_reach
 from compartment.memory.rivals import neighbours
 from compartment.memory.table import (
     MEMORIES,
@@ -66,7 +65,6 @@ def settle(session: Session, keep: str, retire: list[str], dry_run: bool) -> lis
                     f"A quarantined opinion cannot replace the trusted opinion {short}.",
                     f"If you trust it, run `compartment edit {kept['id'][:8]} --trusted` first.",
                 )
-            require_in_reach(transaction, row, kept["project"])
         if not dry_run:
             others = [supersede(transaction, row, kept) for row in others]
     return [to_memory(row) for row in others]

@@ -136,7 +136,6 @@ def _replace(transaction: Transaction, older: Row, newer: Row) -> None:
     if older["key"] == newer["key"]:
         raise InvalidInput("A memory cannot replace itself.", "Give the old memory's id, then the new one's.")
     require_replaceable(transaction, older, newer["namespace"], newer["quarantined"], [newer["id"]])
-    require_in_reach(transaction, older, newer["project"])
     if newer["superseded_by"] == older["id"] and judgements.is_retired_by_guess(transaction, newer):
         judgements.reject(transaction, newer, older)
     elif older["id"] in (later["id"] for later in judgements.line_from(transaction, newer["id"])):
@@ -167,16 +166,6 @@ def require_replaceable(
         raise Conflict(
             f"Memory {short} was already replaced by {old['superseded_by'][:8]}.",
             "Read that one, and supersede it if it is out of date too.",
-        )
-
-
-def require_in_reach(snapshot: Snapshot, old: Row, project: str | None) -> None:
-    """Refuse a replacement that some of those who are told the old memory would never hear of."""
-    if not judgements.reaches(snapshot, project, old["project"]):
-        held = f"the project {old['project']}" if old["project"] else "every project"
-        raise InvalidInput(
-            f"Memory {old['id'][:8]} holds in {held}, and its replacement would hold only in {project}.",
-            "Give both the same project, or keep both.",
         )
 
 

@@ -258,7 +258,6 @@ def _write(
         review.require_replaceable(
             transaction, old, draft.namespace, draft.quarantined, [it["id"] for it in twins]
         )
-        review.require_in_reach(transaction, old, twins[0]["project"] if twins else draft.project)
     if twins:
         row = _confirm(transaction, twins[0], draft, renewed)
     else:

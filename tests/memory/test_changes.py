@@ -410,19 +410,6 @@ def test_a_guess_does_not_follow_a_memory_into_another_project(vault):
     assert texts(vault.list(project="bank")) == [GRAZ]
 
 
-@pytest.mark.parametrize("project", [None, "bank"])
-def test_one_project_cannot_take_a_memory_from_the_others(vault, project):
-    old = vault.store("Prefers tabs.", kind="opinion", project=project).memory
-    with pytest.raises(InvalidInput, match="only in shop"):
-        vault.store("Prefers spaces.", project="shop", supersedes=[old.id])
-    new = vault.store("Prefers spaces.", kind="opinion", project="shop").memory
-    with pytest.raises(InvalidInput, match="only in shop"):
-        vault.replace(old.id, new.id)
-    with pytest.raises(InvalidInput, match="only in shop"):
-        vault.opinions.settle(new.id, [old.id])
-    assert vault.get(old.id).superseded_by is None
-
-
 def test_as_of_needs_no_query(vault):
     pair(vault, GRAZ, LINZ)
     assert texts(vault.search("", as_of="2024-02-01")) == [GRAZ]
