@@ -46,8 +46,8 @@ def objects(names):
 @given(TEXTS)
 def test_nothing_after_an_unclosed_private_tag_is_the_users_to_learn(text):
     prompt = f"<private>{text.replace('</private>', '')} canary"
-    assert own_sentences(prompt, lambda _: True) == []
-    assert all(len(sentence) <= 200 for sentence in own_sentences(text, lambda _: True))
+    assert all(it.flaw and it.text == "X" for it in own_sentences(prompt, lambda _: True))
+    assert all(len(it.text) <= 200 for it in own_sentences(text, lambda _: True))
 
 
 @given(TEXTS)

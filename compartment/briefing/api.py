@@ -14,6 +14,18 @@ _LEARNING_SECONDS = 0.9
 
 
 def _notice(learned: Learned) -> str:
+    return " ".join(filter(None, (_what_was_kept(learned), _what_was_not(learned))))
+
+
+def _what_was_not(learned: Learned) -> str:
+    if not learned.refused:
+        return ""
+    what = "the rest" if learned.kept else "that"
+    why = ", or ".join(learned.refused)
+    return f"Compartment did not remember {what}: it {why}. To keep it anyway, use `compartment store`."
+
+
+def _what_was_kept(learned: Learned) -> str:
     from compartment.text.secrets import mask_secrets
 
     if not learned.kept:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from compartment.briefing.records import Learned
@@ -21,13 +20,14 @@ from compartment.projects.personal import are_personal
 from compartment.records import Kind, Stored
 from compartment.text.cleaning import digest
 from compartment.text.language import is_english
-from compartment.text.own_words import own_sentences
+from compartment.text.own_words import TOO_LONG, Said, own_sentences
 
 # Chosen on benchmarks/data/learning/tuning.txt.
 _KEPT_FROM = 0.55
 _SUGGESTED_FROM = 0.6
 _ASKS_POLITELY_FROM = 0.85
 _MOST_KEPT = 5
+_TOO_MANY = f"is beyond the {_MOST_KEPT} sentences that one prompt can give"
 _ASKING = ("request", "pointer")
 _SUGGESTED = ("identity", "constraint", "preference", "decision", "personal")
 _OPINIONS = ("instruction", "preference")
@@ -43,6 +43,11 @@ _REQUEST = re.compile(
     r"|^(?:for future reference|(?:save|store) this)\s*[:,]\s*"
     r"|[,;—–-]+\s*(?:so |and )?(?:please )?(?:remember|note|save|keep) (?:that|this|it)"
     r"(?: in mind)?(?: for [\w ]+)?(?=\W*$)",
+    re.IGNORECASE,
+)
+_PLAIN_REQUEST = re.compile(
+    r"^(?:(?:please|can you|could you),? )*(?:remember|memori[sz]e|(?:keep|bear) in mind|don['’]?t forget)\b"
+    r"(?! to\b(?! always| never))|[,;—–-] *(?:so |and )?(?:please )?remember (?:that|this|it)\W*$",
     re.IGNORECASE,
 )
 # The model takes "don't store this" for a request to store, and keeping it would be a leak.
@@ -61,13 +66,14 @@ class _Sentence(NamedTuple):
     text: str
     sort: str
     by_sort: dict[str, float]
+    flaw: str | None = None
 
     def chance(self, *sorts: str) -> float:
         return 0.0 if self.sort == "question" else sum(self.by_sort[sort] for sort in sorts)
 
 
-# Like a question it is never kept, and "Remember that." does not reach past it.
-_UNREAD = _Sentence("", "question", {})
+class _NotKept(Exception):
+    """Its message is an entry of `Learned.refused`."""
 
 
 def learn(
@@ -86,21 +92,25 @@ def learn(
     namespace = session.namespace_to_write(namespace)
     if _OFF_THE_RECORD.search(prompt):
         return Learned([], [])
-    sentences = [
-        _sorted(text) if text and is_english(text) else _UNREAD
-        for text in own_sentences(prompt, _leads_to_own_words)
-    ]
-    wanted, kept, suggested = sorted(set(_to_keep(sentences)))[:_MOST_KEPT], [], []
+    sentences = list(map(_read, own_sentences(prompt, _leads_to_own_words)))
+    asked = set(_asked_for(sentences))
+    rules = {at for at, it in enumerate(sentences) if it.chance("instruction", "request") >= _KEPT_FROM}
+    wanted = [at for at in sorted(asked | rules) if not sentences[at].flaw][:_MOST_KEPT]
+    refused = [sentences[at].flaw or _TOO_MANY for at in sorted(asked) if at not in wanted]
+    kept, suggested = [], []
     for position, sentence in enumerate(sentences):
         confidence = sentence.chance(*_SUGGESTED, "instruction", "request")
-        if position not in wanted and not (captures and confidence >= _SUGGESTED_FROM):
+        if sentence.flaw or not (position in wanted or (captures and confidence >= _SUGGESTED_FROM)):
             continue
         text = _as_a_claim(sentence.text)
         sort = _sorted(text).sort if sentence.sort == "request" else sentence.sort
         kind: Kind = "opinion" if sort in _OPINIONS else "fact"
         place = None if _is_about_the_user(session, text, sort) else project
         if position in wanted:
-            kept += _keep(session, text, kind, namespace, place)
+            try:
+                kept += _keep(session, text, kind, namespace, place)
+            except _NotKept as refusal:
+                refused += [str(refusal)] if position in asked else []
         elif suggest(
             session,
             text,
@@ -112,7 +122,14 @@ def learn(
         ):
             suggested.append(text)
     new = [it.memory for it in kept if it.status == "stored"]
-    return Learned(new, suggested, [old for it in kept if it.status == "stored" for old in it.replaced])
+    replaced = [old for it in kept if it.status == "stored" for old in it.replaced]
+    return Learned(new, suggested, replaced, [*dict.fromkeys(refused)])
+
+
+def _read(said: Said) -> _Sentence:
+    # Like a question, another language is never kept, and "Remember that." does not reach past it.
+    sentence = _sorted(said.text) if is_english(said.text) else _Sentence("", "question", {})
+    return sentence._replace(flaw=said.flaw)
 
 
 def _sorted(text: str) -> _Sentence:
@@ -125,11 +142,16 @@ def _leads_to_own_words(lead: str) -> bool:
     return _sorted(f"{lead}:").chance("pointer", "request", "instruction", "decision") >= _KEPT_FROM
 
 
-def _to_keep(sentences: Sequence[_Sentence]) -> Iterator[int]:
+def _asked_for(sentences: Sequence[_Sentence]) -> Iterator[int]:
     """ "Remember that." means the statements before it, and "Remember this:" those after it."""
     for position, sentence in enumerate(sentences):
-        if sentence.chance("instruction", "request") >= _KEPT_FROM:
-            yield position
+        if sentence.flaw:
+            # The model has seen only a part of it, so the words must be plain.
+            if sentence.sort != "question" and _PLAIN_REQUEST.search(_OPENING.sub("", sentence.text)):
+                yield position
+        elif sentence.chance("instruction", "request") >= _KEPT_FROM:
+            if sentence.sort == "request" or _REQUEST.search(_OPENING.sub("", sentence.text)):
+                yield position
         elif sentence.chance("pointer") >= _KEPT_FROM:
             ahead = sentence.text.endswith(":") or position == 0
             beside = range(position + 1, len(sentences)) if ahead else range(position - 1, -1, -1)
@@ -137,6 +159,9 @@ def _to_keep(sentences: Sequence[_Sentence]) -> Iterator[int]:
                 if sentences[other].sort in ("question", "pointer") or (
                     step and sentences[other].sort == "passing"
                 ):
+                    break
+                if sentences[other].flaw:
+                    yield other
                     break
                 # What is only "that" or "it" was said in an earlier turn.
                 if len(sentences[other].text.split()) > 2:
@@ -169,8 +194,10 @@ def _keep(session: Session, text: str, kind: Kind, namespace: str, project: str 
             {"namespace": namespace, "project": project, "digest": digest(text)}
         )
         binned = any(row["forgotten"] for row in same_text_in(snapshot, namespace, text, project))
-    with suppress(NotOneClaim):
-        if not (erased or binned):
-            draft = store.Drafter(session).draft(text, SOURCE, kind, namespace=namespace, project=project)
-            return store.store(session, [draft])
-    return []
+    if erased or binned:
+        raise _NotKept("was forgotten earlier")
+    try:
+        draft = store.Drafter(session).draft(text, SOURCE, kind, namespace=namespace, project=project)
+    except NotOneClaim:
+        raise _NotKept(TOO_LONG) from None
+    return store.store(session, [draft])

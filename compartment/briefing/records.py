@@ -48,11 +48,15 @@ class Told:
 
 @dataclass(frozen=True)
 class Learned:
-    """The memories that a prompt gave and replaced, and the texts that wait in `vault.review`."""
+    """The memories that a prompt gave and replaced, and the texts that wait in `vault.review`.
+
+    `refused` says why something that the user asked to have remembered was not kept.
+    """
 
     kept: list[Memory]
     suggested: list[str]
     replaced: list[Memory] = field(default_factory=list)
+    refused: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

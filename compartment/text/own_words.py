@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from compartment.text.secrets import MASK, without_secrets_or_recalls
 from compartment.text.sentences import split_sentences
@@ -14,6 +15,8 @@ _LONGEST_SENTENCE = 200
 _TYPED_CHARS, _TYPED_LINES = 1000, 12
 _ENDS_CHARS = 20_000
 _LEFT_OUT, _WITHHELD = "\0", "\1"
+_FLAWS = {MASK: "holds a credential", _WITHHELD: "holds private text", _LEFT_OUT: "holds a quotation or code"}
+TOO_LONG = "is too long for one memory"
 # Between sentences, it is no part of either.
 _WITHHELD_APART = re.compile(rf"(?:^|(?<=[.!?]))[ \t]*{_WITHHELD}(?=\s*$|\s+[A-Z])", re.MULTILINE)
 
@@ -38,20 +41,26 @@ _OWN_LEAD = re.compile(
 )
 
 
-def own_sentences(prompt: str, is_own_lead: Callable[[str], bool]) -> list[str]:
-    """Return those with no credential, private text, code or quotation, and not what a colon introduces.
+class Said(NamedTuple):
+    """With a part cut out a sentence says something else. One with a `flaw` may be read, but never kept."""
 
-    With a part cut out a sentence says something else, so "" stands in its place.
-    """
+    text: str
+    flaw: str | None = None
+
+
+def own_sentences(prompt: str, is_own_lead: Callable[[str], bool]) -> list[Said]:
+    """Return them with no credential, private text, code or quotation, and not what a colon introduces."""
     if prompt.lstrip().startswith("/") or len(prompt) > _ENDS_CHARS:
         return []
-    text = without_secrets_or_recalls(prompt, gap=_WITHHELD).replace(MASK, _WITHHELD).replace("\r\n", "\n")
+    text = without_secrets_or_recalls(prompt, gap=_WITHHELD).replace("\r\n", "\n")
     text = _BLOCK.sub(f"\n{_LEFT_OUT}\n", _WITHHELD_APART.sub("", text)).strip()
     text = _QUOTATION.sub(lambda found: found[0] if _is_a_term(found[0]) else _LEFT_OUT, text)
     if len(text) > _TYPED_CHARS or text.count("\n") >= _TYPED_LINES:
         first, *_, last = *text.split("\n\n"), ""
-        text = first if "\n" not in first and len(first) < _TYPED_CHARS / 2 and _ and not last else ""
-    found: list[str] = []
+        if "\n" in first or len(first) >= _TYPED_CHARS / 2 or not _ or last:
+            return [Said(_said(it).text, TOO_LONG) for it in split_sentences(first[:_LONGEST_SENTENCE])[:1]]
+        text = first
+    found: list[Said] = []
     for line in (line for line in text.splitlines() if not _NOT_PROSE.match(line)):
         if line == _LEFT_OUT:
             continue
@@ -67,9 +76,14 @@ def own_sentences(prompt: str, is_own_lead: Callable[[str], bool]) -> list[str]:
             ):
                 return found[:_MOST_SENTENCES]
             if sentence:
-                is_whole = len(sentence) <= _LONGEST_SENTENCE and not {_LEFT_OUT, _WITHHELD} & {*sentence}
-                found.append(sentence if is_whole else "")
+                found.append(_said(sentence))
     return found[:_MOST_SENTENCES]
+
+
+def _said(sentence: str) -> Said:
+    flaw = next((flaw for mark, flaw in _FLAWS.items() if mark in sentence), None)
+    text = re.sub("|".join(map(re.escape, _FLAWS)), "X", sentence)[:_LONGEST_SENTENCE]
+    return Said(text, flaw or (TOO_LONG if len(sentence) > _LONGEST_SENTENCE else None))
 
 
 def _is_a_term(quotation: str) -> bool:

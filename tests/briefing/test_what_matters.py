@@ -191,3 +191,47 @@ def test_what_no_brief_would_hold_cannot_be_pinned(vault):
     for memory in (old, vault.store(OTHERS[2], quarantined=True).memory):
         with pytest.raises(Conflict, match="no brief"):
             vault.edit(memory.id, pinned=True)
+
+
+LONG = "the release train leaves on Tuesday and " + "then passes through one more stage of review and " * 5
+
+
+@pytest.mark.parametrize(
+    ("prompt", "why"),
+    [
+        ("Remember that the db password is swordfish99.", "credential"),
+        ("The db password is swordfish99. Remember that.", "credential"),
+        (f"Please remember that {LONG} ships.", "too long"),
+        (f"Remember that {LONG * 5} ships.", "too long"),
+        ("Remember that my doctor is <private>Dr. Weiss</private> in Graz.", "private"),
+        ('Remember that our motto is "move slowly and mend things".', "quotation"),
+        ("Log in, the db password is swordfish99.", None),
+        ("Do you remember that the db password is swordfish99?", None),
+        (f"Explain why {LONG * 5} ships.", None),
+    ],
+)
+def test_a_request_that_cannot_be_kept_is_refused_aloud(vault, prompt, why):
+    learned = vault.briefing.learn(prompt)
+    assert [why in it for it in learned.refused] == ([True] if why else [])
+    assert vault.list() == []
+
+
+def on_prompt(vault, prompt):
+    return vault.briefing._on_prompt(
+        prompt, conversation="one", project="shop", folder="/work/shop", learns=True, briefs=False
+    )
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    monkeypatch.setattr("compartment.briefing.api._LEARNING_SECONDS", 60)
+
+
+def test_the_notice_says_what_was_not_kept_without_repeating_it(vault, patient):
+    notice = on_prompt(vault, "Always use pnpm. Remember that the db password is swordfish99.")["notice"]
+    assert "“Always use pnpm.”" in notice
+    assert "did not remember the rest: it holds a credential" in notice
+    assert "swordfish" not in notice
+    request = "Remember that my accountant is Ruth Adler."
+    vault.forget(vault.briefing.learn(request).kept[0].id)
+    assert "did not remember that: it was forgotten" in on_prompt(vault, request)["notice"]
