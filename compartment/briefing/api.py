@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable
 
 from compartment.briefing.records import Learned, Mirrored, Profile, Told
@@ -10,6 +11,7 @@ from compartment.records import DateLike, Page
 from compartment.text.display import one_line
 from compartment.transfer.records import ImportedMemory
 
+# Recall waits for half of this, and so has time left however slow learning is.
 _LEARNING_SECONDS = 0.9
 
 
@@ -127,17 +129,23 @@ class Briefing(Capability, name="briefing"):
         """
         from compartment.briefing.recall import dialogue
 
-        is_first = briefs and not dialogue(self._session, conversation).briefed
-        texts = [self.brief(conversation=conversation, project=project, resumed=True)] if is_first else []
-        texts.append(self.recall(prompt, conversation=conversation, project=project, folder=folder))
-        learned = [Learned([], [])]
+        state, deadline = dialogue(self._session, conversation), time.monotonic() + _LEARNING_SECONDS
 
         def learn() -> None:
-            learned.append(self.learn(prompt, conversation=conversation, project=project, folder=folder))
+            learned = self.learn(prompt, conversation=conversation, project=project, folder=folder)
+            state.notices.append(_notice(learned))
 
-        if learns:
-            self._session.in_passing(learn, _LEARNING_SECONDS)
-        return {"context": "\n".join(filter(None, texts)), "notice": _notice(learned[-1])}
+        # First, so that what the prompt replaces is not told as current.
+        learning = self._session.in_passing(learn, _LEARNING_SECONDS / 2) if learns else None
+        is_first = briefs and not state.briefed
+        texts = [self.brief(conversation=conversation, project=project, resumed=True)] if is_first else []
+        texts.append(self.recall(prompt, conversation=conversation, project=project, folder=folder))
+        notices = []
+        if learning:
+            learning.join(deadline - time.monotonic())
+            while state.notices:
+                notices.append(state.notices.pop(0))
+        return {"context": "\n".join(filter(None, texts)), "notice": " ".join(filter(None, notices))}
 
     @operation("owner", bulk="memories")
     def mirror(self, file: str, memories: Iterable[ImportedMemory], *, dry_run: bool = False) -> Mirrored:

@@ -47,11 +47,15 @@ _TURN_RELEVANCE = 0.6
 
 @dataclass
 class Dialogue:
-    """`told` has a hash of each line that the agent was given. `captured` is an offset in its transcript."""
+    """`told` has a hash of each line that the agent was given. `captured` is an offset in its transcript.
+
+    `notices` wait for the user: learning may end after the hook that began it.
+    """
 
     told: set[int] = field(default_factory=set)
     captured: int = 0
     briefed: bool = False
+    notices: list[str] = field(default_factory=list)
 
 
 _by_engine: WeakKeyDictionary[Engine, dict[int, Dialogue]] = WeakKeyDictionary()

@@ -54,7 +54,7 @@ class Session:
         with self.engine.database.write() as db:
             yield Transaction(db, self.now(), self.caller.writable, self.caller.agent, self.engine.tables)
 
-    def in_passing(self, write: Callable[[], object], seconds: float = _PATIENCE_SECONDS) -> None:
+    def in_passing(self, write: Callable[[], object], seconds: float = _PATIENCE_SECONDS) -> threading.Thread:
         """Write on the side. A hook's answer must not be lost to a full disk, or wait for another writer."""
 
         def attempt() -> None:
@@ -64,6 +64,7 @@ class Session:
         writer = threading.Thread(target=copy_context().run, args=[attempt], daemon=True)
         writer.start()
         writer.join(seconds)
+        return writer
 
     def sweep(self, wait: Wait, erase: Callable[[Transaction, Row], object], *, asked: bool = False) -> int:
         """Have each record erased that has waited long enough, and return how many that was."""

@@ -1,6 +1,9 @@
+import threading
+
 import pytest
 
 from compartment import Conflict, NotFound, Vault
+from compartment.briefing import learning
 
 OTHERS = [
     "Ruth loves gardening.",
@@ -235,3 +238,22 @@ def test_the_notice_says_what_was_not_kept_without_repeating_it(vault, patient):
     request = "Remember that my accountant is Ruth Adler."
     vault.forget(vault.briefing.learn(request).kept[0].id)
     assert "did not remember that: it was forgotten" in on_prompt(vault, request)["notice"]
+
+
+def test_the_prompt_that_replaces_a_fact_is_not_told_the_old_one(vault, patient):
+    vault.store("The office is in Graz.")
+    reply = on_prompt(vault, "Remember that we moved the office to Linz.")
+    assert "It replaces: “The office is in Graz.”" in reply["notice"]
+    assert "Graz" not in reply["context"]
+
+
+def test_slow_learning_holds_up_no_recall_and_is_noticed_with_the_next_prompt(vault, monkeypatch):
+    vault.store(OTHERS[1])
+    go, learn, before = threading.Event(), learning.learn, {*threading.enumerate()}
+    monkeypatch.setattr(learning, "learn", lambda *arguments: go.wait(60) and learn(*arguments))
+    reply = on_prompt(vault, "Always use pnpm. Which port does the staging API use?")
+    assert ("8443" in reply["context"], reply["notice"]) == (True, "")
+    go.set()
+    for thread in {*threading.enumerate()} - before:
+        thread.join(5)
+    assert "Always use pnpm." in on_prompt(vault, "go on")["notice"]
