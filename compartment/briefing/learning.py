@@ -14,11 +14,14 @@ from compartment.errors import NotOneClaim
 from compartment.memory import store
 from compartment.memory.erased_texts import ErasedTexts
 from compartment.memory.suggestions import SOURCE, suggest
+from compartment.memory.table import MEMORIES, Filter
 from compartment.memory.twins import same_text_in
 from compartment.projects.labels import is_excluded, is_project_excluded
 from compartment.projects.personal import are_personal
 from compartment.records import Kind, Stored
-from compartment.text.cleaning import digest
+from compartment.search.ranking import understand
+from compartment.text.cleaning import as_retyped, digest
+from compartment.text.dates import local_day
 from compartment.text.language import is_english
 from compartment.text.own_words import TOO_LONG, Said, own_sentences
 
@@ -27,6 +30,7 @@ _KEPT_FROM = 0.55
 _SUGGESTED_FROM = 0.6
 _ASKS_POLITELY_FROM = 0.85
 _MOST_KEPT = 5
+_LOOK_ALIKES = 12
 _TOO_MANY = f"is beyond the {_MOST_KEPT} sentences that one prompt can give"
 _ASKING = ("request", "pointer")
 _SUGGESTED = ("identity", "constraint", "preference", "decision", "personal")
@@ -106,6 +110,7 @@ def learn(
         sort = _sorted(text).sort if sentence.sort == "request" else sentence.sort
         kind: Kind = "opinion" if sort in _OPINIONS else "fact"
         place = None if _is_about_the_user(session, text, sort) else project
+        text = _as_first_typed(session, text, namespace, place)
         if position in wanted:
             try:
                 kept += _keep(session, text, kind, namespace, place)
@@ -177,6 +182,23 @@ def _as_a_claim(sentence: str) -> str:
     return (
         text[0].upper() + text[1:] if first.isalpha() and sentence[0].isupper() and first.islower() else text
     )
+
+
+def _as_first_typed(session: Session, text: str, namespace: str, project: str | None) -> str:
+    """Return the wording of a memory that differs only in case or end punctuation, even a forgotten one."""
+    vector = understand(text, session.engine.embedder(), local_day(session.now())).vector
+    if vector is None:
+        return text
+    with session.view(MEMORIES) as view:
+        index, snapshot = view.index, view.snapshot
+        allowed = Filter(namespace=namespace).mask(index.catalogue, snapshot)
+        passages = index.vectors.nearest(vector, index.passages_of(allowed), _LOOK_ALIKES)
+        for row in view.records(index.owners[passages]) if len(passages) else ():
+            if as_retyped(row["text"]) == as_retyped(text) and same_text_in(
+                snapshot, namespace, row["text"], project
+            ):
+                return str(row["text"])
+    return text
 
 
 def _is_about_the_user(session: Session, text: str, sort: str) -> bool:

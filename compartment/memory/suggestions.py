@@ -12,7 +12,7 @@ from compartment.records import Kind, Memory, Question
 from compartment.storage.connection import Row
 from compartment.storage.instants import from_micros, to_micros
 from compartment.storage.transactions import Snapshot, is_erased, is_held
-from compartment.text.cleaning import digest
+from compartment.text.cleaning import as_retyped, digest
 from compartment.text.dates import local_day
 from compartment.text.importance import importance_of
 
@@ -34,7 +34,7 @@ def suggest(
     """Return whether it is news. What is known, was erased or was declined is not suggested."""
     place = {"namespace": namespace, "project": project}
     with session.write() as transaction:
-        id = hashlib.sha256(f"{namespace}:{project}:{digest(text.casefold())}".encode()).hexdigest()[:32]
+        id = hashlib.sha256(f"{namespace}:{project}:{digest(as_retyped(text))}".encode()).hexdigest()[:32]
         if (
             is_held(transaction.db, SUGGESTIONS, id)
             or is_erased(transaction.db, SUGGESTIONS, id)

@@ -60,6 +60,12 @@ def normalise(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+def as_retyped(text: str) -> str:
+    """Return what stays of a sentence when it is typed again. In a path or in code, case counts."""
+    words = normalise(text).rstrip(" .!…;,").split()
+    return " ".join(word if {*"/_=`"} & {*word} else word.casefold() for word in words)
+
+
 def digest(text: str, slot: str | None = None) -> int:
     """Return 64 bits that equal texts share, unless they are stored under different keys."""
     content = normalise(text) if slot is None else f"{slot}\0{normalise(text)}"

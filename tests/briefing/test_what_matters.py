@@ -257,3 +257,17 @@ def test_slow_learning_holds_up_no_recall_and_is_noticed_with_the_next_prompt(va
     for thread in {*threading.enumerate()} - before:
         thread.join(5)
     assert "Always use pnpm." in on_prompt(vault, "go on")["notice"]
+
+
+def test_a_rule_that_is_typed_again_is_one_rule(vault):
+    retyped = ["always use pnpm here", "Always use PNPM here!", "Always use pnpm here"]
+    [rule] = vault.briefing.learn("Always use pnpm here.", project="shop").kept
+    assert [it for text in retyped for it in vault.briefing.learn(text, project="shop").kept] == []
+    vault.forget(rule.id)
+    assert [it for text in retyped for it in vault.briefing.learn(text, project="shop").kept] == []
+    assert [it.text for it in vault.briefing.learn(retyped[0], project="bank").kept] == retyped[:1]
+
+    vault.settings["capture_conversations"] = True
+    for text in ("We've decided to drop Redis.", "we've decided to drop redis"):
+        vault.briefing.learn(text)
+    assert len(vault.review.list()) == 1
