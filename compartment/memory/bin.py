@@ -144,7 +144,9 @@ def _restore(transaction: Transaction, row: Row) -> Row:
         spare(transaction, row, row["state_changed"])
     else:
         alive = dict.fromkeys(("superseded_by", "revision_of", "twin_of"))
-        row = transaction.update(TABLE, row, alive | stamp, "restore")
+        replaced, row = row, transaction.update(TABLE, row, alive | stamp, "restore")
+        if not (replaced["revision_of"] or is_folded(replaced)):
+            judgements.take_pin_back(transaction, replaced)
     return row
 
 

@@ -17,6 +17,7 @@ from compartment.memory.table import TABLE, is_binned
 from compartment.memory.twins import live_twins
 from compartment.records import Memory
 from compartment.storage.connection import Row
+from compartment.storage.stamps import Stamps
 from compartment.storage.transactions import Snapshot, Transaction, is_erased
 
 JUDGEMENTS = "judgements"
@@ -41,6 +42,8 @@ _RETIRES = (
 )
 # Above the stamp of any guess, and below that of any decision.
 _RIVAL_STAMP = 10**9
+# Passing a pin moves its stamp by a microsecond, and a person's pin has the time of day.
+_PASSED_PIN = 100
 _AMONG = "v.older IN (SELECT value FROM json_each(:ids))"
 
 
@@ -137,6 +140,7 @@ def reject(transaction: Transaction, older: Row, newer: Row) -> None:
     decide(transaction, older, newer, yes=False)
     for row in transaction.select(TABLE, "id = ? AND superseded_by = ?", [older["id"], newer["id"]]):
         transaction.update(TABLE, row, {"superseded_by": None}, "restore")
+        take_pin_back(transaction, row)
 
 
 def vouch_for(transaction: Transaction, row: Row) -> None:
@@ -221,13 +225,29 @@ def _set_successor(transaction: Transaction, row: Row, successor: str | None) ->
     """The stamp moves by the least amount, so whatever a person decides elsewhere wins a merge."""
     values = {"superseded_by": successor, "state_changed": row["state_changed"] + 1}
     transaction.update(TABLE, row, values, "supersede" if successor else "restore")
-    _pass_pin(transaction, row, successor)
+    if successor:
+        _pass_pin(transaction, row, successor)
+    else:
+        take_pin_back(transaction, row)
 
 
-def _pass_pin(transaction: Transaction, row: Row, successor: str | None) -> None:
+def _pass_pin(transaction: Transaction, row: Row, successor: str) -> None:
     """Who pinned a fact wants it told as it is now."""
     for newer in transaction.select(TABLE, "id = ? AND NOT pinned", [successor]) if row["pinned"] else ():
         transaction.update(TABLE, newer, {"pinned": True, "changed": 0}, "edit")
+
+
+def take_pin_back(transaction: Transaction, row: Row) -> None:
+    """Unpin what had its pin only from a memory that is back. `row` is that memory as it was before."""
+    for newer in line_from(transaction, row["superseded_by"] if row["pinned"] else None):
+        stamps = Stamps(dict(newer))
+        is_own = stamps.of("pinned") - stamps.base > _PASSED_PIN
+        others = transaction.select(
+            TABLE, "superseded_by = ? AND pinned AND revision_of IS NULL", [newer["id"]]
+        )
+        if not newer["pinned"] or is_own or others or newer["id"] == row["id"]:
+            return
+        transaction.update(TABLE, newer, {"pinned": False, "changed": 0}, "edit")
 
 
 def line_from(snapshot: Snapshot, id: str | None) -> Iterator[Row]:

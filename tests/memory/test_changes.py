@@ -413,3 +413,25 @@ def test_a_guess_does_not_follow_a_memory_into_another_project(vault):
 def test_as_of_needs_no_query(vault):
     pair(vault, GRAZ, LINZ)
     assert texts(vault.search("", as_of="2024-02-01")) == [GRAZ]
+
+
+@pytest.mark.parametrize("undo", ["restore", "review", "forget"])
+@pytest.mark.parametrize("own_pin", [False, True])
+def test_a_pin_that_was_passed_on_goes_back_with_its_memory(vault, undo, own_pin):
+    old = vault.edit(vault.store(GRAZ).memory.id, pinned=True)
+    new = vault.store(LINZ).memory
+    assert vault.get(new.id).pinned
+    if own_pin:
+        vault.edit(new.id, pinned=True)
+    if undo == "review":
+        vault.review.answer(vault.review.list()[0].id, False)
+    else:
+        vault.restore(old.id) if undo == "restore" else vault.forget(new.id)
+    assert (vault.get(old.id).pinned, vault.get(new.id).pinned) == (True, own_pin)
+
+
+def test_a_pin_comes_back_from_the_end_of_a_line(vault):
+    old = vault.edit(vault.store(GRAZ).memory.id, pinned=True)
+    vault.store(WELS, supersedes=[vault.store(LINZ).memory.id])
+    vault.restore(old.id)
+    assert [it.text for it in vault.list() if it.pinned] == [GRAZ]
