@@ -47,7 +47,8 @@ def review(
 ) -> None:
     """Settle the changes that were noticed, and suggestions.
 
-    At a terminal it asks about each. `review ID yes` or `review ID no` answers one question.
+    At a terminal it asks about each. `review ID yes` or `review ID no` answers one question. ID is the
+    question's, or that of a memory which is in no other.
     """
     if bool(id) != bool(answer) or (id and scan):
         raise click.UsageError("Give a question's id with yes or no, or --scan, or neither.")

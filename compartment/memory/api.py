@@ -370,6 +370,7 @@ class Review(Capability, name="review"):
         """Say whether a question's newer memory replaces its older, for good, and return the older.
 
         Of a suggestion, say whether to keep it. That returns the new memory, or the one that was declined.
+        The id of a memory that is in just one question will do.
         """
         from compartment.memory import review
 

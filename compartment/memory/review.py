@@ -11,7 +11,7 @@ from compartment.arguments import cursor_parts, require_between
 from compartment.core.operations import Progress
 from compartment.core.scope import Scope
 from compartment.core.session import Session
-from compartment.errors import Conflict, Forbidden, InvalidInput, NotFound, VaultError
+from compartment.errors import AmbiguousId, Conflict, Forbidden, InvalidInput, NotFound, VaultError
 from compartment.memory import judgements, suggestions
 from compartment.memory.api import Memories
 from compartment.memory.rivals import Subject, judge_in_turn
@@ -83,6 +83,7 @@ def _question(snapshot: Snapshot, verdict: Row) -> Question:
 
 def answer(session: Session, id: str, yes: bool, memories: Memories) -> Memory:
     """Some answers are a store or an edit, which `memories` makes."""
+    id = _question_id(session, id)
     with session.read() as snapshot:
         suggested = [
             row
@@ -109,6 +110,33 @@ def answer(session: Session, id: str, yes: bool, memories: Memories) -> Memory:
         if yes or older["revision_of"] != newer["id"]:
             return as_it_is(transaction, older)
     return memories.edit(newer["id"], older["text"])
+
+
+def _question_id(session: Session, id: str) -> str:
+    """A memory's id stands for its question, if it is in just one."""
+    start = id.strip("[] ").lower()
+    with session.read() as snapshot:
+        for table in (judgements.JUDGEMENTS, suggestions.SUGGESTIONS):
+            with suppress(NotFound):
+                snapshot.find(table, id, "question")
+                return start
+        try:
+            memory = find_memory(snapshot, id)["id"]
+        except NotFound:
+            return id
+    asked = [
+        it.id
+        for it in questions(session, None, None, None, None)
+        if it.older and memory in (it.older.id, it.newer.id)
+    ]
+    if not asked:
+        raise NotFound(f"Memory {memory[:8]} is in no open question.", "`compartment review` lists them.")
+    if len(asked) > 1:
+        named = ", ".join(it[:8] for it in asked[:10])
+        raise AmbiguousId(
+            f"Memory {memory[:8]} is in {len(asked)} questions.", f"Answer one by its id: {named}."
+        )
+    return asked[0]
 
 
 def _answer_suggestion(session: Session, row: Row, yes: bool, memories: Memories) -> Memory:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from compartment import Conflict, Forbidden, ImportedMemory, InvalidInput, NotFound, Vault
+from compartment import AmbiguousId, Conflict, Forbidden, ImportedMemory, InvalidInput, NotFound, Vault
 from compartment.embedding import judge
 from compartment.errors import ModelUnavailable
 from compartment_integrations.importers import import_file
@@ -435,3 +435,16 @@ def test_a_pin_comes_back_from_the_end_of_a_line(vault):
     vault.store(WELS, supersedes=[vault.store(LINZ).memory.id])
     vault.restore(old.id)
     assert [it.text for it in vault.list() if it.pinned] == [GRAZ]
+
+
+def test_a_memory_in_just_one_question_stands_for_it(vault):
+    old, stored = pair(vault, ALLERGIC, OUTGROWN)
+    assert vault.review.answer(stored.memory.id[:8], True).id == old.id
+    with pytest.raises(NotFound, match="no open question"):
+        vault.review.answer(old.id, False)
+
+    graz, stored = pair(vault, GRAZ, LINZ)
+    vault.store(WELS)
+    with pytest.raises(AmbiguousId, match="in 2 questions"):
+        vault.review.answer(stored.memory.id, False)
+    assert vault.review.answer(graz.id, False).superseded_by is None
