@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import click
 
 from compartment.errors import VaultError
-from compartment.repositories import project_root
+from compartment.repositories import name_in, project_root
 from compartment.text.display import one_line
 
 if TYPE_CHECKING:
@@ -49,13 +50,27 @@ def completer(label: Label) -> Callable[[click.Context, click.Parameter, str], l
 
 @contextmanager
 def noting_unknown(ctx: click.Context, vault: Vault) -> Iterator[None]:
-    """After a command, name the labels that it was given and that nothing had, before it or since."""
+    """After a command, name the labels that it was given and that nothing has, and a project that it made."""
     unknown = [(label, name) for label, name in _given(ctx) if not _exists(vault, label, name)]
     yield
     with suppress(VaultError):
         for label, name in unknown:
             if not _exists(vault, label, name) and name not in (known := _in_use(vault, label)):
                 click.echo(one_line(_note(ctx, label, name, known)), err=True)
+            elif label == "project":
+                click.echo(one_line(_new_project(vault, name)), err=True)
+
+
+def _new_project(vault: Vault, name: str) -> str:
+    import difflib
+
+    label = vault.projects.resolve(name, dry_run=True).label
+    others = {name_in(it): it for it in _in_use(vault, "project") if it != label}
+    said = f"The project {label[:80]!r} is new."
+    if close := difflib.get_close_matches(label, others, n=1, cutoff=0.7):
+        joining = shlex.join(["compartment", "projects", "relabel", label, others[close[0]]])
+        return f"{said} If you meant {close[0]!r}, run `{joining}`."
+    return said
 
 
 def _given(ctx: click.Context) -> Iterator[tuple[Label, str]]:

@@ -125,3 +125,11 @@ for words in (["search"], ["conversations", "search"]):
 sys.exit(any(name.startswith(("importlib.metadata", "compartment_")) for name in sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=False).returncode == 0
+
+
+def test_a_project_that_a_command_makes_is_said_to_be_new(lived_in, cli):
+    said = cli("store", "Money is kept in cents.", "--project", "biling")
+    assert (
+        "'biling' is new. If you meant 'billing', run `compartment projects relabel biling billing`" in said
+    )
+    assert "is new" not in cli("store", "Invoices go out on Mondays.", "--project", "billing")
