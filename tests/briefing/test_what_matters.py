@@ -241,7 +241,7 @@ def test_the_notice_says_what_was_not_kept_without_repeating_it(vault, patient):
 
 
 def test_the_prompt_that_replaces_a_fact_is_not_told_the_old_one(vault, patient):
-    vault.store("The office is in Graz.")
+    vault.store("The office is in Graz.", project="shop")
     reply = on_prompt(vault, "Remember that we moved the office to Linz.")
     assert "It replaces: “The office is in Graz.”" in reply["notice"]
     assert "Graz" not in reply["context"]

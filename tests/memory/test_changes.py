@@ -427,7 +427,8 @@ def test_a_pin_that_was_passed_on_goes_back_with_its_memory(vault, undo, own_pin
         vault.review.answer(vault.review.list()[0].id, False)
     else:
         vault.restore(old.id) if undo == "restore" else vault.forget(new.id)
-    assert (vault.get(old.id).pinned, vault.get(new.id).pinned) == (True, own_pin)
+    pinned = {it.id for it in (*vault.list(), *vault.list(state="bin")) if it.pinned}
+    assert pinned == ({old.id, new.id} if own_pin else {old.id})
 
 
 def test_a_pin_comes_back_from_the_end_of_a_line(vault):
