@@ -150,14 +150,14 @@ def _leads_to_own_words(lead: str) -> bool:
 def _asked_for(sentences: Sequence[_Sentence]) -> Iterator[int]:
     """ "Remember that." means the statements before it, and "Remember this:" those after it."""
     for position, sentence in enumerate(sentences):
-        if sentence.flaw:
-            # The model has seen only a part of it, so the words must be plain.
-            if sentence.sort != "question" and _PLAIN_REQUEST.search(_OPENING.sub("", sentence.text)):
-                yield position
+        words = _OPENING.sub("", sentence.text)
+        # Of a flawed sentence the model has seen only a part, so plain words are enough.
+        if sentence.flaw and sentence.sort != "question" and _PLAIN_REQUEST.search(words):
+            yield position
         elif sentence.chance("instruction", "request") >= _KEPT_FROM:
-            if sentence.sort == "request" or _REQUEST.search(_OPENING.sub("", sentence.text)):
+            if sentence.sort == "request" or _REQUEST.search(words):
                 yield position
-        elif sentence.chance("pointer") >= _KEPT_FROM:
+        elif not sentence.flaw and sentence.chance("pointer") >= _KEPT_FROM:
             ahead = sentence.text.endswith(":") or position == 0
             beside = range(position + 1, len(sentences)) if ahead else range(position - 1, -1, -1)
             for step, other in enumerate(beside):

@@ -204,6 +204,7 @@ LONG = "the release train leaves on Tuesday and " + "then passes through one mor
     [
         ("Remember that the db password is swordfish99.", "credential"),
         ("The db password is swordfish99. Remember that.", "credential"),
+        ("For future reference, the admin password is Tr0ub4dor3x.", "credential"),
         (f"Please remember that {LONG} ships.", "too long"),
         (f"Remember that {LONG * 5} ships.", "too long"),
         ("Remember that my doctor is <private>Dr. Weiss</private> in Graz.", "private"),
