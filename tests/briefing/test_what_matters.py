@@ -82,6 +82,7 @@ def test_a_past_turn_answers_a_prompt_only_where_conversations_are_captured(vaul
         ("Remember that my accountant is Ruth Adler.", ["My accountant is Ruth Adler."]),
         ("Fix the failing test in cart.py.", []),
         ("Should I always use pnpm?", []),
+        ("Do you remember that my accountant is Ruth Adler?", []),
         ('The README says "always run the linter before you push". Why?', []),
         ("Review this:\n```\n# Always use tabs in this file.\n```", []),
         ("<private>Remember that my PIN is 4471.</private>", []),
