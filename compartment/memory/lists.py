@@ -12,6 +12,7 @@ import numpy as np
 
 from compartment.arguments import cursor_parts, require_between
 from compartment.core.engine import Engine, embedder_for, model_in_use
+from compartment.core.scope import KnownProjects
 from compartment.core.session import Session
 from compartment.errors import ModelMismatch, ModelUnavailable
 from compartment.memory import readings, review
@@ -165,6 +166,9 @@ def stats(session: Session, namespace: str | None) -> Stats:
         for label, count in catalogue.counts("tags", live).items():
             for tag in tags_in(label):
                 tags[tag] += count
+        known, projects = KnownProjects(snapshot), Counter[str]()
+        for label, count in catalogue.counts("project", live).items():
+            projects[known.with_label(label).label] += count
         days, counts = np.unique(catalogue["day"][live], return_counts=True)
         return Stats(
             total=int(np.count_nonzero(live)),
@@ -172,7 +176,7 @@ def stats(session: Session, namespace: str | None) -> Stats:
             kinds=_largest_first(catalogue.counts("kind", live)),
             agents=_largest_first(catalogue.counts("agent", live)),
             namespaces=_largest_first(catalogue.counts("namespace", live)),
-            projects=_largest_first(catalogue.counts("project", live)),
+            projects=_largest_first(projects),
             tags=_largest_first(tags),
             days=list(zip(map(date.fromordinal, days.tolist()), counts.tolist(), strict=True)),
         )

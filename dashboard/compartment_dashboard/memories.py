@@ -24,11 +24,18 @@ def _reach(here: Address) -> int:
     return min(here.offset() + _HITS + 1, _MOST_HITS)
 
 
+def _labels(vault: Vault, project: str) -> set[str]:
+    """To a search, a project only gives a lead, so the hits are sifted here, by all of its labels."""
+    meant = vault.projects.resolve(project, dry_run=True)
+    return {meant.label, *meant.aliases}
+
+
 def _hits(vault: Vault, here: Address, query: str, **chosen: Any) -> Page[Hit]:
     project = chosen.get("project")
     hits = vault.search(query, top_k=_MOST_HITS if project else _reach(here), **chosen)
-    # To a search, a project only gives a lead.
-    hits = [hit for hit in hits if project in (None, hit.memory.project)]
+    if project:
+        labels = _labels(vault, project)
+        hits = [hit for hit in hits if hit.memory.project in labels]
     if _ID.fullmatch(query):
         with suppress(NotFound, AmbiguousId):
             named = vault.get(query)
@@ -91,7 +98,12 @@ def conversations(vault: Vault, here: Address) -> dict[str, Any]:
         for name in ("agent", "project", "namespace")
     }
     if query := here.get("q"):
-        hits = here.page_of(vault.conversations.search(query, top_k=_reach(here), **chosen), _HITS)
+        project = chosen.get("project")
+        found = vault.conversations.search(query, top_k=_MOST_HITS if project else _reach(here), **chosen)
+        if project:
+            own = _labels(vault, project)
+            found = [hit for hit in found if hit.turn.project in own]
+        hits = here.page_of(found, _HITS)
         return {"labels": labels, "hits": hits, "titles": {(it.namespace, it.id): it.title for it in every}}
     return {
         "labels": labels,

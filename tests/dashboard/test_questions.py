@@ -165,3 +165,23 @@ def test_firefox_gets_in_by_the_link_that_the_command_opens(start, unlocked, tmp
             assert "Marek Novak" in tab.text()
         compartment.lock()
         assert "Marek" not in tab.wait_for("The vault is locked")
+
+
+def test_a_project_filter_holds_in_every_search_and_under_every_label(visit, served, tmp_path):
+    vault = compartment.connect()
+    (tmp_path / "shop" / ".git").mkdir(parents=True)
+    vault.store("The importer reads CSV.", project="shop")
+    vault.store("The importer runs at night.", project=str(tmp_path / "shop"), supersedes=[])
+    for project in ("shop", "bank"):
+        vault.conversations.add(
+            project, [{"speaker": "user", "text": f"The {project} importer is slow."}], project=project
+        )
+    [(label, count)] = vault.stats().projects.items()
+    assert count == 2
+    page = visit(served)
+    for project in ("shop", label):
+        page.goto(f"/memories?project={project}&q=importer")
+        expect(page.locator("a.text")).to_have_count(2)
+        page.goto(f"/conversations?project={project}&q=importer")
+        expect(page.locator("main")).to_contain_text("shop importer")
+        expect(page.locator("main")).not_to_contain_text("bank importer")
