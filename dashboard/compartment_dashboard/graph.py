@@ -44,7 +44,7 @@ def about(vault: Vault, here: Address) -> dict[str, Any]:
 
 
 def tags(vault: Vault, here: Address) -> dict[str, Any]:
-    typed, namespace = (here.get("tag") or "").lstrip("#").casefold(), here.get("namespace")
+    typed, namespace = (here.get("tag") or "").lstrip("#").lower(), here.get("namespace")
     fitting = {name: count for name, count in vault.stats(namespace=namespace).tags.items() if typed in name}
     tag = typed if typed in fitting else next(iter(fitting)) if typed and len(fitting) == 1 else None
     if typed and not tag:

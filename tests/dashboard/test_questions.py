@@ -185,3 +185,10 @@ def test_a_project_filter_holds_in_every_search_and_under_every_label(visit, ser
         page.goto(f"/conversations?project={project}&q=importer")
         expect(page.locator("main")).to_contain_text("shop importer")
         expect(page.locator("main")).not_to_contain_text("bank importer")
+
+
+def test_a_tag_is_found_as_it_is_spelt(visit, served):
+    compartment.connect().store("The depot is on the ring road.", tags=["Straße"])
+    page = visit(served)
+    page.goto("/tags?tag=Straße")
+    expect(page.locator("main")).to_contain_text("ring road")
