@@ -297,7 +297,12 @@ class _Candidate:
             or re.search(r"\b(?:self|cls|this)\.\w*$", self.before)
             or _NAME_OF_A_CREDENTIAL.fullmatch(self.value)
         )
-        return bool(code["path"] or is_name) and not _is_random(self.value)
+        # People end a password with digits, and seldom an attribute, unless it is `form.password2`.
+        is_numbered = re.fullmatch(r"(?!(?:self|cls|this)\.)[A-Za-z0-9.]+[0-9]", self.value)
+        is_path = code["path"] and not (
+            is_numbered and not re.search(r"(?i)pass|pw|secret|token|key", self.value)
+        )
+        return bool(is_path or is_name) and not _is_random(self.value)
 
 
 def _by_name(text: str) -> Iterator[Span]:

@@ -193,3 +193,9 @@ def test_a_long_monotonous_text_is_read_in_linear_time(unit):
     start = time.process_time()
     without_secrets_or_recalls(unit * (100_000 // len(unit)) + "</private>")
     assert time.process_time() - start < 5
+
+
+def test_a_password_with_a_dot_is_not_taken_for_an_attribute():
+    assert mask_secrets("password=hunter2.xyz9") == "password=[masked]"
+    assert mask_secrets("password: john.doe99") == "password: [masked]"
+    assert mask_secrets("password = form.password2") == "password = form.password2"
