@@ -49,7 +49,9 @@ _REQUEST = re.compile(
     r"(?: in mind)?(?: for [\w ]+)?(?=\W*$)",
     re.IGNORECASE,
 )
-_ASKS_THE_MEMORY = re.compile(r"\b(?:do|did)(?:n['’]?t)? you\b", re.IGNORECASE)
+_ASKS_THE_MEMORY = re.compile(
+    r"\b(?:do|did)(?:n['’]?t)? you (?:\w+ )?(?:remember|recall|know)\b", re.IGNORECASE
+)
 _PLAIN_REQUEST = re.compile(
     r"^(?:(?:please|can you|could you),? )*(?:remember|memori[sz]e|(?:keep|bear) in mind|don['’]?t forget)\b"
     r"(?! to\b(?! always| never))|[,;—–-] *(?:so |and )?(?:please )?remember (?:that|this|it)\W*$",
@@ -141,7 +143,7 @@ def _read(said: Said) -> _Sentence:
 def _sorted(text: str) -> _Sentence:
     reading = read(text)
     is_polite = sum(map(reading.by_sort.__getitem__, _ASKING)) >= _ASKS_POLITELY_FROM
-    is_question = text.endswith("?") and (not is_polite or bool(_ASKS_THE_MEMORY.search(text)))
+    is_question = (text.endswith("?") and not is_polite) or _ASKS_THE_MEMORY.search(text)
     return _Sentence(text, "question" if is_question else reading.sort, reading.by_sort)
 
 
