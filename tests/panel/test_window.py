@@ -66,11 +66,16 @@ def test_a_person_finds_corrects_pins_and_reviews(start, unlocked):
     vault = compartment.connect()
     wrong = vault.store("The accountant is Ruth Adlr.").memory
     vault.store_many([f"Server {number} is in rack {number}." for number in range(6)])
-    allergy = vault.store("Dana is allergic to peanuts.").memory
-    vault.store("Dana is no longer allergic to peanuts.")
+    who = (
+        "Because the audit of the warehouse management system takes place in the northern building, "
+        "Noor from the accounting department working with external auditors is"
+    )
+    allergy = vault.store(f"{who} allergic to shellfish.").memory
+    vault.store(f"{who} no longer allergic to shellfish.")
     panel = start()
     panel.click("Review 1")
     panel.find("Does the newer replace the older?")
+    panel.find(f"{who} no longer allergic to shellfish.")
     panel.click("Yes")
     panel.find("Nothing to review")
     assert vault.get(allergy.id).superseded_by

@@ -14,6 +14,8 @@ from compartment_tray.state import State
 from compartment_tray.theme import Theme
 
 _MACHINES = 4
+# In lines. Two claims may differ only in their last words.
+_WHOLE_CLAIM = 6
 
 
 class ReviewTab(ttk.Frame):
@@ -50,14 +52,14 @@ class ReviewTab(ttk.Frame):
         self._put(self._place, f"{number + 1} of {len(questions)}" if question else "")
         self._put(self._asked, question.wording if question else "Nothing to review")
         reveal(self._answers, bool(question))
+        problems, sync = (contents.problems, contents.sync) if contents else ((), None)
         sides = (
             ("Older", question.older if question else None),
             ("Newer", question.newer if question else None),
         )
         for (caption, text), (name, memory) in zip(self._sides, sides, strict=True):
             self._put(caption, name if question and question.older else "")
-            self._put(text, self._fitted(memory.text, 3) if memory else "")
-        problems, sync = (contents.problems, contents.sync) if contents else ((), None)
+            self._put(text, self._fitted(memory.text, 3 if problems else _WHOLE_CLAIM) if memory else "")
         self._put(self._problem, self._fitted(prose(problems[0]), 5) if problems else "")
         machines = sync.machines[:_MACHINES] if sync else ()
         self._put(self._machines, "\n".join(self._fitted(_standing(it), 1) for it in machines))
