@@ -133,3 +133,13 @@ def test_it_says_what_is_missing(process, cli, monkeypatch):
 )
 def test_stored_text_is_cut_to_two_lines(text, shown):
     assert fitted(text, len, 10, 2) == shown
+
+
+def test_saving_a_wording_leaves_a_pin_that_was_set_meanwhile(unlocked, model):
+    vault = compartment.connect()
+    id = vault.store("The accountant is Ruth Adlr.").memory.id
+    [row] = until(lambda: model.state.contents and model.state.contents.rows)
+    vault.edit(id, pinned=True)
+    model.save(row, "The accountant is Ruth Adler.", pinned=False)
+    until(lambda: "Adler" in vault.get(id).text)
+    assert vault.get(id).pinned

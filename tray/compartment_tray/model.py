@@ -123,7 +123,13 @@ class Model:
         """If it is refused, the form stays, with what was typed."""
 
         def save(vault: Vault) -> None:
-            vault.edit(row.id, None if text.strip() == row.text else text, pinned=pinned)
+            # Only what was changed in the form, which may have been open for long.
+            wording, pin = (
+                None if text.strip() == row.text else text,
+                None if pinned == row.pinned else pinned,
+            )
+            if (wording, pin) != (None, None):
+                vault.edit(row.id, wording, pinned=pin)
             self._set(editing=None)
 
         self._change(save)
