@@ -29,6 +29,12 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 #: The operations of the capabilities that are imported so far. `vault.operations` returns them all.
 DEFINED: dict[str, Operation] = {}
 
+_DEEDS: dict[Permission, str] = {
+    "read": "reading",
+    "write": "writing",
+    "owner": "what concerns the vault as a whole",
+}
+
 
 def no_progress(_done: int, _total: int | None) -> None:
     pass
@@ -95,7 +101,7 @@ class Local:
 
         caller = self.session.caller
         if not caller.may(operation.needs):
-            raise Forbidden(f"This caller's token or scope does not allow `{operation.name}`.")
+            raise Forbidden(f"This caller's token or scope does not allow {_DEEDS[operation.needs]}.")
         checked = {name: conform(name, value, operation.types[name]) for name, value in arguments.items()}
         if checked.get("namespace"):
             checked["namespace"] = normalise(checked["namespace"])

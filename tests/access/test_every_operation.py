@@ -115,14 +115,14 @@ def test_the_foreign_namespace_has_records_in_every_table(world):
 def test_no_token_reaches_an_operation_of_the_owner(world):
     with bearing(world, world.shared, "everywhere") as vault:
         for name in needing("owner"):
-            with pytest.raises(Forbidden, match="does not allow"):
+            with pytest.raises(Forbidden, match="does not allow what concerns the vault as a whole"):
                 vault._backend.run(operations()[name], {})
 
 
 def test_a_token_for_reading_reaches_no_operation_that_writes(world):
     with bearing(world, world.shared, "reader") as vault:
         for name in needing("write"):
-            with pytest.raises(Forbidden, match="does not allow"):
+            with pytest.raises(Forbidden, match="does not allow writing"):
                 vault._backend.run(operations()[name], {})
 
 
