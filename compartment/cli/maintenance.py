@@ -200,7 +200,12 @@ def export(context: Context, /, file: str, ids: tuple[str, ...], overwrite: bool
         f"Wrote {counted(len(signed.facts), 'fact')} to {file}, in plain text.",
         f"A teammate adds it with: compartment pack add {quoted} --trust {signed.signer}",
     ]
-    report({"path": file, "name": signed.name, "facts": len(signed.facts), "signer": signed.signer}, lines)
+    if left_out := signed.left_out:
+        named = ", ".join(id[:8] for id in left_out[:10]) + ("…" if left_out[10:] else "")
+        amount = counted(len(left_out), "memory", "memories")
+        lines.insert(1, f"Left out {amount} as expiring, quarantined or replaced: {named}")
+    written = {"path": file, "name": signed.name, "facts": len(signed.facts), "signer": signed.signer}
+    report(written | {"left_out": left_out}, lines)
 
 
 @pack.command("list")
@@ -210,9 +215,11 @@ def list_packs(context: Context) -> None:
     """Show the installed packs, and those that can be added by name."""
     packs = context.open().packs.list()
     states = {True: "installed", False: "not installed"}
-    report(
-        packs, table((one_line(p.name), f"{counted(p.facts, 'fact')}, {states[p.installed]}") for p in packs)
-    )
+    rows = []
+    for it in packs:
+        signed = f", signed by {one_line(it.signer)}" if it.signer else ""
+        rows.append((one_line(it.name), f"{counted(it.facts, 'fact')}, {states[it.installed]}{signed}"))
+    report(packs, table(rows))
 
 
 @pack.command()

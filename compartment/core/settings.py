@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, MutableMapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from compartment.storage.transactions import Snapshot
 
 _MAX_JSON_CHARS = 100_000
+_FINGERPRINT = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{8}){3}")
 
 
 class UnknownSetting(InvalidInput, KeyError):
@@ -81,9 +83,20 @@ def encode(name: str, value: Any) -> str:
     value = conform(name, value, list[str] if isinstance(setting.default, list) else type(setting.default))
     if setting.highest:
         require_between(name, value, 0, setting.highest)
+    if name == "trusted_signers":
+        value = [*dict.fromkeys(map(signer_fingerprint, value))]
     if len(encoded := json.dumps(value)) > _MAX_JSON_CHARS:
         raise TooLarge(f"`{name}` is longer than {_MAX_JSON_CHARS:,} characters.", "Shorten it.")
     return encoded
+
+
+def signer_fingerprint(given: str) -> str:
+    if not _FINGERPRINT.fullmatch(fingerprint := given.strip().lower()):
+        raise InvalidInput(
+            f"{given[:60]!r} is no signer's fingerprint.",
+            "Give the four groups of eight hex digits that `compartment pack export` printed for them.",
+        )
+    return fingerprint
 
 
 def read_setting(snapshot: Snapshot, name: str) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from compartment.core.operations import Capability, Progress, operation
 from compartment.packs.records import Pack, SignedPack
@@ -42,8 +43,10 @@ class Packs(Capability, name="packs"):
         from compartment.packs import contents, signatures
 
         self._session.engine.database.key.confirm(passphrase)
-        facts = contents.chosen(self._session, name, [*ids], Filter(tags, namespace, project=project))
-        return signatures.sign(self._session, name, facts)
+        facts, left_out = contents.chosen(
+            self._session, name, [*ids], Filter(tags, namespace, project=project)
+        )
+        return replace(signatures.sign(self._session, name, facts), left_out=tuple(left_out))
 
     @operation("owner", bulk="document")
     def add_signed(

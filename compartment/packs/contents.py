@@ -26,6 +26,7 @@ from compartment.text.secrets import mask_secrets, without_private
 MAX_FACTS = 100_000
 
 _ADD, _REMOVE = "add pack", "remove pack"
+_SIGNED_BY = ", signed by "
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 _OUTDATED = (
     "EXISTS (SELECT 1 FROM packs AS p WHERE p.id = fact.pack AND (removed OR p.changed > fact.changed))"
@@ -42,7 +43,7 @@ def add(
     signer: str | None = None,
 ) -> Pack:
     _require_name(name)
-    source = f"{name} pack, signed by {signer}" if signer else f"{name} pack"
+    source = f"{name} pack{_SIGNED_BY}{signer}" if signer else f"{name} pack"
     with session.read() as snapshot:
         held = snapshot.select(TABLE, "pack = ?", [name], "LIMIT 1")
     # Otherwise one signer could pass for another's next edition.
@@ -72,7 +73,7 @@ def add(
         # Only now, or an adding that is cut short would outdate the facts that it had not reached.
         _note(session, name, stamp, removed=False)
         _take_out(session, [key for id, key in installed.items() if id not in drafts], _REMOVE, None)
-    return Pack(name, len(drafts), installed=not dry_run)
+    return Pack(name, len(drafts), installed=not dry_run, signer=signer)
 
 
 def _require_name(name: str) -> None:
@@ -80,8 +81,11 @@ def _require_name(name: str) -> None:
         raise InvalidInput(f"{name[:80]!r} cannot name a pack.", "Use letters, digits, dots and dashes.")
 
 
-def chosen(session: Session, name: str, ids: Sequence[str], meeting: Filter) -> list[str]:
-    """Return the texts for a pack of one's own. A quarantined memory is nothing to vouch for."""
+def chosen(session: Session, name: str, ids: Sequence[str], meeting: Filter) -> tuple[list[str], list[str]]:
+    """Return the texts for a pack of one's own, and the ids of the chosen memories that it leaves out.
+
+    A pack's facts hold for good, so one that expires is no more to be vouched for than a quarantined one.
+    """
     _require_name(name)
     if bool(ids) != meeting.is_empty():
         raise InvalidInput(
@@ -92,13 +96,17 @@ def chosen(session: Session, name: str, ids: Sequence[str], meeting: Filter) -> 
             memories = [to_memory(find_memory(snapshot, id)) for id in ids]
     else:
         memories = list_memories(session, meeting, "live", "newest", MAX_FACTS + 1, None, False)[::-1]
-    texts = (without_private(it.text).strip() for it in memories if not (it.quarantined or it.superseded_by))
+    unfit = {it.id: it for it in memories if it.quarantined or it.superseded_by or it.expires}
+    texts = (without_private(it.text).strip() for it in memories if it.id not in unfit)
     facts = [*dict.fromkeys(map(mask_secrets, filter(None, texts)))]
     if not facts:
-        raise NotFound("No live, trusted memory was chosen.", "`compartment list` takes the same filters.")
+        raise NotFound(
+            "No live, trusted memory without an expiry was chosen.",
+            "`compartment list` takes the same filters.",
+        )
     if len(facts) > MAX_FACTS:
         raise TooLarge(f"A pack has at most {MAX_FACTS:,} facts.", "Make several packs of it.")
-    return facts
+    return facts, [*unfit]
 
 
 def remove(session: Session, name: str, dry_run: bool, progress: Progress | None) -> Pack:
@@ -128,8 +136,11 @@ def take_out_outdated(session: Session, action: str) -> None:
 
 def packs(session: Session) -> list[Pack]:
     with session.read() as snapshot:
-        rows = snapshot.db.execute(f"SELECT pack, count(*) FROM {TABLE} WHERE pack IS NOT NULL GROUP BY pack")
-        installed = {name: Pack(name, count, installed=True) for name, count in rows}
+        query = f"SELECT pack, count(*), max(source) FROM {TABLE} WHERE pack IS NOT NULL GROUP BY pack"
+        installed = {
+            name: Pack(name, count, True, (source or "").partition(_SIGNED_BY)[2] or None)
+            for name, count, source in snapshot.db.execute(query)
+        }
     others = [
         Pack(name, len(facts), installed=False) for name, facts in shipped().items() if name not in installed
     ]

@@ -87,3 +87,28 @@ def test_the_command_that_an_export_prints_works(path, cli, tmp_path, monkeypatc
     command = cli("pack", "export", name, "--tag", "team").partition("with: compartment ")[2]
     assert "1 fact" in cli(*shlex.split(command))
     assert "--overwrite" in cli("pack", "export", name, "--tag", "team", status=Conflict.exit_status)
+
+
+def test_what_will_not_last_is_left_out_and_named(vault, passphrase, cli, tmp_path):
+    lasting = vault.store(FACT, tags=["team"]).memory
+    passing = vault.store("The office is closed this week.", tags=["team"], expires="1w").memory
+    doubted = vault.store("The kettle is broken.", quarantined=True).memory
+    signed = vault.packs.export("team", passphrase, [lasting.id, passing.id, doubted.id])
+    assert (signed.facts, signed.left_out) == ([FACT], (passing.id, doubted.id))
+    assert passing.id[:8] in cli("pack", "export", tmp_path / "team.pack", "--tag", "team")
+
+
+def test_the_list_shows_who_signed_a_pack(vault, signed, cli):
+    vault.packs.add_signed(signed.document, trust=signed.signer)
+    vault.packs.add("units", ["A mile is 1,609 metres."])
+    signers = {it.name: it.signer for it in vault.packs.list()}
+    assert signers == {"team": signed.signer, "units": None, "computing": None}
+    assert f"signed by {signed.signer}" in cli("pack", "list")
+
+
+def test_only_a_fingerprint_can_be_trusted(vault, signed):
+    for mistake in ("ana@example.com", signed.signer[:8], ""):
+        with pytest.raises(InvalidInput, match="fingerprint"):
+            vault.settings["trusted_signers"] = [mistake]
+    vault.settings["trusted_signers"] = [f" {signed.signer.upper()}"]
+    assert vault.packs.add_signed(signed.document).signer == signed.signer
