@@ -372,9 +372,12 @@ class Review(Capability, name="review"):
         Of a suggestion, say whether to keep it. That returns the new memory, or the one that was declined.
         The id of a memory that is in just one question will do.
         """
-        from compartment.memory import review
+        from compartment.memory import keys, review
 
-        return review.answer(self._session, id, yes, Memories(self._backend))
+        memories = Memories(self._backend)
+        if not yes and (stored := keys.prefer_older(self._session, id, memories)):
+            return stored
+        return review.answer(self._session, id, yes, memories)
 
     @operation("owner")
     def scan(self, *, progress: Progress | None = None) -> Judged:

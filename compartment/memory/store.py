@@ -19,7 +19,7 @@ from compartment.dependencies import names
 from compartment.dependencies.fingerprints import Inspector
 from compartment.dependencies.records import DependencyLike
 from compartment.errors import InvalidInput, NotOneClaim, VaultError
-from compartment.memory import judgements, review
+from compartment.memory import judgements, keys, review
 from compartment.memory.rivals import Findings, Subject, judge_in_turn
 from compartment.memory.sources import checked, renewals
 from compartment.memory.table import (
@@ -270,6 +270,9 @@ def _write(
         if old["key"] != row["key"]
         and (old["superseded_by"] is None or judgements.is_retired_by_guess(transaction, old))
     ]
+    for old in replaced:
+        if old["slot"]:
+            keys.close_questions(transaction, old)
     # An untrusted repeat has no say in what is newer.
     again = (date.min if draft.quarantined else draft.discovered) if twins else None
     return _Written(

@@ -13,9 +13,9 @@ from typing import Any
 from compartment.core.scope import TABLE as PROJECTS
 from compartment.core.scope import KnownProjects
 from compartment.core.session import Session
-from compartment.memory import erased_texts
+from compartment.memory import erased_texts, keys
 from compartment.memory.erased_texts import ErasedTexts, stored_at
-from compartment.memory.judgements import reconcile
+from compartment.memory.judgements import contest, reconcile
 from compartment.memory.table import TABLE, is_live
 from compartment.memory.twins import ended_at, holders, is_folded, told_at
 from compartment.storage.changes import changed_after
@@ -55,7 +55,7 @@ def settle(session: Session, action: str, since: int = 0) -> int:
 
 
 def _one_in_each_slot(session: Session, action: str, since: int) -> None:
-    """Where two vaults each stored under a key, the later value holds, and the other is its history."""
+    """Where two vaults each stored under a key, the later value holds until a person chooses."""
     with session.read() as snapshot:
         among = changed_after(snapshot.db, since, TABLE, PROJECTS)
         crowded = snapshot.db.execute(
@@ -67,7 +67,12 @@ def _one_in_each_slot(session: Session, action: str, since: int) -> None:
         with session.write() as transaction:
             rows = sorted(holders(transaction, *place), key=lambda row: row["quarantined"])
             for row in rows[1:]:
-                _set_state(transaction, row, action, superseded_by=rows[0]["id"])
+                winner = rows[0]["id"]
+                if row["quarantined"]:
+                    _set_state(transaction, row, action, superseded_by=winner)
+                else:
+                    _set_state(transaction, row, action, superseded_by=winner, revision_of=winner)
+                    contest(transaction, row, rows[0])
 
 
 def _unfold(session: Session, action: str) -> None:
@@ -181,13 +186,15 @@ def _fold(transaction: Transaction, twins: list[Row], action: str) -> int:
     # What a twin has gained may bring an expired memory back to life.
     twins = _gather(transaction, twins, action)
     ended = sorted(twins, key=lambda twin: (ended_at(transaction, twin), twin["id"]), reverse=True)
-    first, folded = None, 0
+    kept: list[Row] = []
+    folded = 0
     for twin in (twin for twin in twins if is_live(twin, transaction)):
-        if leader := next((other for other in ended if _ends(transaction, other, twin)), first):
+        alike = (other for other in ended if _ends(transaction, other, twin))
+        if leader := next((other for other in (*alike, *kept) if not keys.differ(other, twin)), None):
             _set_state(transaction, twin, action, superseded_by=leader["id"], twin_of=leader["id"])
             folded += 1
         else:
-            first = twin
+            kept.append(twin)
     if folded:
         _gather(transaction, transaction.by_keys(TABLE, [twin["key"] for twin in twins]), action)
     return folded

@@ -96,3 +96,43 @@ def test_a_keys_value_may_be_any_text_in_an_edited_export_too(vault, passphrase,
     file.write_bytes(file.read_bytes().replace(b"slow", b"fast"))
     assert import_file(vault, file).updated == 1
     assert "fast" in vault.list(key="list")[0].text
+
+
+@pytest.mark.parametrize("keep_newer", [True, False])
+@pytest.mark.parametrize("shared", [True, False])
+@pytest.mark.parametrize("text", ["The theme is light.", "The theme is dark."])
+def test_values_stored_apart_wait_for_review(vault, another, passphrase, text, shared, keep_newer):
+    if shared:
+        vault.store("The theme is plain.", key="theme")
+    laptop = another("laptop", copy_of=vault)
+    older = vault.store("The theme is dark.", key="theme", metadata={"v": 1}, expires="2w").memory
+    newer = laptop.store(text, key="theme", metadata={"v": 2}).memory
+    (rehearsed,) = vault.merge(laptop.status().path, passphrase, dry_run=True).rivals
+    assert not vault.review.list()
+    (question,) = vault.merge(laptop.status().path, passphrase).rivals
+    assert (question.id, question.older.id, question.newer.id) == (rehearsed.id, older.id, newer.id)
+    assert [it.id for it in vault.list(key="theme")] == [newer.id]
+    assert [it.id for it in laptop.merge(vault.status().path, passphrase).rivals] == [question.id]
+
+    vault.review.answer(question.id, keep_newer)
+    assert not laptop.merge(vault.status().path, passphrase).rivals
+    chosen = newer if keep_newer else older
+    for copy in (vault, laptop):
+        (held,) = copy.list(key="theme")
+        assert (held.text, held.metadata, held.expires) == (chosen.text, chosen.metadata, chosen.expires)
+        assert not copy.review.list()
+
+
+def test_a_sync_names_rival_values_until_a_new_one_is_stored(vault, passphrase, tmp_path):
+    vault.sync(tmp_path / "carried")
+    with Vault.join(tmp_path / "carried", tmp_path / "joined.vault", passphrase) as laptop:
+        vault.store("The theme is dark.", key="theme")
+        laptop.store("The theme is light.", key="theme")
+        vault.sync()
+        assert laptop.sync(dry_run=True).received.rivals
+        assert laptop.sync().received.rivals
+        assert vault.sync().received.rivals
+        for editor in (vault, laptop, vault):
+            editor.store(f"The theme is number {len(editor.list(state='superseded'))}.", key="theme")
+            assert not any(it.sync().received.rivals for it in (editor, vault, laptop))
+            assert not vault.review.list() + laptop.review.list()
