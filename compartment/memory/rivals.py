@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -35,6 +36,8 @@ _LEAST_WITH_A_WORD, _A_WORD = 0.22, 0.05
 _CROWD = 5
 _LEAD = 0.35
 _ALL_BUT_THE_SAME = 1.05
+# As an import writes it: "Headings: Column: first cell; Column: second cell".
+_TABLE_ROW = re.compile(r"(?P<lead>.{1,1000}?): (?P<first>(?:(?!: )[^;]){1,200}); (?P<column>[^;:]{1,100}): ")
 
 
 @dataclass(frozen=True)
@@ -195,10 +198,21 @@ def _pair(snapshot: Snapshot, subject: Subject, row: Row, other: Row) -> _Pair |
     elif held and held["newer"] == older["id"] and older["confirmed"] > newer["created"]:
         # An earlier repeat turned the pair round.
         older, newer = newer, older
-    if newer["quarantined"] or not judgements.reaches(snapshot, newer["project"], older["project"]):
+    in_reach = judgements.reaches(snapshot, newer["project"], older["project"])
+    if newer["quarantined"] or not in_reach or _are_rows_of_one_table(older, newer):
         return _Pair(older, newer, "withdrawn") if held else None
     # A project may well keep to its own way when the user's general one changes.
     return _Pair(older, newer, "unsure" if older["project"] and not newer["project"] else "sure")
+
+
+def _are_rows_of_one_table(one: Row, other: Row) -> bool:
+    """Rows that a note gave at one time stand side by side, though each reads as a change of the last."""
+    if not one["source"] or any(one[it] != other[it] for it in ("source", "discovered")):
+        return False
+    ours, theirs = (_TABLE_ROW.match(row["text"]) for row in (one, other))
+    if not (ours and theirs) or ours["first"] == theirs["first"]:
+        return False
+    return ours.group("lead", "column") == theirs.group("lead", "column")
 
 
 def _judgement(pair: _Pair) -> Judgement:

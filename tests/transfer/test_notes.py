@@ -322,3 +322,18 @@ def test_every_word_of_any_markup_is_in_a_memory_or_in_the_report(gaps, suffix):
     note = "Start\n" + "".join(f"{''.join(gap)}W{number}w " for number, gap in enumerate(gaps))
     memories, report = imported(note, f"notes.{suffix}")
     assert set(re.findall(r"W\d+w", " ".join(memories + report))) == set(re.findall(r"W\d+w", note))
+
+
+def test_the_rows_of_a_table_do_not_outdate_one_another_but_a_changed_row_does(vault, tmp_path):
+    note = tmp_path / "infra.md"
+    table = "# Databases\n\n| Environment | Host | Port |\n|--|--|--|\n"
+    rows = "| production | db1.acme.io | 5432 |\n| staging | db2.acme.io | 5433 |\n| dev | localhost | 5434 |"
+    note.write_text(table + rows)
+    import_file(vault, note)
+    vault.review.scan()
+    assert (len(vault.list()), vault.review.list()) == (3, [])
+    note.write_text(table + rows.replace("5433", "6433"))
+    import_file(vault, note)
+    vault.review.scan()
+    (question,) = vault.review.list()
+    assert (question.older.text[-4:], question.newer.text[-4:]) == ("5433", "6433")
