@@ -107,6 +107,12 @@ def test_another_address_is_refused_without_a_usable_certificate(cli, pem, tmp_p
     write_key(tmp_path / "locked.pem", serialization.BestAvailableEncryption(b"secret"))
     for key in (tmp_path / "other.pem", tmp_path / "locked.pem", pem / "chain.pem"):
         assert "PEM" in cli(*serve, "--tls-cert", pem / "chain.pem", "--tls-key", key, status=invalid)
+    for cause, (chain, *key) in {
+        "--tls-key is missing": [pem / "chain.pem"],
+        "holds no certificate": [pem / "key.pem", "--tls-key", pem / "chain.pem"],
+        "under a password": [pem / "chain.pem", "--tls-key", tmp_path / "locked.pem"],
+    }.items():
+        assert cause in cli(*serve, "--tls-cert", chain, *key, status=invalid)
 
 
 def test_the_mcp_client_reaches_its_namespace_over_tls(site, trust, owner, grant):

@@ -21,6 +21,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from compartment import Forbidden, InvalidInput
+from compartment.files import read_user_file
 from compartment_integrations.loopback import HOST
 from compartment_integrations.mcp.server import Request, build_server
 from compartment_integrations.mcp.service import Service
@@ -31,6 +32,7 @@ AGENT_CARD = "/.well-known/agent-card.json"
 _TOKEN_PATIENCE_SECONDS = 5.0
 _WRONG_TOKENS_A_MINUTE = 60
 _MOST_CLIENTS = 10_000
+_MOST_PEM_BYTES = 2**20
 # The certificate vouches for the name, so a page that has rebound its own gets no further than the handshake.
 _ANY_HOST = TransportSecuritySettings(enable_dns_rebinding_protection=False)
 _LOCAL_NAMES = (HOST, "localhost", "[::1]")
@@ -47,8 +49,18 @@ class Tls(NamedTuple):
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(self.certificate, self.key, password="")
         except OSError as error:
-            reason = (getattr(error, "reason", None) or "unreadable").lower().replace("_", " ")
+            reason = (getattr(error, "reason", None) or "").lower().replace("_", " ") or self._fault()
             raise InvalidInput(f"The certificate and key cannot be used: {reason}.", remedy) from error
+
+    def _fault(self) -> str:
+        """OpenSSL names no reason for the commonest mistakes."""
+        key = self.key or self.certificate
+        chain, secret = (read_user_file(it, _MOST_PEM_BYTES) for it in (self.certificate, key))
+        if b"CERTIFICATE-----" not in chain:
+            return f"{self.certificate} holds no certificate in PEM"
+        if b"PRIVATE KEY-----" not in secret:
+            return f"{key} holds no private key in PEM{'' if self.key else ', and --tls-key is missing'}"
+        return f"{key} is under a password" if b"ENCRYPTED" in secret else "one of them is damaged"
 
 
 class RateLimit:
