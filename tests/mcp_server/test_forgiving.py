@@ -57,3 +57,12 @@ def test_a_forgotten_memory_is_found_in_the_bin_and_restored(agent, owner):
 
 def test_the_questions_are_listed_without_arguments_or_with_a_limit(agent):
     assert agent.call("memory_review") == agent.call("memory_review", top_k=5)
+
+
+def test_all_kinds_is_no_filter_and_an_entity_is_a_name(agent, owner):
+    owner.store("Dana lives in Oslo.")
+    assert "Oslo" in agent.call("memory_search", query="Dana", kind="all")
+    assert "Oslo" in agent.call("memory_list", type="Any")
+    assert "`kind`" in agent.refused("memory_store", text="Bo leads.", kind="all")
+    owner.graph.link("Dana", "works at", "Acme")
+    assert "Acme" in agent.call("memory_about", entity="Dana")

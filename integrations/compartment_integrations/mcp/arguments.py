@@ -37,6 +37,7 @@ _OTHER_NAMES = {
     "predicate": "relation relation_type relationship",
     "object": "to target",
     "entity": "name subject query",
+    "name": "entity subject topic",
     "details": "description",
     "state": "status",
 }
@@ -54,6 +55,7 @@ _OTHER_CHOICES = {
 }
 _IMPORTANCE = {"critical": 1.0, "highest": 1.0, "high": 0.9, "medium": 0.55, "normal": 0.55, "low": 0.3}
 _TRUTH = {"yes": True, "no": False, "1": True, "0": False}
+_NO_FILTER = ("all", "any", "both", "*")
 _BLANK: tuple[Any, ...] = (None, "", [], {})
 
 
@@ -90,6 +92,8 @@ def understood(given: Mapping[str, Any], parameters: Mapping[str, Parameter], ca
     for name, parameter in parameters.items():
         value = given.get(name)
         if value == "" and not (parameter.blank or parameter.required):
+            value = None
+        if name == "kind" and call.tool.read_only and str(value).strip().lower() in _NO_FILTER:
             value = None
         if value is None:
             value = parameter.default(call) if callable(parameter.default) else parameter.default
