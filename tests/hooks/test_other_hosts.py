@@ -1,5 +1,7 @@
 """Cursor cannot be run here, so its side is played from its documented protocol."""
 
+import pytest
+
 import compartment
 from compartment_integrations import hosts
 
@@ -38,3 +40,27 @@ def test_what_is_learned_is_announced_with_its_undo_in_the_way_that_the_host_all
         hook("prompt", prompt="Always use tabs in this repo.", agent_id="a subagent").get("systemMessage")
         is None
     )
+
+
+@pytest.mark.parametrize(
+    ("host", "rule", "tool", "own_tool"),
+    [
+        ("cursor", "mcp__*", "MCP:run_query", "Delete"),
+        ("cursor", "mcp__*__run_query", "MCP:run_query", "MCP:other"),
+        ("copilot", "mcp__my-db__*", "my-db-run_query", "report_intent"),
+        ("opencode", "mcp__my_db__run_query", "my_db_run_query", "todowrite"),
+        ("opencode", "mcp__*", "db_query", "apply_patch"),
+        ("openclaw", "mcp__db__*", "db__run_query", "sessions_send"),
+    ],
+)
+def test_a_rule_for_an_mcp_tool_holds_under_each_hosts_name_for_it(
+    unlocked, hook, host, rule, tool, own_tool
+):
+    compartment.connect().guard.add("Never drop a table.", pattern="drop table", tool=rule, action="deny")
+
+    def reply(name):
+        sent = {"sql": "drop table users"}
+        return hook("pre-tool", "--host", host, tool_name=name, tool_input=sent, toolName=name, toolArgs=sent)
+
+    assert "Never drop a table." in str(reply(tool))
+    assert reply(own_tool) == {}

@@ -28,6 +28,9 @@ _SAME_TOOLS = (
     ("webfetch", "web_fetch"),
     ("websearch", "web_search", "google_web_search"),
 )
+# Cursor says only `MCP:TOOL`. The others join the server's name and the tool's.
+_UNNAMED_SERVER = "unnamed"
+_AFTER_THE_SERVER = {"copilot": "-", "opencode": "_", "openclaw": "__"}
 #: Gemini puts a brief before the first prompt, and then drops that prompt when the conversation is resumed.
 BRIEFED_WITH_A_PROMPT = ("gemini",)
 SHOWS_NO_NOTICE = ("copilot", "cursor", "hermes", "openclaw")
@@ -53,7 +56,17 @@ def other_names(host: str, tool: str, fields: Fields) -> list[str]:
     names = [name for same in _SAME_TOOLS if own.intersection(same) for name in same]
     if isinstance(server := fields.get("mcp_context"), dict):
         names.append(f"mcp__{server.get('server_name')}__{server.get('tool_name')}"[:200])
-    return names
+    return names or [name[:200] for name in _as_mcp_tool(host, tool)]
+
+
+def _as_mcp_tool(host: str, tool: str) -> list[str]:
+    """Return what Claude Code might call an MCP tool. A server's name may hold the host's separator too."""
+    if host == "cursor":
+        return [f"mcp__{_UNNAMED_SERVER}__{tool[4:]}"] if tool.startswith("MCP:") else []
+    if not (separator := _AFTER_THE_SERVER.get(host)):
+        return []
+    parts = tool.split(separator, 8)
+    return [f"mcp__{separator.join(parts[:at])}__{separator.join(parts[at:])}" for at in range(1, len(parts))]
 
 
 def read(host: str, fields: Fields) -> Fields:
