@@ -198,7 +198,7 @@ def test_of_a_claude_export_the_memory_is_taken_and_the_account_is_not(vault, sa
     report = import_file(vault, tmp_path / "data.zip")
 
     assert texts(vault) == [
-        "The web shop runs on Django.",
+        "Claude project p1: The web shop runs on Django.",
         "Top of mind: a wedding order",
         "Work context: Ines runs a pottery studio.",
     ]

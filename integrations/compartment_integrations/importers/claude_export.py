@@ -114,13 +114,16 @@ def _parts(message: Fields, at: datetime | None) -> Iterator[ImportedTurn | Left
 def read_memory(row: Row) -> Iterator[Record]:
     fields = Fields(row.fields)
     projects = fields.get("project_memories")
-    passages = list(projects.values()) if isinstance(projects, dict) else items(projects)
+    by_id = projects.items() if isinstance(projects, dict) else enumerate(items(projects), 1)
+    # The export has only a project's id here. Without it, "Current state: done" would speak of any.
+    passages = [(f"Claude project {clean(str(id))[:8]}", passage) for id, passage in by_id]
     shared = ImportedMemory(text="", source="Claude memory", agent="claude")
-    for passage in [fields.get("conversations_memory"), *passages]:
+    for subject, passage in [(None, fields.get("conversations_memory")), *passages]:
         text = clean(
             Fields(passage).get("memory", "content", "text") if isinstance(passage, dict) else passage
         )
-        yield from (_on_line(record, row.line) for record in markdown.read_body(text, shared, "user"))
+        records = markdown.read_body(text, replace(shared, subject=subject), "user")
+        yield from (_on_line(record, row.line) for record in records)
     for file in map(Fields, items(fields.get("memory_files"))):
         path = file.label("path") or "memory.md"
         try:
