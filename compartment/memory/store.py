@@ -18,7 +18,7 @@ from compartment.core.settings import read_setting
 from compartment.dependencies import names
 from compartment.dependencies.fingerprints import Inspector
 from compartment.dependencies.records import DependencyLike
-from compartment.errors import InvalidInput, NotOneClaim, VaultError
+from compartment.errors import InvalidInput, NotOneClaim, TooLarge, VaultError
 from compartment.memory import judgements, keys, review
 from compartment.memory.rivals import Findings, Subject, judge_in_turn
 from compartment.memory.sources import checked, renewals
@@ -177,7 +177,8 @@ class Drafter:
 
 def require_key(key: str | None) -> None:
     if key is not None and not (0 < len(conform("key", key, str)) <= MAX_KEY_CHARS and "\0" not in key):
-        raise InvalidInput(f"A key has 1 to {MAX_KEY_CHARS:,} characters, and no NUL.", "Choose another.")
+        refusal = TooLarge if len(key) > MAX_KEY_CHARS else InvalidInput
+        raise refusal(f"A key has 1 to {MAX_KEY_CHARS:,} characters, and no NUL.", "Choose another.")
 
 
 def draft_items(

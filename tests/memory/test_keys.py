@@ -1,6 +1,6 @@
 import pytest
 
-from compartment import Conflict, InvalidInput, Vault
+from compartment import Conflict, InvalidInput, TooLarge, Vault
 from compartment_integrations.importers import import_file
 
 METADATA = {"z": [1, 2.5, None, True], "$": {"é": "\0\ud800"}, "a": ""}
@@ -136,3 +136,8 @@ def test_a_sync_names_rival_values_until_a_new_one_is_stored(vault, passphrase, 
             editor.store(f"The theme is number {len(editor.list(state='superseded'))}.", key="theme")
             assert not any(it.sync().received.rivals for it in (editor, vault, laptop))
             assert not vault.review.list() + laptop.review.list()
+
+
+def test_a_key_beyond_its_limit_is_too_large(vault):
+    with pytest.raises(TooLarge, match="2,000"):
+        vault.store("The theme is dark.", key="k" * 2001)
