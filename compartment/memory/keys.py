@@ -61,4 +61,8 @@ def prefer_older(session: Session, question: str, memories: Memories) -> Memory 
         key=older.key,
         metadata=older.metadata,
     )
+    # Storing closes the question only where the key still held its newer side.
+    with session.write() as transaction:
+        for newer in transaction.select(TABLE, "id = ?", [rows[0]["revision_of"]]):
+            judgements.decide(transaction, rows[0], newer, yes=True)
     return stored.memory

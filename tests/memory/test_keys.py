@@ -141,3 +141,14 @@ def test_a_sync_names_rival_values_until_a_new_one_is_stored(vault, passphrase, 
 def test_a_key_beyond_its_limit_is_too_large(vault):
     with pytest.raises(TooLarge, match="2,000"):
         vault.store("The theme is dark.", key="k" * 2001)
+
+
+def test_an_answer_closes_a_question_whose_newer_value_is_gone(vault, another, passphrase):
+    laptop = another("laptop")
+    vault.store("The theme is dark.", key="theme")
+    laptop.store("The theme is light.", key="theme")
+    (question,) = vault.merge(laptop.status().path, passphrase).rivals
+    laptop.store("The theme is sepia.", key="theme")
+    vault.merge(laptop.status().path, passphrase)
+    vault.review.answer(question.id, False)
+    assert ([it.text for it in vault.list()], vault.review.list()) == (["The theme is dark."], [])
