@@ -29,8 +29,8 @@ _SURE = 0.97
 _SURE_IF_PLAIN = 0.955
 _UNSURE = 0.25
 _PROTECTED = 0.04
-# A longer text says several things, and the judge does not read all of it.
-_ONE_CLAIM_CHARS = 240
+#: A longer text says several things, and the judge does not read all of it.
+ONE_CLAIM_CHARS = 240
 # The model knows these in many wordings. The plainest do not wait on its word.
 _PLAINLY_PROTECTED = re.compile(
     r"^do(?:n['’]t| not)\b|\b(?:never|must not|mustn['’]t|allerg|anaphyla|intoleran)", re.IGNORECASE
@@ -82,7 +82,7 @@ class Pieces:
 
 
 def normalised(text: str) -> str:
-    return unicodedata.normalize("NFKC", text[: 4 * _ONE_CLAIM_CHARS])
+    return unicodedata.normalize("NFKC", text[: 4 * ONE_CLAIM_CHARS])
 
 
 class _Network:
@@ -171,7 +171,7 @@ def judge(older: str, newer: str) -> Judgement:
         return Judgement("repeats" if repeats > beside else "beside", replaces)
     protected = 1 / (1 + np.exp(-logits[3])) >= _PROTECTED or _PLAINLY_PROTECTED.search(older)
     bar = _SURE_IF_PLAIN if _is_plain_change(older, newer) else _SURE
-    sure = replaces >= bar and not protected and max(len(older), len(newer)) <= _ONE_CLAIM_CHARS
+    sure = replaces >= bar and not protected and max(len(older), len(newer)) <= ONE_CLAIM_CHARS
     return Judgement("sure" if sure and read(older).sort != "constraint" else "unsure", replaces)
 
 

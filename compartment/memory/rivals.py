@@ -11,7 +11,7 @@ import numpy as np
 
 from compartment.core.scope import labels_of
 from compartment.core.session import Session
-from compartment.embedding.judge import Judgement, judge
+from compartment.embedding.judge import ONE_CLAIM_CHARS, Judgement, judge
 from compartment.memory import judgements
 from compartment.memory.table import MEMORIES, TABLE, in_state, is_binned
 from compartment.memory.timeline import share_a_frame, substance
@@ -36,6 +36,8 @@ _LEAST_WITH_A_WORD, _A_WORD = 0.22, 0.05
 _CROWD = 5
 _LEAD = 0.35
 _ALL_BUT_THE_SAME = 1.05
+# The pieces of one note share their headings, so they look more alike than they are.
+_WITHIN_A_NOTE = 0.9
 # As an import writes it: "Headings: Column: first cell; Column: second cell".
 _TABLE_ROW = re.compile(r"(?P<lead>.{1,1000}?): (?P<first>(?:(?!: )[^;]){1,200}); (?P<column>[^;:]{1,100}): ")
 
@@ -107,7 +109,7 @@ def _judge(session: Session, subject: Subject, waiting: Mask | None) -> Findings
         near = neighbours(view, row, waiting)
         readable = is_english(row["text"])
         # An edit, or a repeat, may have made an earlier guess wrong.
-        others = [each.row for each in near if each.rival and readable]
+        others = [each.row for each in near if each.rival and readable and _may_judge(row, each)]
         others += judgements.guessed_partners(snapshot, row["id"])
         pairs = [
             pair
@@ -185,6 +187,11 @@ def neighbours(view: View, row: Row, waiting: Mask | None = None) -> list[Neighb
     return [Neighbour(*each) for each in zip(rows, rival[kept].tolist(), related[kept].tolist(), strict=True)]
 
 
+def _may_judge(row: Row, other: Neighbour) -> bool:
+    """The judge has learned on single claims, and sees changes in long texts that have little in common."""
+    return other.related or max(len(row["text"]), len(other.row["text"])) <= ONE_CLAIM_CHARS
+
+
 def _pair(snapshot: Snapshot, subject: Subject, row: Row, other: Row) -> _Pair | None:
     held = judgements.verdict_on(snapshot, row["id"], other["id"])
     if held and not judgements.is_guess(held):
@@ -205,6 +212,11 @@ def _pair(snapshot: Snapshot, subject: Subject, row: Row, other: Row) -> _Pair |
     return _Pair(older, newer, "unsure" if older["project"] and not newer["project"] else "sure")
 
 
+def _are_pieces_of_one_note(one: Row, other: Row) -> bool:
+    marks = {(row["source"], row["created"], row["text"].partition(": ")[0]) for row in (one, other)}
+    return bool(one["source"]) and len(marks) == 1
+
+
 def _are_rows_of_one_table(one: Row, other: Row) -> bool:
     """Rows that a note gave at one time stand side by side, though each reads as a change of the last."""
     if not one["source"] or any(one[it] != other[it] for it in ("source", "discovered")):
@@ -219,7 +231,11 @@ def _judgement(pair: _Pair) -> Judgement:
     older, newer = pair.older["text"], pair.newer["text"]
     if pair.at_most == "withdrawn" or not (is_english(older) and is_english(newer)):
         return Judgement("beside", 0)
-    return judge(older, newer)
+    judgement = judge(older, newer)
+    is_faint = judgement.verdict == "unsure" and judgement.confidence < _WITHIN_A_NOTE
+    return (
+        Judgement("beside", 0) if is_faint and _are_pieces_of_one_note(pair.older, pair.newer) else judgement
+    )
 
 
 def _keep(session: Session, subject: Subject, judged: Sequence[tuple[_Pair, Judgement]]) -> bool:

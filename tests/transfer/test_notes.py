@@ -337,3 +337,15 @@ def test_the_rows_of_a_table_do_not_outdate_one_another_but_a_changed_row_does(v
     vault.review.scan()
     (question,) = vault.review.list()
     assert (question.older.text[-4:], question.newer.text[-4:]) == ("5433", "6433")
+
+
+def test_the_pieces_of_one_note_hold_together_unless_one_tells_of_a_change(vault, tmp_path):
+    note = tmp_path / "atlas.md"
+    note.write_text(
+        "# Atlas\n\nThe API runs on Heroku.\n\nWe moved the API to Fly.io.\n\n"
+        "## Always\n\n- Run the linter before a commit.\n\n"
+        "## Never do any of these\n\n- Push straight to the release branch."
+    )
+    import_file(vault, note)
+    vault.review.scan()
+    assert [question.older.text for question in vault.review.list()] == ["Atlas: The API runs on Heroku."]
