@@ -16,6 +16,15 @@ REPLACES, REPEATS, BESIDE, UNCLEAR = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0
 # A near miss may well say the same again, or say less.
 NEAR_MISS = (0.0, 0.03, 0.97)
 
+_TITLES = (
+    *("Notes", "Memory", "Handbook", "Juniper", "Project Osprey", "Household", "Onboarding guide", "Runbook"),
+    *("About me", "Team wiki", "Weekly log", "Things to know", "Client file", "Conventions"),
+)
+_SECTIONS = (
+    *("Overview", "Background", "Setup", "Details", "People", "Decisions", "Facts", "Preferences", "Status"),
+    *("Key points", "Day to day", "Other", "Good to know", "General", "Rules", "Context and history"),
+)
+
 Group = dict[str, list[str]]
 
 
@@ -74,6 +83,21 @@ def neighbours(chance: Random, each: int) -> list[Pair]:
             near = sorted(it for it in shared if 2 * it[0] < min(len(words[newer]), len(words[it[2]])) + 1)
             pairs += (Pair(older, newer, BESIDE) for *_, older in near[-each:])
     return chance.sample(pairs, len(pairs))
+
+
+def under_headings(pairs: list[Pair], share: float, chance: Random) -> list[Pair]:
+    """Put some pairs under a note's headings, as an import does. What they share must not sway a verdict."""
+
+    def headed(pair: Pair) -> Pair:
+        title = chance.choice(_TITLES)
+        ours, theirs = (f"{title}: {section}: " for section in chance.sample(_SECTIONS, 2))
+        if chance.random() < 0.4:
+            ours = theirs = f"{title}: "
+        elif pair.verdict[2] < 0.9 or chance.random() < 0.5:
+            theirs = ours
+        return pair._replace(older=ours + pair.older, newer=theirs + pair.newer)
+
+    return [headed(pair) if chance.random() < share else pair for pair in pairs]
 
 
 def _around_a_change(group: Group, chance: Random) -> Iterator[Pair]:

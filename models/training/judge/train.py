@@ -16,7 +16,7 @@ import examples
 import torch
 from examples import Case, Sentence
 from network import MAX_TOKENS, Judge, Outputs, published
-from pairs import REPEATS, Pair, draw, neighbours, read_groups
+from pairs import REPEATS, Pair, draw, neighbours, read_groups, under_headings
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 from torch.nn import functional
@@ -185,8 +185,8 @@ def main() -> None:
         torch.save(judge.state_dict(), arguments.second)
     judge.load_state_dict(torch.load(arguments.second))
     chance = Random(2)
-    changes = draw(read_groups(), chance)
-    hard = mistaken(judge, neighbours(chance, 2)[:7000], chance)
+    changes = under_headings(draw(read_groups(), chance), 0.1, chance)
+    hard = mistaken(judge, under_headings(neighbours(chance, 2)[:7000], 0.2, chance), chance)
     changes = [*changes[:5000], *(it for it in changes[5000:] if it.verdict == REPEATS), *hard, *hard]
     learn(
         judge, all_tasks(chance.sample(changes, len(changes)), chance, 2), 5e-5, bfloat16=arguments.bfloat16
