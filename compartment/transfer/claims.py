@@ -88,6 +88,8 @@ def claims_of(session: Session, snapshot: Snapshot, memory: ImportedMemory, limi
         )
         columns = draft.columns(clean_label(memory.agent, "agent's name") or session.caller.agent, created)
         columns["confirmed"] = max(created, to_micros(memory.confirmed)) if memory.confirmed else created
+        if memory.pinned and not memory.quarantined:
+            columns["pinned"] = True
         # With an old stamp, the import loses a later merge to whatever was done to this memory elsewhere.
         # The 1 tells it from a fragment.
         columns |= {"superseded_by": successor, "changed": min(told or 0, snapshot.micros) + 1}

@@ -32,7 +32,8 @@ from compartment.transfer.records import Exported, ExportFormat
 
 _COLUMNS = (
     *("text", "source", "kind", "tags", "discovered", "expires", "namespace", "project", "agent"),
-    *("importance", "quarantined", "created", "confirmed", "depends_on", "key", "metadata", "id", "check"),
+    *("importance", "quarantined", "created", "confirmed", "depends_on", "key", "metadata", "pinned"),
+    *("id", "check"),
 )
 
 _PLAIN_TAG = re.compile(r"\w[\w .:+-]*")
@@ -59,6 +60,7 @@ def _cells(row: Row) -> list[str]:
     values = plain(memory) | {
         "tags": ", ".join(memory.tags) if is_plain else json.dumps(memory.tags, ensure_ascii=False),
         "quarantined": str(memory.quarantined).lower(),
+        "pinned": str(memory.pinned).lower(),
         "depends_on": row["depends_on"],
         "key": key if key is None or _PLAIN_KEY.fullmatch(key) else json.dumps(key),
         "metadata": row["metadata"],

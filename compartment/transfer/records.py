@@ -46,6 +46,7 @@ class ImportedMemory:
     #: For such a row: the columns that the user has changed, if the file says, and its fingerprints as JSON.
     edited: tuple[str, ...] | None = None
     depends_on: str | None = None
+    pinned: bool = False
     #: As in `store`, but a key that holds another value keeps it.
     key: str | None = None
     metadata: Mapping[str, Any] | None = None

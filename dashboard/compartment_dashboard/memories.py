@@ -32,10 +32,13 @@ def _labels(vault: Vault, project: str) -> set[str]:
 
 def _hits(vault: Vault, here: Address, query: str, **chosen: Any) -> Page[Hit]:
     project = chosen.get("project")
-    hits = vault.search(query, top_k=_MOST_HITS if project else _reach(here), **chosen)
+    is_narrowed = project or chosen.get("history")
+    hits = vault.search(query, top_k=_MOST_HITS if is_narrowed else _reach(here), **chosen)
     if project:
         labels = _labels(vault, project)
         hits = [hit for hit in hits if hit.memory.project in labels]
+    if chosen.get("history"):
+        hits = [hit for hit in hits if hit.memory.superseded_by]
     if _ID.fullmatch(query):
         with suppress(NotFound, AmbiguousId):
             named = vault.get(query)

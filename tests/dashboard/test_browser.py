@@ -172,8 +172,8 @@ def test_the_commands_that_pages_offer_work_and_a_search_says_where_it_looked(vi
     old = vault.store("Staging uses port 7100.").memory
     new = vault.store("Staging uses port 7200.", supersedes=[old.id]).memory
     page = visit(served)
-    page.goto("/memories?show=superseded&q=7100")
-    expect(page.locator(".row").first).to_contain_text("7100")
+    page.goto("/memories?show=superseded&q=staging")
+    expect(page.locator("a.text")).to_have_text([old.text])
     page.goto("/memories?kind=opinion&q=7200")
     page.get_by_text("Search without them").click()
     page.locator("a.text").click()

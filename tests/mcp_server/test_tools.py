@@ -252,3 +252,10 @@ def test_a_name_that_only_another_project_knows_is_counted_and_can_be_asked_for(
     here = agent.call("memory_about", name="Marek Novak")
     assert ("billing" in here, "In other projects or namespaces: 1." in here) == (False, True)
     assert "from project bank" in agent.call("memory_about", name="Marek Novak", everywhere=True)
+
+
+def test_recent_takes_an_age(agent, owner):
+    owner.store("The kiln was fired.", discovered="2020-01-05")
+    owner.store("The glaze is blue.")
+    found = agent.call("memory_recent", since="7d")
+    assert ("glaze" in found, "kiln" in found) == (True, False)

@@ -91,7 +91,7 @@ def test_both_survive_a_csv_export_whose_import_replaces_nothing(vault, another,
 
 @pytest.mark.parametrize("name", ["all.csv", "all.jsonl"])
 def test_a_keys_value_may_be_any_text_in_an_edited_export_too(vault, passphrase, tmp_path, name):
-    vault.store("- The lift is slow.\n- The stairs are steep.", key="list")
+    vault.edit(vault.store("- The lift is slow.\n- The stairs are steep.", key="list").memory.id, pinned=True)
     vault.transfer.export(file := tmp_path / name, passphrase)
     file.write_bytes(file.read_bytes().replace(b"slow", b"fast"))
     assert import_file(vault, file).updated == 1

@@ -137,6 +137,7 @@ def _as_exported(memory: ImportedMemory, fields: Fields, seen: set[str]) -> Impo
         depends_on=cells["depends_on"],
         key=_decoded(cells["key"], str) or cells["key"],
         metadata=_decoded(cells["metadata"], dict),
+        pinned=fields.flag("pinned"),
     )
     check = fields.raw("check")
     # A row that was copied to make another memory still has the id of the first.

@@ -99,9 +99,9 @@ def scoped_search(call: Call) -> Scoped[list[Any]]:
     return Scoped(hits, outside_note(len(rest), " or more" if len(rest) == _MOST_COUNTED else ""))
 
 
-def scoped_listing(call: Call, operation: str | None = None) -> Scoped[Page[Any]]:
-    """Run a tool's listing, or another operation in its place. A `project` that is named is a filter."""
-    row, arguments = operations()[operation or str(call.tool.operation)], dict(call.arguments)
+def scoped_listing(call: Call) -> Scoped[Page[Any]]:
+    """Run a tool's listing. A `project` that is named is a filter."""
+    row, arguments = operations()[str(call.tool.operation)], dict(call.arguments)
     if arguments.pop("everywhere", False) or "project" in arguments:
         return Scoped(row.call(call.vault, arguments))
     arguments["project"] = call.project

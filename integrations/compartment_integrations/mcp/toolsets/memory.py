@@ -403,11 +403,11 @@ _TOOLS = [
     ),
     Tool(
         "memory_recent",
-        "memory.recent",
+        "memory.list",
         "The memories stored last, newest first.",
-        {"limit": replace(LIMIT, default=10), "namespace": "", "everywhere": _EVERYWHERE},
+        {"limit": replace(LIMIT, default=10), "since": "", "namespace": "", "everywhere": _EVERYWHERE},
         noted(_memories),
-        run=lambda call: scoped_listing(call, "memory.list"),
+        run=scoped_listing,
     ),
     Tool(
         "memory_list",
