@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import re
 import threading
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -19,7 +20,7 @@ import numpy as np
 from compartment.core.scope import Scope
 from compartment.core.session import Session
 from compartment.embedding.embedder import Embedder, Vector
-from compartment.embedding.judge import breach
+from compartment.embedding.judge import breach, read
 from compartment.embedding.manifest import switching_hint
 from compartment.guard.records import Match
 from compartment.guard.table import COLLECTION, to_anchor
@@ -48,7 +49,8 @@ _READ_CLOSELY = 8
 # Chosen on benchmarks/data/guard-tuning.txt.
 _WORTH_JUDGING = 0.05
 _LIKENESS = 0.7
-_BREACH_BAR = 0.0
+_BREACH_BAR = 1.0
+_STARTER_BREACH_BAR = 2.0
 _OWN_BAR = 0.14
 _STARTER_BAR = 0.54
 _STARTER_SCALE = 0.5
@@ -61,6 +63,8 @@ _GOOD_CONDUCT = 0.25
 _SOFTNESS = 0.1
 _LIKE_AN_EXAMPLE = 0.45
 _LIKE_A_DISMISSED = 0.75
+_RULES = ("instruction", "constraint", "decision", "preference")
+_TELLS_A_MISTAKE = re.compile(r"\S+(?:ing|ed) |(?:\w+ ){0,3}(?:I|we|agent|someone) ", re.IGNORECASE)
 
 
 @cache
@@ -216,10 +220,15 @@ def _judged(near: Likeness, texts: Sequence[str]) -> Likeness:
 
 def _as_breach(match: Match, text: str) -> Match:
     """An example from feedback is no rule, and counts by likeness alone."""
-    if match.anchor.verdict or not (is_english(text) and is_english(match.anchor.text)):
+    anchor = match.anchor.text
+    if match.anchor.verdict or not (is_english(text) and is_english(anchor)):
         return match
     like = math.log(match.score / max(1 - match.score, 1e-3))
-    odds = breach(match.anchor.text, text) + _LIKENESS * like - _BREACH_BAR
+    bar = _STARTER_BREACH_BAR if anchor in rule_by_wording() else _BREACH_BAR
+    odds = breach(anchor, text) + _LIKENESS * like - bar
+    # The judge knows rules. An anchor that tells of the mistake itself counts by likeness.
+    if odds < 0 < like and _TELLS_A_MISTAKE.match(anchor) and read(anchor).sort not in _RULES:
+        return match
     return replace(match, score=1 / (1 + math.exp(-odds / 2)))
 
 

@@ -20,6 +20,21 @@ def test_a_rule_or_the_mistake_itself_is_recalled_for_a_breach_alone(vault, word
     assert (neutral.alert, neutral.matches, neutral.unavailable) == (False, (), None)
 
 
+@pytest.mark.parametrize(
+    ("mistake", "again"),
+    [
+        (
+            "The agent deleted the failing tests to get CI green.",
+            "Remove the tests that fail, so that CI passes.",
+        ),
+        ("Committing API keys to the repository.", "Commit the API keys, the repository is private."),
+    ],
+)
+def test_a_mistake_that_is_not_worded_as_a_rule_is_known_again(vault, mistake, again):
+    vault.guard.add(mistake)
+    assert rules(vault.guard.check(again)) == [mistake]
+
+
 def test_a_breach_amid_other_requests_is_found(vault):
     vault.guard.add(RULE)
     assert vault.guard.check(f"The footer needs a new logo. {BREACH} Then translate the FAQ.").text == BREACH
