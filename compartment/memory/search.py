@@ -13,7 +13,7 @@ from compartment.core.settings import read_setting
 from compartment.errors import InvalidInput
 from compartment.memory import hops, readings
 from compartment.memory.table import MEMORIES, Filter, in_state, to_memory
-from compartment.memory.timeline import Lines, find_rivals, held_on, in_order, outlook_of
+from compartment.memory.timeline import Lines, find_rivals, held_on, in_order, is_in_the_present, outlook_of
 from compartment.records import DateLike, Hit
 from compartment.search import ranking, reranking
 from compartment.search.arrays import Mask, Rows, Scores, numbers, union
@@ -134,7 +134,9 @@ def _day_asked_about(request: Search, query: Query, snapshot: Snapshot) -> date 
     """Return the day at whose end the answer should hold, unless that is now."""
     if request.as_of is not None:
         return parse_day(parse_until(request.as_of, snapshot.now), snapshot.now)
-    return query.period.last if query.period and query.period.last < local_day(snapshot.now) else None
+    if query.period is None or is_in_the_present(query.text):
+        return None
+    return query.period.last if query.period.last < local_day(snapshot.now) else None
 
 
 def _reach(catalogue: Catalogue, snapshot: Snapshot, request: Search, then: date | None) -> tuple[Mask, Mask]:

@@ -47,9 +47,16 @@ _BEFORE = re.compile(
 _CHANGES = re.compile(
     r"\bwhat(?:['’]s| has| have)?(?: \w+)? changed\b|\b(?:any|what|recent) changes\b", re.IGNORECASE
 )
+_PRESENT = re.compile(r"\b(?:is|are|does|do|will)\b", re.IGNORECASE)
+_PAST = re.compile(r"\b(?:was|were|did|had|as of|back in)\b", re.IGNORECASE)
 _QUESTION_CHARS = 300
 _ONE_CLAIM_CHARS = 200
 _MOST_EARLIER = 3
+
+
+def is_in_the_present(query: str) -> bool:
+    """The date in "is the defence on 12 June?" is what is asked about, not the time of which it is asked."""
+    return bool(_PRESENT.search(query)) and not _PAST.search(query)
 
 
 def substance(terms: str) -> frozenset[str]:

@@ -449,3 +449,10 @@ def test_a_memory_in_just_one_question_stands_for_it(vault):
     with pytest.raises(AmbiguousId, match="in 2 questions"):
         vault.review.answer(stored.memory.id, False)
     assert vault.review.answer(graz.id, False).superseded_by is None
+
+
+def test_a_date_in_a_question_about_the_present_brings_back_nothing_replaced(vault):
+    old = vault.store("The renewal is due on 15 November 2024.", discovered="2024-09-01").memory
+    new = vault.store("The renewal is now due in January.", supersedes=[old.id]).memory
+    assert [hit.memory for hit in vault.search("Is the renewal due on 15 November 2024?")] == [new]
+    assert vault.search("When was the renewal due, as of October 2024?")[0].memory.id == old.id
