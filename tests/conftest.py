@@ -33,6 +33,13 @@ settings.register_profile("seeded", derandomize=True, **_ANY_MACHINE)
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    """Each worker keeps to one core, or its models' threads would spin against the other workers'."""
+    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [cores[int(worker.removeprefix("gw")) % len(cores)]])
+
+
 def pytest_sessionstart():
     """An editable install follows the source, but for its entry points."""
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
