@@ -25,8 +25,8 @@ IDLE_SECONDS = 600.0
 MAX_TOKENS = 128
 
 # Chosen on benchmarks/data/changes/*tuning.txt.
-_SURE = 0.97
-_SURE_IF_PLAIN = 0.955
+_SURE = 0.984
+_SURE_IF_PLAIN = 0.95
 _UNSURE = 0.25
 _PROTECTED = 0.04
 #: A longer text says several things, and the judge does not read all of it.

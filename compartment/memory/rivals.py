@@ -37,7 +37,7 @@ _CROWD = 5
 _LEAD = 0.35
 _ALL_BUT_THE_SAME = 1.05
 # The pieces of one note share their headings, so they look more alike than they are.
-_WITHIN_A_NOTE = 0.9
+_WITHIN_A_NOTE = 0.95
 # As an import writes it: "Headings: Column: first cell; Column: second cell".
 _TABLE_ROW = re.compile(r"(?P<lead>.{1,1000}?): (?P<first>(?:(?!: )[^;]){1,200}); (?P<column>[^;:]{1,100}): ")
 

@@ -1,13 +1,13 @@
-"""Train the judge, on changes, then on all its tasks, then with its own mistakes. `export.py` takes the
-weights.
+"""Train the judge, on changes, then on all its tasks, then twice with its own mistakes.
 
-PYTHONPATH=. python models/training/judge/train.py FIRST.pt SECOND.pt WEIGHTS.pt
+PYTHONPATH=. python models/training/judge/train.py FOLDER
 """
 
 from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 from random import Random
@@ -162,36 +162,50 @@ def all_tasks(changes: list[Pair], chance: Random, rounds: int) -> list[list[Exa
     return batches
 
 
+def on_changes(judge: Judge, chance: Random) -> list[list[Example]]:
+    groups = read_groups()
+    return [batch for _ in range(3) for batch in in_batches(draw(groups, chance), chance)]
+
+
+def on_all_tasks(judge: Judge, chance: Random) -> list[list[Example]]:
+    judge.start_rules_from_changes()
+    return all_tasks(draw(read_groups(), chance), chance, 6)
+
+
+def on_mistakes(judge: Judge, chance: Random, most: int, times: int) -> list[list[Example]]:
+    """Mix `most` of the usual pairs, and all repeats, with each of the judge's mistakes so many `times`."""
+    changes = under_headings(draw(read_groups(), chance), 0.1, chance)
+    hard = mistaken(judge, under_headings(neighbours(chance, 2)[:7000], 0.2, chance), chance)
+    changes = [*changes[:most], *(it for it in changes[most:] if it.verdict == REPEATS), *hard * times]
+    return all_tasks(chance.sample(changes, len(changes)), chance, 2)
+
+
+#: Each with its learning rate. The last regains the changes that the other tasks cost.
+STAGES = (
+    (on_changes, 1e-4),
+    (on_all_tasks, 8e-5),
+    (partial(on_mistakes, most=5000, times=2), 5e-5),
+    (partial(on_mistakes, most=20_000, times=2), 4e-5),
+)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("first", type=Path, help="the weights after changes alone, trained unless they exist")
-    parser.add_argument("second", type=Path, help="those after all tasks, likewise")
-    parser.add_argument("weights", type=Path)
+    parser.add_argument("folder", type=Path, help="for each stage's weights, which a later run goes on from")
     parser.add_argument("--bfloat16", action="store_true", help="twice as fast on a processor that has it")
     arguments = parser.parse_args()
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
     judge = Judge()
-    if not arguments.first.exists():
-        chance, groups = Random(0), read_groups()
-        batches = [batch for _ in range(3) for batch in in_batches(draw(groups, chance), chance)]
-        learn(judge, batches, 1e-4, bfloat16=arguments.bfloat16)
-        torch.save(judge.state_dict(), arguments.first)
-    if not arguments.second.exists():
-        judge.load_state_dict(torch.load(arguments.first))
-        judge.start_rules_from_changes()
-        chance = Random(1)
-        learn(judge, all_tasks(draw(read_groups(), chance), chance, 6), 8e-5, bfloat16=arguments.bfloat16)
-        torch.save(judge.state_dict(), arguments.second)
-    judge.load_state_dict(torch.load(arguments.second))
-    chance = Random(2)
-    changes = under_headings(draw(read_groups(), chance), 0.1, chance)
-    hard = mistaken(judge, under_headings(neighbours(chance, 2)[:7000], 0.2, chance), chance)
-    changes = [*changes[:5000], *(it for it in changes[5000:] if it.verdict == REPEATS), *hard, *hard]
-    learn(
-        judge, all_tasks(chance.sample(changes, len(changes)), chance, 2), 5e-5, bfloat16=arguments.bfloat16
-    )
-    torch.save(judge.state_dict(), arguments.weights)
+    for number, (stage, rate) in enumerate(STAGES):
+        file = arguments.folder / f"{number + 1}.pt"
+        if not file.exists():
+            learn(judge, stage(judge, Random(number)), rate, bfloat16=arguments.bfloat16)
+            torch.save(judge.state_dict(), file)
+        judge.load_state_dict(torch.load(file))
+    # The last stage alone is too sure of itself.
+    before, last = torch.load(arguments.folder / f"{len(STAGES) - 1}.pt"), judge.state_dict()
+    torch.save({name: (before[name] + last[name]) / 2 for name in last}, arguments.folder / "final.pt")
 
 
 if __name__ == "__main__":
