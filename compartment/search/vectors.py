@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from statistics import fmean
-from typing import Any, Literal
+from typing import Literal
 
 import numkong
 import numpy as np
@@ -18,12 +18,10 @@ from numpy.typing import NDArray
 from compartment.embedding.embedder import Vector, quantise
 from compartment.search.arrays import Growing, Mask, Rows, Scores, best
 from compartment.search.hnsw import Hnsw
-from compartment.threads import Threads, usable_cores
 
 _BLOCK = 8192
 # A packed block cannot grow. So the newest rows are shortlisted unseen, until there are this many.
 _MAX_UNPACKED = 64
-_BLOCKS_FOR_A_THREAD = 16
 # The cut is found in a sample, of which about this many rows make the shortlist.
 _SAMPLED = 40
 # Chance moves a row's distance by √dimensions / 2 bits. The shortlist reaches this many times that beyond
@@ -49,11 +47,14 @@ _LEAST_AGREEMENT = 0.98
 
 
 class BitIndex:
-    """The signs of a matrix's rows, in the blocks that numkong scans fastest."""
+    """The signs of a matrix's rows, in blocks that fit the processor's cache.
+
+    numkong's packed form takes three times the room and, on some processors, ten times as long.
+    """
 
     def __init__(self, matrix: Growing) -> None:
         self._matrix = matrix
-        self._blocks: list[Any] = []
+        self._blocks: list[NDArray[np.uint64]] = []
         self._packed = 0
 
     def refresh(self, rows: Rows) -> None:
@@ -75,7 +76,7 @@ class BitIndex:
         reach = int(leading[-1]) + round(_REACH * math.sqrt(len(vector)) / 2)
         return rows if reach <= furthest else ((distances <= reach) & allowed).nonzero()[0]
 
-    def _distances(self, ours: NDArray[np.uint8]) -> NDArray[np.uint16]:
+    def _distances(self, ours: NDArray[np.uint64]) -> NDArray[np.uint16]:
         size = len(self._matrix.values)
         if size - self._packed > _MAX_UNPACKED:
             whole = self._packed // _BLOCK
@@ -83,30 +84,20 @@ class BitIndex:
             # Last, so that an interrupt leaves no row counted that has no block.
             self._packed = size
         distances = np.zeros(size, np.uint16)
-        worthwhile = len(self._blocks) // _BLOCKS_FOR_A_THREAD
-        threads = min(usable_cores(), worthwhile) if worthwhile > 1 else 1
-
-        def scan(first: int) -> None:
-            for block in range(first, len(self._blocks), threads):
-                found = np.asarray(numkong.hammings_packed(ours, self._blocks[block]))[0]
-                distances[block * _BLOCK : block * _BLOCK + len(found)] = found
-
-        if threads == 1:
-            scan(0)
-        else:
-            with Threads(threads - 1) as pool:
-                others = pool.map(scan, range(1, threads))
-                scan(0)
-                list(others)
+        for start, block in zip(range(0, size, _BLOCK), self._blocks, strict=False):
+            differing = np.bitwise_count(block ^ ours)
+            np.add.reduce(differing, 0, np.uint16, out=distances[start : start + block.shape[1]])
         return distances
 
-    def _pack(self, start: int, size: int) -> Any:
-        rows = self._matrix.values[start : min(start + _BLOCK, size)]
-        return numkong.hammings_pack(_bits(rows), dtype="uint1")
+    def _pack(self, start: int, size: int) -> NDArray[np.uint64]:
+        return _bits(self._matrix.values[start : min(start + _BLOCK, size)])
 
 
-def _bits(vectors: NDArray[np.int8]) -> NDArray[np.uint8]:
-    return np.packbits(vectors > 0, axis=1)
+def _bits(vectors: NDArray[np.int8]) -> NDArray[np.uint64]:
+    """Return a column of 64-bit words for each vector."""
+    signs = np.zeros((len(vectors), -(-vectors.shape[1] // 64) * 64), np.bool_)
+    np.greater(vectors, 0, out=signs[:, : vectors.shape[1]])
+    return np.packbits(signs, axis=1).view(np.uint64).T.copy()
 
 
 class Vectors:

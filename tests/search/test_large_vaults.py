@@ -151,7 +151,7 @@ def test_an_interrupt_while_signs_are_packed_hides_no_row(monkeypatch):
     vectors, allowed = Vectors(128), np.ones(len(rows), np.bool_)
     vectors.append(rows[:-100].tobytes())
     with monkeypatch.context() as patch:
-        patch.setattr("numkong.hammings_pack", interrupt)
+        patch.setattr("compartment.search.vectors.BitIndex._pack", interrupt)
         with pytest.raises(KeyboardInterrupt):
             vectors.nearest(rows[0], allowed[:-100], 1)
     vectors.append(rows[-100:].tobytes())
