@@ -41,6 +41,8 @@ class _Whole:
         )
         self._names = {folded: thing.name for folded, thing in self._things.items()}
         linked = chosen.by_hand(snapshot)
+        # A name that was typed for a link keeps that spelling, whatever a memory has.
+        self._names |= {fold(name): name for it in linked for name in (it.object, it.subject)}
         #: Each relation with its two ends, the oldest first.
         self.edges: list[tuple[str, str, Relation]] = []
         self.adjacent: defaultdict[str, list[str]] = defaultdict(

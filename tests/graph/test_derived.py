@@ -111,3 +111,9 @@ def test_a_name_has_as_many_memories_on_its_page_as_in_the_list(vault):
     vault.store("Priya Raman owns the billing service.", supersedes=[old.id])
     [listed] = vault.graph.entities(containing="billing")
     assert listed.memories == vault.graph.about("billing service").entity.memories == 2
+
+
+def test_a_name_that_was_linked_by_hand_keeps_its_spelling(vault):
+    vault.store("Marek Novak owns the billing service.")
+    vault.graph.link("Billing Service", "runs on", "Postgres")
+    assert {it.name for it in vault.graph.entities()} == {"Marek Novak", "Billing Service", "Postgres"}
