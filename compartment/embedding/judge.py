@@ -26,7 +26,8 @@ MAX_TOKENS = 128
 
 # Chosen on benchmarks/data/changes/*tuning.txt.
 _SURE = 0.984
-_SURE_IF_PLAIN = 0.95
+_SURE_OF_NEWS = 0.975
+_SURE_OF_A_SWAP = 0.95
 _UNSURE = 0.25
 _PROTECTED = 0.04
 #: A longer text says several things, and the judge does not read all of it.
@@ -170,15 +171,16 @@ def judge(older: str, newer: str) -> Judgement:
     if replaces < _UNSURE:
         return Judgement("repeats" if repeats > beside else "beside", replaces)
     protected = 1 / (1 + np.exp(-logits[3])) >= _PROTECTED or _PLAINLY_PROTECTED.search(older)
-    bar = _SURE_IF_PLAIN if _is_plain_change(older, newer) else _SURE
-    sure = replaces >= bar and not protected and max(len(older), len(newer)) <= ONE_CLAIM_CHARS
+    sure = replaces >= _bar(older, newer) and not protected and max(len(older), len(newer)) <= ONE_CLAIM_CHARS
     return Judgement("sure" if sure and read(older).sort != "constraint" else "unsure", replaces)
 
 
-def _is_plain_change(older: str, newer: str) -> bool:
+def _bar(older: str, newer: str) -> float:
     """The judge's worst mistakes are paraphrases and remarks, which neither tell of news nor swap a word."""
     one, other = (set(terms(text)) - (STOP_TERMS - NEWS) for text in (older, newer))
-    return bool(NEWS & (other - one)) or len(one - other) == len(other - one) == 1
+    if len(one - other) == len(other - one) == 1:
+        return _SURE_OF_A_SWAP
+    return _SURE_OF_NEWS if NEWS & (other - one) else _SURE
 
 
 def breach(rule: str, request: str) -> float:

@@ -5,12 +5,12 @@ def fill(vault, it):
 
     store("Staging uses port 7100.")
     store(f"Prefers {it.mark} over spaces.", kind="opinion")
-    replaced = store(f"The {it.mark} server is in Oslo.")
-    it.memory = store(f"The {it.mark} server is in Bergen.", supersedes=[replaced], expires="2d")
-    it.binned = vault.forget(store(f"The {it.mark} build takes nine minutes.")).id
     it.older = store(f"The {it.mark} office is in Graz.")
     it.newer = store(f"We moved the {it.mark} office to Linz.")
     it.question = next(each.id for each in vault.review.list() if each.older and each.older.id == it.older)
+    replaced = store(f"The {it.mark} server is in Oslo.", supersedes=[])
+    it.memory = store(f"The {it.mark} server is in Bergen.", supersedes=[replaced], expires="2d")
+    it.binned = vault.forget(store(f"The {it.mark} build takes nine minutes.")).id
 
 
 CALLS = {
