@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shlex
 import sys
 from collections.abc import Iterator
@@ -189,7 +190,7 @@ def add(
 @pass_context
 def export(context: Context, /, file: str, ids: tuple[str, ...], overwrite: bool, **chosen: Any) -> None:
     """Write chosen memories as a signed, unencrypted pack, named after FILE."""
-    if Path(file).exists() and not overwrite:
+    if os.path.lexists(file) and not overwrite:
         raise Conflict(f"{file} already exists.", "Choose another name, or pass --overwrite.")
     vault, passphrase = context.open_with_passphrase()
     signed = vault.packs.export(Path(file).stem.replace(" ", "-"), passphrase, ids, **chosen)
