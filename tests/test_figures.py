@@ -12,10 +12,10 @@ pytestmark = pytest.mark.slow
 
 def test_changes_are_noticed_and_what_coexists_is_kept():
     found = changes.pairs(changes.read("test"))
-    assert found["changes: the newer comes first"] >= 0.84
+    assert found["changes: the newer comes first"] >= 0.85
     assert found["changes: the older is marked"] >= 0.85
     assert found["changes: the older is superseded"] >= 0.6
-    assert found["coexisting: one is superseded"] <= 0.015
+    assert found["coexisting: one is superseded"] <= 0.01
     assert found["coexisting: one is marked unsure"] <= 0.15
 
 
@@ -40,4 +40,5 @@ def test_what_is_learned_is_worth_keeping():
 def test_the_graph_finds_names_and_search_follows_one_hop():
     found = entities.graph("test")
     assert min(found["names found"], found["of those found, right"]) >= 0.85
+    assert min(found["typed relations found"], found["of those found, right ones"]) >= 0.85
     assert found["two-step answers in the first five"] >= 0.8
