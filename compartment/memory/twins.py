@@ -27,11 +27,13 @@ def same_project(snapshot: Snapshot, one: str | None, other: str | None) -> bool
     return other in KnownProjects(snapshot).with_label(one).labels
 
 
-def same_text_in(snapshot: Snapshot, namespace: str, text: str, project: str | None) -> list[Row]:
+def same_text_in(
+    snapshot: Snapshot, namespace: str, text: str, project: str | None, slot: str | None = None
+) -> list[Row]:
     """Leave out only what another project holds."""
     return [
         row
-        for row in same_text(snapshot, namespace, text)
+        for row in same_text(snapshot, namespace, text, slot)
         if None in (project, row["project"]) or same_project(snapshot, row["project"], project)
     ]
 

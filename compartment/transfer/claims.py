@@ -12,7 +12,7 @@ from compartment.errors import InvalidInput
 from compartment.memory.erased_texts import ErasedTexts
 from compartment.memory.store import Draft, require_key
 from compartment.memory.table import TABLE, encode_metadata, is_live
-from compartment.memory.twins import same_project, same_text
+from compartment.memory.twins import same_text_in
 from compartment.storage.bin import outlines
 from compartment.storage.connection import Row
 from compartment.storage.instants import to_micros
@@ -139,13 +139,8 @@ def place(snapshot: Snapshot, claim: Claim) -> tuple[str, bool]:
 
 
 def _twins(snapshot: Snapshot, claim: Claim, text: str) -> list[Row]:
-    """Only what is in another project than the claim cannot stand for it."""
-    project = claim.columns["project"]
-    return [
-        row
-        for row in same_text(snapshot, claim.columns["namespace"], text, claim.columns["slot"])
-        if None in (project, row["project"]) or same_project(snapshot, project, row["project"])
-    ]
+    columns = claim.columns
+    return same_text_in(snapshot, columns["namespace"], text, columns["project"], columns["slot"])
 
 
 def _is_withdrawn(snapshot: Snapshot, claim: Claim, whole: str) -> bool:
