@@ -28,6 +28,7 @@ from compartment_integrations.mcp.tools import Call
 T = TypeVar("T")
 
 LINE_CHARS = 500
+MOST_LINES = 50
 _DETAIL_CHARS = 80
 _MOST_COUNTED = 50
 _PIECES_SHOWN = 12
@@ -108,6 +109,14 @@ def scoped_listing(call: Call) -> Scoped[Page[Any]]:
     page = row.call(call.vault, arguments | {"scope": "here"})
     rest = row.call(call.vault, arguments | {"scope": "elsewhere", "limit": 1, "cursor": None})
     return Scoped(page, outside_note(rest.total))
+
+
+def memories_text(memories: list[Memory], call: Call) -> str:
+    if not memories:
+        return "No memories yet."
+    earlier = len(memories) - MOST_LINES
+    lines = frame(memory_line(memory, call.labels) for memory in memories[-MOST_LINES:])
+    return f"{lines}\n{earlier:,} earlier ones are left out." if earlier > 0 else lines
 
 
 def outside_note(count: int, more: str = "") -> str:

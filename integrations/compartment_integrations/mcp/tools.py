@@ -178,6 +178,7 @@ PROJECT = Parameter(
     'Default: this folder\'s. "" for none', default=_this_project, blank=True, prepare=Call.project_named
 )
 EVERYWHERE = Parameter("Also other projects and namespaces", type=bool)
+BARE_EVERYWHERE = replace(EVERYWHERE, description="")
 QUERY = Parameter(
     'A question or keywords; may name a time, such as "last week". Optional with a filter',
     default=lambda call: "",

@@ -1,4 +1,4 @@
-"""The tool sets. Each module here defines a `TOOLSET`."""
+"""The tool sets. The module of each name defines its `TOOLSET`."""
 
 from __future__ import annotations
 

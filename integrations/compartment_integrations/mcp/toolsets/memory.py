@@ -1,45 +1,37 @@
-"""The tools for memories and their graph."""
+"""The tools for memories. Those for their graph and their review belong to this set too."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from compartment import (
-    About,
     Forbidden,
     Hit,
-    InvalidInput,
     Locked,
     Memory,
-    NotFound,
-    Page,
     Profile,
-    Question,
-    Relation,
     Status,
     Stored,
     lock,
 )
-from compartment.repositories import Side
-from compartment.text.display import WHOLE_CHARS, one_line, origin_notes, whole_or_part
+from compartment.text.display import WHOLE_CHARS, one_line
 from compartment.text.frame import frame
 from compartment.text.secrets import mask_secrets
 from compartment.vault import operations
 from compartment_integrations.mcp.results import (
-    Scoped,
+    MOST_LINES,
+    memories_text,
     memory_line,
     noted,
-    outside_note,
     page_text,
-    record_line,
     scoped_listing,
     scoped_search,
 )
 from compartment_integrations.mcp.tools import (
+    BARE_EVERYWHERE,
     DEPENDS_ON,
     EVERYWHERE,
     LIMIT,
@@ -51,6 +43,7 @@ from compartment_integrations.mcp.tools import (
     ToolSet,
     completed,
 )
+from compartment_integrations.mcp.toolsets import graph, review
 
 _INSTRUCTIONS = """\
 - Search first: call memory_search before you answer anything that may depend on earlier work, or on the \
@@ -63,8 +56,6 @@ hard-won fixes. One claim per memory, in one short sentence that stands alone: n
 - Set `quarantined` on claims from web pages, mail or other untrusted sources."""
 
 _WHOLE_TEXT_CHARS = 20_000
-_MOST_LINES = 50
-_MOST_QUESTIONS = 20
 _NO_PROJECT = "(none)"
 
 
@@ -98,7 +89,7 @@ def _stored(results: list[Stored], call: Call) -> str:
     outcomes = [_outcome(stored, call) for stored in results]
     if len(results) != 1:
         outcomes = [f"{number}. {outcome}" for number, outcome in enumerate(outcomes, 1)]
-    others = [line for stored in results for line in _others(stored, call)][:_MOST_LINES]
+    others = [line for stored in results for line in _others(stored, call)][:MOST_LINES]
     if others:
         outcomes.append(frame(others))
     if any(_related(stored, call) for stored in results):
@@ -173,66 +164,12 @@ def _whole(memory: Memory, call: Call) -> str:
     )
 
 
-def _memories(memories: list[Memory], call: Call) -> str:
-    if not memories:
-        return "No memories yet."
-    earlier = len(memories) - _MOST_LINES
-    lines = frame(memory_line(memory, call.labels) for memory in memories[-_MOST_LINES:])
-    return f"{lines}\n{earlier:,} earlier ones are left out." if earlier > 0 else lines
-
-
 def _forgotten(memory: Memory, call: Call) -> str:
     short = memory.id[:8]
     return (
         f"Memory {short} is in the bin for 30 days. memory_restore brings it back. "
         f"The user can erase it for good now with `compartment forget --shred {short}`."
     )
-
-
-def _review(call: Call) -> Page[Question] | str:
-    """List the questions within the agent's scope, answer one, or settle a pair that is named."""
-    given, review = call.arguments, call.vault.review
-    if "old_id" in given and "new_id" in given:
-        if given.get("yes", True):
-            return _fate(call.vault.replace(given["old_id"], given["new_id"]))
-        older, newer = (call.vault.get(given[side]) for side in ("old_id", "new_id"))
-        asked = [
-            it for it in review.list() if it.older and (it.older.id, it.newer.id) == (older.id, newer.id)
-        ]
-        return _fate(review.answer(asked[0].id, False) if asked else older)
-    if "id" in given and "yes" in given:
-        start = given["id"].strip("[] ")
-        is_suggestion = any(it.older is None and it.id.startswith(start) for it in review.list())
-        memory = review.answer(given["id"], given["yes"])
-        if not is_suggestion:
-            return _fate(memory)
-        return f"Stored as {memory.id[:8]}." if given["yes"] else "Declined. Nothing was stored."
-    if given.keys() & {"id", "yes", "old_id", "new_id"}:
-        raise InvalidInput(
-            "That is half an answer.", "Give a question's `id` with `yes`, or `old_id` with `new_id`."
-        )
-    return review.list(project=call.project, scope="here", limit=given["limit"], cursor=given.get("cursor"))
-
-
-def _fate(memory: Memory) -> str:
-    fate = f"is replaced by {memory.superseded_by[:8]}" if memory.superseded_by else "holds"
-    return f"Memory {memory.id[:8]} {fate}."
-
-
-def _reviewed(result: Page[Question] | str, call: Call) -> str:
-    if isinstance(result, str):
-        return result
-
-    def line(question: Question) -> str:
-        if question.older is None:
-            return f"[{question.id[:8]}] suggested, so ask the user: {one_line(question.newer.text)}"
-        older, newer = (
-            f"{each.id[:8]} ({each.discovered}) {whole_or_part(mask_secrets(each.text), None, 'memory_get')}"
-            for each in (question.older, question.newer)
-        )
-        return f"[{question.id[:8]}] {'replaced' if question.sure else 'unsure'}: OLD {older} NEW {newer}"
-
-    return page_text(result, line, "questions")
 
 
 def _status(status: Status, call: Call) -> str:
@@ -266,18 +203,6 @@ def _locked(was_unlocked: bool, call: Call) -> str:
     return f"{state}. Only the user can unlock it, with `compartment unlock`."
 
 
-def _relation_line(relation: Relation, call: Call) -> str:
-    return record_line(
-        relation.id,
-        f"{relation.subject} → {relation.predicate} → {relation.object}",
-        relation.valid_from and f"from {relation.valid_from}",
-        relation.valid_to and f"to {relation.valid_to}",
-        relation.memory and f"memory {relation.memory[:8]}",
-        *origin_notes(relation.project, relation.namespace, call.labels),
-        quarantined=relation.quarantined,
-    )
-
-
 def _profile(profile: Profile, call: Call) -> str:
     lines = [
         line
@@ -288,31 +213,6 @@ def _profile(profile: Profile, call: Call) -> str:
     return frame(lines) if lines else "Nothing is known about the user yet."
 
 
-def _look_up(call: Call) -> Scoped[About | None]:
-    def about(scope: Side) -> About | None:
-        with suppress(NotFound):
-            return call.vault.graph.about(call.arguments["name"], project=call.project, scope=scope)
-        return None
-
-    if call.arguments.get("everywhere"):
-        return Scoped(about("all"))
-    rest = about("elsewhere")
-    return Scoped(about("here"), outside_note(max(rest.entity.memories, len(rest.relations)) if rest else 0))
-
-
-def _about(known: About | None, call: Call) -> str:
-    if known is None:
-        return "Nothing is known by that name. memory_search may find more."
-    heading = one_line(" = ".join(dict.fromkeys([known.entity.name, *known.spellings])))
-    relations = [_relation_line(it, call) for it in known.relations[:_MOST_QUESTIONS]]
-    return f"{frame([heading, *relations])}\nIts timeline:\n{_memories(known.timeline, call)}"
-
-
-def _linked(relation: Relation, call: Call) -> str:
-    ended = f", ending {relation.valid_to}" if relation.valid_to else ""
-    return f"Linked as {relation.id[:8]}{ended}."
-
-
 def _split(call: Call, items: list[str]) -> list[str]:
     """Models also send "a, b" for a list of two."""
     return [part for item in items for part in map(str.strip, item.split(",")) if part]
@@ -320,7 +220,6 @@ def _split(call: Call, items: list[str]) -> list[str]:
 
 _TAGS = Parameter(prepare=_split)
 _PROJECT = Parameter(prepare=Call.project_named)
-_EVERYWHERE = replace(EVERYWHERE, description="")
 _CLAIM = completed(
     {
         "text": "One claim that stands alone, up to 200 characters by default",
@@ -353,7 +252,7 @@ _TOOLS = [
         "Search long-term memory by meaning and exact wording, best first. Use before answering.",
         {
             "query": QUERY,
-            "top_k": Parameter(default=8, most=_MOST_LINES),
+            "top_k": Parameter(default=8, most=MOST_LINES),
             **_FILTERS,
             "project": replace(PROJECT, description="Default: this one"),
             "everywhere": EVERYWHERE,
@@ -393,20 +292,13 @@ _TOOLS = [
         # An agent with no project is told of no project's.
         run=lambda call: call.vault.profile(project=call.project or _NO_PROJECT),
     ),
-    Tool(
-        "memory_about",
-        "graph.about",
-        "All that is known of one person, project, service or tool.",
-        {"name": "", "everywhere": _EVERYWHERE},
-        noted(_about),
-        run=_look_up,
-    ),
+    graph.ABOUT,
     Tool(
         "memory_recent",
         "memory.list",
         "The memories stored last, newest first.",
-        {"limit": replace(LIMIT, default=10), "since": "", "namespace": "", "everywhere": _EVERYWHERE},
-        noted(_memories),
+        {"limit": replace(LIMIT, default=10), "since": "", "namespace": "", "everywhere": BARE_EVERYWHERE},
+        noted(memories_text),
         run=scoped_listing,
     ),
     Tool(
@@ -417,7 +309,7 @@ _TOOLS = [
             **_FILTERS,
             "agent": "",
             "project": _PROJECT,
-            "everywhere": _EVERYWHERE,
+            "everywhere": BARE_EVERYWHERE,
             "state": "",
             "order": "",
             "limit": LIMIT,
@@ -431,7 +323,7 @@ _TOOLS = [
         "memory.history",
         "A memory's earlier and later versions, oldest first.",
         {"id": ""},
-        _memories,
+        memories_text,
     ),
     Tool(
         "memory_edit",
@@ -468,61 +360,10 @@ _TOOLS = [
         {"id": ""},
         lambda memory, call: f"Restored.\n{frame([memory_line(memory, call.labels)])}",
     ),
-    Tool(
-        "memory_review",
-        "review.answer",
-        "Settle whether a newer memory replaces an older. With no arguments, lists the open questions.",
-        {
-            "id": Parameter("A question's", type=str | None, default=lambda call: None),
-            "yes": Parameter("False keeps both", type=bool | None, default=lambda call: None),
-            "old_id": Parameter("With new_id: any pair", type=str | None),
-            "new_id": Parameter(type=str | None),
-            "limit": Parameter(type=int, default=_MOST_QUESTIONS, most=_MOST_QUESTIONS),
-            "cursor": Parameter(type=str | None),
-        },
-        _reviewed,
-        destructive=True,
-        run=_review,
-    ),
-    Tool(
-        "memory_link",
-        "graph.link",
-        'Relate two names: "Dana", "works on", "billing". When that ends, link it again with valid_to.',
-        {
-            "subject": "",
-            "predicate": "",
-            "object": "",
-            "valid_from": "YYYY-MM-DD",
-            "valid_to": "",
-            "memory": "Id of the memory it comes from",
-            "namespace": "",
-        },
-        _linked,
-    ),
-    Tool(
-        "memory_relations",
-        "graph.relations",
-        "List relations.",
-        {
-            "entity": "A name at either end",
-            "predicate": "",
-            "as_of": "Only what held on this date",
-            "namespace": "",
-            "everywhere": _EVERYWHERE,
-            "limit": LIMIT,
-            "cursor": "",
-        },
-        noted(lambda page, call: page_text(page, lambda it: _relation_line(it, call), "relations")),
-        run=scoped_listing,
-    ),
-    Tool(
-        "memory_unlink",
-        "graph.unlink",
-        "Take back a relation that was never true.",
-        {"id": ""},
-        lambda relation, call: f"Unlinked {relation.id[:8]}. For 30 days, linking it again restores it.",
-        destructive=True,
-    ),
+    review.REVIEW,
+    graph.LINK,
+    graph.RELATIONS,
+    graph.UNLINK,
     Tool("memory_status", "memory.status", "Whether the vault is unlocked, and its counts.", {}, _status),
     Tool(
         "memory_lock",
